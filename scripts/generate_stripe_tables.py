@@ -1,4 +1,4 @@
-"""Regenerate `stripelint/knowledge/stripe_api.json` from the source of Stripe's Python SDK.
+"""Regenerate `stripelint/libraries/stripe/stripe_api.json` from the source of Stripe's Python SDK.
 
 The SDK's types are generated from Stripe's OpenAPI data, so its releases are a history of the API.
 The wheels come from `pip download` and are read with `ast`, never imported.
@@ -19,7 +19,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-OUTPUT = Path(__file__).parents[1] / "stripelint" / "knowledge" / "stripe_api.json"
+OUTPUT = Path(__file__).parents[1] / "stripelint" / "libraries" / "stripe" / "stripe_api.json"
 
 # The first major that has type annotations, and the first that sends an API version.
 OLDEST_MAJOR = 6

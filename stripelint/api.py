@@ -238,7 +238,7 @@ def _report(target: "Target", request: _Request, baseline: Baseline | None) -> R
 
 
 def _analyse(target: "Target", cache: Path | None) -> Analysis:
-    from stripelint.analysis import analyse
+    from stripelint.engine.analysis import analyse
 
     try:
         return analyse(target.project, target.config.declarations, cache=cache)

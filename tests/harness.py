@@ -11,8 +11,8 @@ from pathlib import Path
 from textwrap import dedent
 from typing import Any, NamedTuple
 
-from stripelint.analysis import analyse
 from stripelint.declarations import Declarations
+from stripelint.engine.analysis import analyse
 from stripelint.findings import Analysis, Confidence
 from stripelint.project import Project
 

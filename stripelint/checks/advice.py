@@ -2,9 +2,10 @@
 
 import re
 
-from stripelint.flow.steps import Effect, Step, StripeCall
-from stripelint.knowledge import frameworks, stores
-from stripelint.model.flows import Flow
+from stripelint.delivery.flows import Flow
+from stripelint.graph.steps import Effect, Step, StripeCall
+from stripelint.libraries.stores import tables
+from stripelint.libraries.web import frameworks
 
 _CLAIM = {
     "django": (
@@ -96,7 +97,7 @@ def _dialect(flow: Flow, step: Step | None) -> str:
     effects = [step] if isinstance(step, Effect) else []
     used = (each.store for each in (*effects, *flow.of(Effect)))
     durable = (
-        stores.STORES[name] for name in used if name in stores.STORES and name != stores.MEMORY.name
+        tables.STORES[name] for name in used if name in tables.STORES and name != tables.MEMORY.name
     )
     default = "django" if flow.entry.framework in frameworks.ON_DJANGO else "sql"
     return next((store.advice for store in durable), default)

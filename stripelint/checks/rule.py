@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from stripelint.delivery import work
+from stripelint.delivery.flows import Flow
 from stripelint.findings import Confidence, Finding, Severity, TraceStep
-from stripelint.flow.steps import Step, Use
-from stripelint.flow.values import Site
-from stripelint.model import work
-from stripelint.model.flows import Flow
+from stripelint.graph.steps import Step, Use
+from stripelint.graph.values import Site
 
 
 @dataclass(frozen=True, slots=True)

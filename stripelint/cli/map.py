@@ -9,10 +9,10 @@ import click
 from stripelint.cli.console import Console
 from stripelint.cli.progress import progress
 from stripelint.cli.status import Status
-from stripelint.overview.data import Overview
-from stripelint.overview.json_map import render_json
-from stripelint.overview.mermaid import render_mermaid
-from stripelint.overview.table import render_table
+from stripelint.report.map.data import Overview
+from stripelint.report.map.json_map import render_json
+from stripelint.report.map.mermaid import render_mermaid
+from stripelint.report.map.table import render_table
 from stripelint.report.summary import describe_error
 from stripelint.report.terminal import BOLD, RED, YELLOW, Style, escape
 
@@ -63,7 +63,7 @@ def map_(
     deliveries, and every handler tested or untested for each case. Suppressed and ignored findings
     count as broken. The exit status is 0 whatever the marks say.
     """
-    from stripelint.overview.projects import survey
+    from stripelint.mapping import survey
 
     stdout, stderr = Console.stdout(), Console.stderr()
     with progress(stderr):

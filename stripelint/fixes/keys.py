@@ -7,8 +7,8 @@ import re
 
 import libcst as cst
 
+from stripelint import guesses
 from stripelint.fixes.source import Source, inside, literal
-from stripelint.knowledge import names
 
 # Things that are paid, or paid back, one by one; not users, plans or products.
 _OPERATIONS = {
@@ -60,7 +60,7 @@ def _path(node: cst.BaseExpression) -> tuple[cst.Name | None, tuple[str, ...]]:
 
 
 def _is_operation_id(path: tuple[str, ...]) -> bool:
-    words = names.words("_".join(path[-2:] if path[-1] in ("id", "pk") else path[-1:]))
+    words = guesses.words("_".join(path[-2:] if path[-1] in ("id", "pk") else path[-1:]))
     rest = words - {"id", "pk"}
     return rest != words and bool(rest) and rest - {"stripe", "line"} <= _OPERATIONS
 

@@ -12,7 +12,7 @@ from stripelint.findings import Finding
 from stripelint.fixes import sdk
 from stripelint.fixes.edits import Edit, UncertainError, require
 from stripelint.fixes.source import Source, dotted, inside, literal, method_name, only
-from stripelint.knowledge import payments
+from stripelint.libraries.stripe import payments
 
 _CONVERT = ".to_dict()"
 _READERS = ("get", "items", "keys", "values")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from stripelint.fixes.source import Source, argument, dotted, method_name
-from stripelint.knowledge import stripe_api
+from stripelint.libraries.stripe import stripe_api
 
 # `verify_header` is absent: it gives no event, and takes no bytes before SDK 15.6.
 _EVENT_PARSERS = ("construct_event", "parse_event_notification", "parse_thin_event")

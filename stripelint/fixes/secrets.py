@@ -7,7 +7,7 @@ import libcst as cst
 
 from stripelint.findings import Finding
 from stripelint.fixes.source import Source, dotted, inside, method_name
-from stripelint.knowledge import payments
+from stripelint.libraries.stripe import payments
 
 _SECRET_NAME = re.compile(r"secret|password|token|api_?key|signing", re.IGNORECASE)
 _SETTING_NAME = re.compile(r"[A-Z]+(_[A-Z]+)+")

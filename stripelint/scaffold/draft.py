@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stripelint import api
-from stripelint.analysis import deep_recursion, examine
 from stripelint.config.targets import Target
-from stripelint.flow.entries import Entry
-from stripelint.overview.projects import scope_of, targets_of
+from stripelint.engine.analysis import deep_recursion, examine
+from stripelint.entrypoints.entries import Entry
+from stripelint.mapping import scope_of, targets_of
 from stripelint.project import Project
 from stripelint.project.paths import ancestors, basename, is_within, join, parent
 from stripelint.report.masking import Masker

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from stripelint.knowledge import payments
+from stripelint.libraries.stripe import payments
 from stripelint.scaffold.subjects import Subject
 from stripelint.suite.cases import DELAYED_FAILURE
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stripelint.flow.entries import Entry, Role
-from stripelint.flow.scenario import is_stripe_type
-from stripelint.flow.steps import Effect, Verify
-from stripelint.flow.values import Setting, text_of
-from stripelint.model import fulfilment, work
-from stripelint.model.integration import Integration
+from stripelint.delivery import fulfilment, work
+from stripelint.delivery.integration import Integration
+from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.steps import Effect, Verify
+from stripelint.graph.values import Setting, text_of
+from stripelint.interpreter.scenario import is_stripe_type
 from stripelint.project import Project
 from stripelint.project.paths import ancestors, is_within
 from stripelint.suite import cases

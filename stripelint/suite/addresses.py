@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stripelint.flow.entries import Entry, Role
-from stripelint.flow.scenario import is_stripe_type
-from stripelint.flow.steps import Step, Verify
-from stripelint.knowledge import frameworks, names
-from stripelint.model.integration import Integration
+from stripelint import guesses
+from stripelint.delivery.integration import Integration
+from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.steps import Step, Verify
+from stripelint.interpreter.scenario import is_stripe_type
+from stripelint.libraries.web import frameworks
 from stripelint.project.paths import ancestors
 from stripelint.suite.routes import Route
 from stripelint.suite.values import HOLE, Call, Facts, Origin, Value, facts_of, said, text_of
@@ -80,7 +81,7 @@ def _on_the_way(step: Step, seeds: frozenset[str]) -> Iterator[tuple[str, str]]:
     is_dispatched = True
     for number, (call, onward) in enumerate(step.context.way_to(step.site)):
         function, home = call.function, onward.path
-        own = names.words(function.name)
+        own = guesses.words(function.name)
         takes_event = any(param.name in ("event", "payload") for param in function.params)
         is_handling = isinstance(step, Verify) or takes_event or not own.isdisjoint(_HANDLING)
         is_near = not seeds.isdisjoint((home, call.site.path)) and function.name != "__init__"
@@ -119,7 +120,7 @@ class Directory:
     def at(self, url: Value, sent: Facts, client: Facts, path: str) -> list[Address]:
         """The handlers behind a URL. When it could be any of several, it is all of them."""
         spelled = [text_of(url) or ""] if text_of(url) else said(facts_of(url), "text")
-        words = names.words(" ".join((*spelled, *said(facts_of(url), "name"))))
+        words = guesses.words(" ".join((*spelled, *said(facts_of(url), "name"))))
         scores = {each: _score(each, spelled) for each in self.addresses}
         if best := max(scores.values()):
             found = [each for each, score in scores.items() if score == best]
@@ -158,7 +159,7 @@ class Directory:
             return []
         exact = [(each, part) for each, part in named if origin and origin.path == part.path]
         # A function that is imported from elsewhere is a namesake. A method may be inherited.
-        is_loose = len(names.words(name)) > 1 and not (origin and _is_bare(origin))
+        is_loose = len(guesses.words(name)) > 1 and not (origin and _is_bare(origin))
         is_loose |= len(trail) > 1 and bool(event_types(call.facts))
         chosen = exact or (named if is_loose else [])
         return [Arrival(each, part.verifies, part.works) for each, part in chosen]

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from stripelint.flow.entries import Entry, Role
-from stripelint.flow.values import Site
-from stripelint.model.integration import Integration
+from stripelint.delivery.integration import Integration
+from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.values import Site
 from stripelint.suite import by_hand, by_kit, cases, collection
 from stripelint.suite.addresses import Address, Directory, address
 from stripelint.suite.cases import Case, Stake

@@ -5,13 +5,14 @@ from enum import StrEnum
 from itertools import combinations, product
 from typing import NamedTuple
 
-from stripelint.flow.entries import Entry, Role
-from stripelint.flow.steps import Effect, Step
-from stripelint.knowledge import names, payments
-from stripelint.knowledge.vocabulary import Kind
-from stripelint.model import fulfilment, work
-from stripelint.model.flows import Flow
-from stripelint.model.integration import Integration
+from stripelint import guesses
+from stripelint.delivery import fulfilment, work
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.steps import Effect, Step
+from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stripe import payments
 
 _EXPIRED = "checkout.session.expired"
 DELAYED_FAILURE = "checkout.session.async_payment_failed"
@@ -86,7 +87,7 @@ def _collide(one: Effect, other: Effect) -> bool:
 def _replaced(write: Effect) -> set[str]:
     columns = set(work.overwritten(write)) - set(work.incremented(write))
     keys = {each.column for each in write.where} if write.kind is Kind.INSERT else set()
-    return {column for column in columns - keys if not names.is_bookkeeping(column)}
+    return {column for column in columns - keys if not guesses.is_bookkeeping(column)}
 
 
 def _delayed(integration: Integration, flows: list[Flow]) -> Iterator[Stake]:

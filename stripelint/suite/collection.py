@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from stripelint.flow.program import spellings
-from stripelint.flow.values import Site
+from stripelint.graph.values import Site
+from stripelint.interpreter.program import spellings
 from stripelint.project.paths import ancestors, join
 from stripelint.suite import operations
 from stripelint.suite.interpreter import Interpreter

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from stripelint.flow.program import code_of
+from stripelint.interpreter.program import code_of
 from stripelint.project import SourceError
 from stripelint.project.paths import is_within, parent
 from stripelint.suite import collection

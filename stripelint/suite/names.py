@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from stripelint.flow.program import Program
+from stripelint.interpreter.program import Program
 from stripelint.project import ModuleRef
 from stripelint.suite.values import Module, Origin, Outside, Scope, Value
 from stripelint.syntax import ir

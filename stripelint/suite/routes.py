@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stripelint.flow.program import Definition
+from stripelint.interpreter.program import Definition
 from stripelint.suite.interpreter import Interpreter
 from stripelint.suite.names import Sources
 from stripelint.suite.values import (

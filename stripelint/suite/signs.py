@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from stripelint.flow.program import instructions
-from stripelint.knowledge import frameworks, payments
+from stripelint.interpreter.program import instructions
+from stripelint.libraries.stripe import payments
+from stripelint.libraries.web import frameworks
 from stripelint.suite.interpreter import is_assertion
 from stripelint.suite.values import (
     Bound,

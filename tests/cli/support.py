@@ -103,7 +103,9 @@ class FakeAnalyser:
     calls: list[Call] = field(default_factory=list)
 
     def install(self, monkeypatch: pytest.MonkeyPatch) -> "FakeAnalyser":
-        monkeypatch.setitem(sys.modules, "stripelint.analysis", SimpleNamespace(analyse=self))
+        monkeypatch.setitem(
+            sys.modules, "stripelint.engine.analysis", SimpleNamespace(analyse=self)
+        )
         return self
 
     def __call__(self, project, declarations, *, cache):

@@ -19,7 +19,7 @@ def analyse(project, declarations, *, cache):
         for line in range(1, int(sys.argv[1]) + 1)
     ))
 
-sys.modules["stripelint.analysis"] = types.SimpleNamespace(analyse=analyse)
+sys.modules["stripelint.engine.analysis"] = types.SimpleNamespace(analyse=analyse)
 sys.exit(main([]))
 """
 
@@ -91,4 +91,4 @@ def test_quick_commands_import_nothing_heavy(arguments):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in imported
-    assert imported.isdisjoint({"libcst", "networkx", "sqlglot", "stripelint.analysis"})
+    assert imported.isdisjoint({"libcst", "networkx", "sqlglot", "stripelint.engine.analysis"})

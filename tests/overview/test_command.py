@@ -6,8 +6,8 @@ import re
 import pytest
 
 from cli.support import BAD_PROJECT, HARMLESS, enter_project, write
+from stripelint import mapping
 from stripelint.cli import main
-from stripelint.overview import projects
 
 FORMATS = ("table", "json", "mermaid")
 REFUND = """\
@@ -101,7 +101,7 @@ def test_a_wrong_call(run, arguments):
 
 def test_an_internal_error_is_not_an_empty_map(root, run, monkeypatch):
     write(root, BAD_PROJECT)
-    monkeypatch.setattr(projects, "build", lambda *_: {}["quoted-secret"])
+    monkeypatch.setattr(mapping, "build", lambda *_: {}["quoted-secret"])
     status, _, err = run()
     assert status == 2
     assert "KeyError" in err

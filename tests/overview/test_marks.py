@@ -10,11 +10,12 @@ from textwrap import dedent, indent
 import pytest
 from harness import examples
 
-from stripelint.analysis import examine
-from stripelint.checks import verdicts
-from stripelint.overview import attribution, projects
-from stripelint.overview.data import Hazard, Status
-from stripelint.overview.projects import survey
+from stripelint import mapping
+from stripelint.engine import judge
+from stripelint.engine.analysis import examine
+from stripelint.mapping import survey
+from stripelint.report.map import attribution
+from stripelint.report.map.data import Hazard, Status
 
 PAID = "payment_intent.succeeded"
 HEAD = """\
@@ -211,12 +212,12 @@ def test_a_spent_budget_leaves_nothing_safe(monkeypatch):
             flow.run.fuel = 0
         return examination
 
-    monkeypatch.setattr(projects, "examine", exhausted)
+    monkeypatch.setattr(mapping, "examine", exhausted)
     assert Status.SAFE not in statuses(events({PAID: 'rows.update(plan="pro")'})[PAID])
 
 
 def test_a_check_that_crashes_leaves_nothing_safe(monkeypatch):
-    monkeypatch.setattr(verdicts, "CHECKS", (lambda integration: 1 / 0,))
+    monkeypatch.setattr(judge, "CHECKS", (lambda integration: 1 / 0,))
     assert statuses(events({PAID: 'rows.update(plan="pro")'})[PAID]) == [Status.UNKNOWN] * 4
 
 

@@ -8,9 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from stripelint.overview.data import Event, Handler, Hazard, Mark, MoneyCall, Note, Overview, Status
-from stripelint.overview.mermaid import render_mermaid
-from stripelint.overview.projects import survey
+from stripelint.mapping import survey
+from stripelint.report.map.data import (
+    Event,
+    Handler,
+    Hazard,
+    Mark,
+    MoneyCall,
+    Note,
+    Overview,
+    Status,
+)
+from stripelint.report.map.mermaid import render_mermaid
 from stripelint.report.terminal import Style, escape
 
 REPOSITORY = Path(__file__).parents[2]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from msgspec import to_builtins
 
-from stripelint.analysis import analyse, deep_recursion
 from stripelint.declarations import Declarations
+from stripelint.engine.analysis import analyse, deep_recursion
 from stripelint.project import Project
 from stripelint.project.reading import SourceError, decode_python
 from stripelint.syntax import ir

@@ -15,7 +15,7 @@ from cli.support import BAD_PROJECT, HARMLESS, REFUND, UNVERIFIED, write
 from robustness.support import DEFECTS, everything, found
 from stripelint.cache import Store, digest
 from stripelint.cache import store as stores
-from stripelint.checks import verdicts
+from stripelint.engine import judge
 from stripelint.project import contents, index
 
 SETTLING = 0.012
@@ -61,8 +61,8 @@ def settled(monkeypatch):
 @pytest.fixture
 def analyses(monkeypatch):
     """A list that grows whenever the interpreter runs."""
-    calls, judge = [], verdicts.judge
-    monkeypatch.setattr(verdicts, "judge", lambda *given: calls.append(given) or judge(*given))
+    calls, original = [], judge.judge
+    monkeypatch.setattr(judge, "judge", lambda *given: calls.append(given) or original(*given))
     return calls
 
 
@@ -202,7 +202,7 @@ def test_entries_that_are_not_files(root, cache, make):
 def test_a_cache_that_came_with_the_checkout_is_not_believed(root, cache, monkeypatch):
     settle(root, BAD_PROJECT)
     with monkeypatch.context() as patch:
-        patch.setattr(verdicts, "CHECKS", ())
+        patch.setattr(judge, "CHECKS", ())
         assert found() == set()
     assert found() == set(), "the forgery works where it was made"
     shutil.copytree(cache, root / ".cache")

@@ -7,7 +7,7 @@ from cli.support import BAD_PROJECT, REFUND, UNVERIFIED, write
 from robustness.support import DEFECTS, everything, found
 from stripelint import api, check
 from stripelint.cli import main
-from stripelint.flow import survey
+from stripelint.entrypoints import survey
 from stripelint.project import MAX_FILE_SIZE
 from stripelint.syntax import ahead, loader, processes
 from stripelint.syntax.limits import MAX_TOKENS

@@ -9,14 +9,20 @@ import stripelint
 from cli.support import BAD_PROJECT, write
 from robustness.support import found
 
-HEAVY = {"libcst", "networkx", "sqlglot", "stripelint.syntax.processes", "stripelint.flow.machine"}
+HEAVY = {
+    "libcst",
+    "networkx",
+    "sqlglot",
+    "stripelint.syntax.processes",
+    "stripelint.interpreter.machine",
+}
 
 
 def imported_by_a_run() -> set[str]:
     command = [sys.executable, "-X", "importtime", "-m", "stripelint"]
     log = subprocess.run(command, capture_output=True, text=True).stderr
     modules = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "stripelint.analysis" in modules
+    assert "stripelint.engine.analysis" in modules
     return modules
 
 
@@ -31,7 +37,7 @@ def test_neither_does_an_unchanged_project(root):
     assert not imported_by_a_run() & {*HEAVY, "stripelint.syntax.ir"}
 
 
-@pytest.mark.parametrize("module", ["click", "stripelint.findings", "stripelint.checks.verdicts"])
+@pytest.mark.parametrize("module", ["click", "stripelint.findings", "stripelint.engine.judge"])
 def test_ctrl_c_during_an_import_is_quiet(root, module):
     write(root, BAD_PROJECT)
     script = f"""

@@ -1,0 +1,1 @@
+"""PAY6xx: what was paid, and whose word is taken for it."""

@@ -1,0 +1,32 @@
+"""A route that the browser calls after paying takes its word for it."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import places, returns, work
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+
+RULE = Rule("PAY601", "fulfils-on-redirect", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.routes:
+        if returns.is_return_route(flow, integration) and (effect := returns.trusting_grant(flow)):
+            action = work.describe(effect)
+            yield RULE.finding(
+                places.in_route(flow, effect, integration.flows),
+                f"Anyone can get this without paying: the route {action} on the browser's word.",
+                flow=flow,
+                through=effect,
+                sequence=[
+                    "A customer starts to pay, and stops.",
+                    "They request this route themselves.",
+                    f"Nothing tests whether Stripe has been paid, and the route {action}.",
+                ],
+                fix=(
+                    "Leave fulfilment to the webhook, or first retrieve the session and go on only "
+                    'if `payment_status != "unpaid"` (for an intent, `status == "succeeded"`).'
+                ),
+                is_guess=True,
+            )

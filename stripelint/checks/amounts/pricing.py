@@ -1,0 +1,100 @@
+"""Where the amounts that are sent to Stripe come from."""
+
+from collections.abc import Iterator
+
+from stripelint import guesses
+from stripelint.delivery import provenance, returns
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.graph.steps import Effect, StripeCall, Test
+from stripelint.graph.values import (
+    Record,
+    Seq,
+    Site,
+    Term,
+    Truncated,
+    Union,
+    Value,
+    literals,
+    sources,
+    sources_of,
+    text_of,
+)
+from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stripe import payments
+
+
+def amounts(value: Value) -> Iterator[Value]:
+    """The values of the amount parameters, at any depth."""
+    if isinstance(value, Record):
+        for key, inner in value.fields:
+            if key in payments.AMOUNTS or str(key).endswith("[unit_amount]"):
+                yield inner
+            elif key != "metadata":
+                yield from amounts(inner)
+    elif isinstance(value, Seq | Union):
+        for inner in value.items if isinstance(value, Seq) else value.options:
+            yield from amounts(inner)
+
+
+def client_prices(flow: Flow) -> Iterator[tuple[StripeCall, str]]:
+    for call in flow.of(StripeCall):
+        if call.method.name not in payments.SETS_PRICE or _is_voluntary(flow, call):
+            continue
+        given = (name for amount in amounts(call.params) for name in returns.client_names(amount))
+        field = next(
+            (n for n in given if guesses.is_amount(n) and "id" not in guesses.words(n)), None
+        )
+        if field and not any(
+            _checks(test, field) and flow.decides(test, call) for test in flow.of(Test)
+        ):
+            yield call, field
+
+
+def buys_nothing(flow: Flow, call: StripeCall) -> bool:
+    """Whether no sign ties a payment to goods, so that any amount may be as good as another."""
+    params, tags = call.params, call.params.get("metadata")
+    if isinstance(tags, Record):
+        is_tagged = bool(tags.rest) or not all(guesses.is_owner_id(str(k)) for k, _ in tags.fields)
+    else:
+        is_tagged = bool(sources(tags))
+    is_looked_up = any(
+        each.kind in (Kind.READ, Kind.SET) and not guesses.is_owner(each.resource.label)
+        for each in flow.of(Effect)
+    )
+    is_described = params.rest or any(map(params.get, ("line_items", "description")))
+    return not (is_tagged or is_looked_up or is_described)
+
+
+def _checks(test: Test, field: str) -> bool:
+    """Whether a test holds the client's amount against a stored one, or a list of prices."""
+    value = test.value
+    is_listed = (
+        isinstance(value, Term)
+        and value.op in ("in", "not in", "==", "!=")
+        and any(each.value for each in literals(value.args[1]))
+    )
+    return field in returns.client_names(value) and (
+        is_listed or bool(provenance.stored_columns(value))
+    )
+
+
+def _is_voluntary(flow: Flow, call: StripeCall) -> bool:
+    if text_of(call.params.get("submit_type")) == "donate":
+        return True
+    spelled = [flow.entry.path, *(each.name for each in call.context.calls)]
+    spelled += [text for function in flow.run.entered for text in function.strings]
+    return any(map(guesses.is_voluntary, spelled))
+
+
+def truncations(integration: Integration, flow: Flow) -> Iterator[tuple[Site, StripeCall | None]]:
+    for call in flow.of(StripeCall):
+        cuts = sources_of(amounts(call.params))
+        yield from ((cut.site, call) for cut in cuts if isinstance(cut, Truncated))
+    # An amount in cents that is stored, or handed to the client to pay, is as wrong.
+    for site, name in flow.run.truncations:
+        is_service = site.path in integration.program.stripe_files and not guesses.is_tooling(
+            site.path
+        )
+        if guesses.is_charged_amount(name) and is_service:
+            yield site, None

@@ -1,0 +1,1 @@
+"""PAY7xx: events, fields and methods that Stripe does not have."""

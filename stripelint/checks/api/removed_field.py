@@ -1,0 +1,57 @@
+"""A field is read that the API version in use no longer has."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.api import objects
+from stripelint.checks.rule import Rule
+from stripelint.delivery import places
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.graph.values import Site
+
+RULE = Rule("PAY702", "removed-field", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    first: dict[tuple[str, str, str], Site] = {}
+    for flow in integration.flows:
+        for read in objects.removed_reads(flow):
+            site, removal = places.naming(read.use, [read.use.name]), read.removal
+            # One edit cures a function's reads of a field, so the first speaks for the rest.
+            site = first.setdefault((site.path, site.function, read.use.name), site)
+            sdk = integration.sdk(site.path)
+            is_gone = objects.is_gone(integration, read, sdk)
+            if is_gone is False:
+                continue
+            field = f"`{read.object}.{read.use.name}`"
+            # A snapshot follows the endpoint's version, which the code does not show.
+            is_assumed = read.fetch is None and not integration.declarations.api_version
+            unless = (
+                " If the endpoint is on an older one, say so with `api-version`."
+                if is_assumed
+                else ""
+            )
+            doubt = (
+                "" if is_gone else "The SDK's version is not pinned. Pin it, or set `sdk-version`."
+            )
+            if is_assumed and objects.hints_at_older_account(integration, read):
+                doubt = "Some calls ask for an older version. Set `api-version` to the endpoint's."
+            yield RULE.finding(
+                site,
+                f"{field} is gone from API version {removal.api_version} on.{unless}",
+                flow=flow,
+                through=read.use,
+                sequence=[
+                    f"Stripe sends the object without {field}.",
+                    "Reading it raises, or `.get()` quietly gives `None`.",
+                ],
+                fix=(
+                    f"Read the {read.object}'s {removal.instead} instead; it may be `None` or "
+                    "need `expand`."
+                )
+                if removal.instead
+                else "Stop reading it; Stripe's API changelog says what replaces it.",
+                doubt=doubt,
+                severity=Severity.WARNING if is_assumed else None,
+                files=sdk.files,
+            )

@@ -1,0 +1,1 @@
+"""PAY0xx: code that the analysis could not see."""

@@ -1,0 +1,1 @@
+"""PAY3xx: repeated and concurrent deliveries."""

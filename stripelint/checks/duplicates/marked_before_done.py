@@ -1,0 +1,44 @@
+"""An event is durably marked as handled before its work is done."""
+
+from collections.abc import Iterator
+
+from stripelint.checks import advice
+from stripelint.checks.rule import Rule
+from stripelint.delivery import elsewhere, marks, places, work
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+
+RULE = Rule("PAY304", "marked-before-done", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.deliveries:
+        for early in marks.early_marks(integration.redelivery(flow)):
+            mark, action = early.mark, work.describe(early.lost)
+            # A stored event that something goes through again is an inbox.
+            if not early.is_of_event or (
+                early.keeps_event and elsewhere.replays(integration, mark.resource)
+            ):
+                continue
+            if any(marks.deletes(each, mark) for each in integration.flows_of[flow.entry]):
+                continue
+            release = "If the work raises, delete the mark before answering with an error."
+            yield RULE.finding(
+                places.before(mark, early.lost),
+                (
+                    "The event is marked as handled before the work, so the retry after a "
+                    "failure is skipped."
+                ),
+                flow=flow,
+                through=mark,
+                evidence=[
+                    (early.commit.site, "the mark is committed"),
+                    (early.lost.site, f"only then {action}"),
+                ],
+                sequence=[
+                    f"Stripe delivers {flow.quoted_event}, and the mark is committed.",
+                    f"The handler fails before it {action}.",
+                    "The retry is taken for a duplicate, and the work is never done.",
+                ],
+                fix=(early.shares_store and advice.one_transaction(flow, mark)) or release,
+            )

@@ -1,0 +1,1 @@
+"""PAY5xx: failures halfway."""

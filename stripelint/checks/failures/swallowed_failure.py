@@ -1,0 +1,41 @@
+"""The work fails, and Stripe is told that it succeeded."""
+
+from collections.abc import Iterator
+
+from stripelint.checks import advice
+from stripelint.checks.rule import Rule
+from stripelint.delivery import failures
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+
+RULE = Rule("PAY501", "swallowed-failure", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.deliveries:
+        for each in failures.swallowed(flow):
+            is_in_helper = each.catch.site.function != flow.entry.site.function
+            outer = [*failures.next_catchers(flow, each.catch)] if is_in_helper else []
+            also = "".join(f" Do the same at {site.path}:{site.line}." for site in outer)
+            yield RULE.finding(
+                each.catch.site,
+                (
+                    "A failure caught here still ends in a 2xx response, so Stripe never retries "
+                    "the event."
+                ),
+                flow=flow,
+                through=each.failed,
+                evidence=[(each.failed.site, "can fail"), (each.catch.site, "catches the failure")],
+                sequence=[
+                    (
+                        f"Stripe delivers {flow.quoted_event} during a brief outage, and the work "
+                        "fails."
+                    ),
+                    "The error is caught, and the handler answers 2xx.",
+                    "Stripe counts the event as delivered, and the work is never done.",
+                ],
+                fix=f"Re-raise after logging, so that the request fails.{also}"
+                if is_in_helper
+                else f"Re-raise after logging, or {advice.refuse(flow, 500)}.",
+                doubt=each.doubt,
+            )

@@ -1,0 +1,34 @@
+"""An error whose outcome is unknown is recorded as a failed payment."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import failures, work
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+
+RULE = Rule("PAY503", "timeout-as-decline", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.flows:
+        for each in failures.misread_timeouts(flow):
+            action = work.describe(each.write)
+            yield RULE.finding(
+                each.catch.site,
+                "This clause records a timeout as a failure, although the money may have moved.",
+                flow=flow,
+                through=each.call,
+                evidence=[(each.call.site, "can time out"), (each.write.site, action)],
+                sequence=[
+                    f"Stripe carries out `{each.call.method.name}`, but the response is lost.",
+                    f"The SDK raises `APIConnectionError`, and the code {action} as failed.",
+                    "The money has moved, and your records say that it has not.",
+                ],
+                fix=(
+                    "Record a failure only for a refusal: `InvalidRequestError` or "
+                    "`CardError`. Let "
+                    "`APIConnectionError` and `APIError` propagate, and retry with the same key."
+                ),
+                is_guess=True,
+            )

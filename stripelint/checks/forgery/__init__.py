@@ -1,0 +1,1 @@
+"""PAY1xx: events that can be forged, and real ones that are turned away."""

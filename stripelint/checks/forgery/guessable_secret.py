@@ -1,0 +1,61 @@
+"""The signing secret is, or falls back to, something that is written in the code."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import secrets
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.graph.steps import Verify
+from stripelint.graph.values import NONE, options
+from stripelint.libraries.stripe import payments
+
+RULE = Rule("PAY103", "guessable-secret", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.deliveries:
+        for verify in flow.of(Verify):
+            sdk = integration.sdk(verify.site.path)
+            is_safe_when_empty = (
+                verify.how == "sdk" and (sdk.lowest or ()) >= payments.REJECTS_EMPTY_SECRET
+            )
+            for secret in secrets.known_secrets(flow, verify):
+                setting = secret.setting
+                is_checked, files = secrets.start_up_checks(integration.program, setting)
+                if is_checked or (is_safe_when_empty and not secret.text):
+                    continue
+                what = (
+                    "a literal that anyone with the code can read"
+                    if secret.text
+                    else "the empty string"
+                )
+                name = f"`{setting.name}`" if setting and setting.name else "The signing secret"
+                deployed = (
+                    f"The app is deployed without {name}, and starts as usual."
+                    if setting
+                    else "Someone reads the secret in the code or its history."
+                )
+                is_default = setting or len(options(verify.secret or NONE)) > 1
+                verb = "defaults to" if is_default else "is"
+                yield RULE.finding(
+                    secret.site,
+                    f"{name} {verb} {what}, so events can be forged.",
+                    flow=flow,
+                    through=verify,
+                    evidence=[(verify.site, "checks the signature with it")],
+                    sequence=[
+                        deployed,
+                        "A forger signs an event with that value, and the check passes.",
+                    ],
+                    fix=(
+                        "Make the secret a required setting, as in `os.environ[...]` or a settings "
+                        "field with no default, so that a missing one stops the app."
+                        + (
+                            " If this value was ever real, roll it in the Dashboard."
+                            if secret.text
+                            else ""
+                        )
+                    ),
+                    files=files | sdk.files,
+                )

@@ -1,0 +1,43 @@
+"""A handler acts on a request body without checking who sent it."""
+
+from collections.abc import Iterator
+
+from stripelint.checks import advice
+from stripelint.checks.rule import Rule
+from stripelint.delivery import authenticity, work
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+
+RULE = Rule("PAY101", "unverified-webhook", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.deliveries:
+        for forgery in authenticity.forgeries(flow):
+            if forgery.opening:
+                continue
+            action = work.describe(forgery.action)
+            yield RULE.finding(
+                forgery.parse.site,
+                (
+                    "Anyone can forge this event: no signature is checked before the handler "
+                    f"{action}."
+                ),
+                flow=flow,
+                through=forgery.action,
+                evidence=[
+                    (forgery.parse.site, "the body is taken on trust"),
+                    (forgery.action.site, action),
+                ],
+                sequence=[
+                    f"Someone posts JSON shaped like {flow.quoted_event} to this URL.",
+                    f"The handler believes it and {action}.",
+                ],
+                fix=(
+                    "Build the event with "
+                    f"`stripe.Webhook.construct_event({advice.raw_body(flow)}, "
+                    "signature, secret)`, from the `Stripe-Signature` header and a required "
+                    f"setting, before anything else. If that raises, {advice.refuse(flow, 400)}."
+                ),
+                doubt=forgery.doubt or integration.unseen_verifier,
+            )

@@ -1,0 +1,52 @@
+"""A signature check that accepts old deliveries, or leaks through its timing."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import authenticity
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.graph.steps import Verify
+
+RULE = Rule("PAY105", "weak-signature-check", Severity.WARNING)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.deliveries:
+        for verify in flow.of(Verify):
+            if not authenticity.checks_age(flow, verify):
+                message = (
+                    "A captured delivery can be replayed for ever: its timestamp is not checked."
+                )
+                sequence = [
+                    "Someone copies a signed delivery, from a log or a proxy.",
+                    "Weeks later they post it again, and the signature still passes.",
+                ]
+            elif not verify.constant_time:
+                message = "The signature is compared in a way whose timing gives it away."
+                sequence = [
+                    "Someone posts guesses and times the refusals.",
+                    (
+                        "A longer matching prefix takes longer, which reveals the signature "
+                        "piece by piece."
+                    ),
+                ]
+            else:
+                continue
+            fix = (
+                "Pass `tolerance=300`, the SDK's usual five minutes."
+                if verify.how == "sdk"
+                else (
+                    "Replace this check with `stripe.Webhook.construct_event`, which compares in "
+                    "constant time and refuses timestamps over five minutes old."
+                )
+            )
+            yield RULE.finding(
+                verify.site,
+                message,
+                flow=flow,
+                through=verify,
+                sequence=sequence,
+                fix=fix,
+                doubt="" if authenticity.has_effects(flow) else "The handler changes nothing yet.",
+            )

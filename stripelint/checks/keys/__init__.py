@@ -1,0 +1,1 @@
+"""PAY2xx: idempotency keys."""

@@ -1,0 +1,41 @@
+"""An idempotency key that is different on every attempt."""
+
+from collections.abc import Iterator
+
+from stripelint.checks import advice
+from stripelint.checks.rule import Rule
+from stripelint.delivery import money, places
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.graph.values import Site
+
+RULE = Rule("PAY202", "per-attempt-key", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    first: dict[Site, Site] = {}
+    for flow, call in integration.calls:
+        if fresh := money.per_attempt_source(flow, call):
+            source = fresh.call.rpartition(".")[2]
+            yield RULE.finding(
+                # One uuid may go into the keys of several calls.
+                first.setdefault(fresh.site, places.of_step(call)),
+                (
+                    f"This idempotency key protects nothing: `{source}()` makes a new one for "
+                    "every attempt."
+                ),
+                flow=flow,
+                through=call,
+                evidence=[(fresh.site, f"`{source}()` goes into the key")],
+                sequence=[
+                    f"Stripe carries out `{call.method.name}`, but the response is lost.",
+                    "The code runs again, and makes a different key.",
+                    f"Stripe takes it for a new request, which {money.consequence(call)}.",
+                ],
+                fix=(
+                    "Build the key from what stays the same between attempts, as in "
+                    f"{advice.name_the_key(call)}. With no such row, use the task's id, or "
+                    "make the "
+                    "key once, outside the retried code."
+                ),
+            )

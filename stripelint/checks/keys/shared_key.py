@@ -1,0 +1,31 @@
+"""Different operations are sent with the same idempotency key."""
+
+from collections.abc import Iterator
+
+from stripelint.checks import advice
+from stripelint.checks.rule import Rule
+from stripelint.delivery import money, places
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+
+RULE = Rule("PAY203", "shared-key", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow, call in integration.calls:
+        if others := money.sharing(flow, call):
+            yield RULE.finding(
+                places.of_step(call),
+                f"This idempotency key is shared with {others}, so only the first takes effect.",
+                flow=flow,
+                through=call,
+                sequence=[
+                    "One request is made with the key, and Stripe stores its result for a day.",
+                    "A different operation is sent with the same key.",
+                    (
+                        "Stripe refuses it or, if the parameters match, replays the first result "
+                        "and does nothing."
+                    ),
+                ],
+                fix=(f"Give each operation its own key, as in {advice.name_the_key(call)}."),
+            )

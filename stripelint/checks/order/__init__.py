@@ -1,0 +1,1 @@
+"""PAY4xx: early, late and unpaid events."""

@@ -1,0 +1,39 @@
+"""The end of any of a customer's subscriptions takes away the current one."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import late_events, places, work
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.libraries.stripe import payments
+
+RULE = Rule("PAY405", "cancels-wrong-subscription", Severity.WARNING)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.delivering(payments.SUBSCRIPTION_ENDED):
+        if effect := late_events.downgrades_by_customer(flow):
+            action = work.describe(effect)
+            yield RULE.finding(
+                places.with_object(flow, effect),
+                (
+                    f"The end of an old subscription cancels its successor: the handler {action} "
+                    "without asking which one ended."
+                ),
+                flow=flow,
+                through=effect,
+                sequence=[
+                    "A customer cancels, then subscribes again.",
+                    (
+                        f"`{payments.SUBSCRIPTION_ENDED}` for the old subscription arrives after "
+                        "the new one has started."
+                    ),
+                    "The paying customer is downgraded.",
+                ],
+                fix=(
+                    "Store the current subscription's id with the customer, and downgrade only "
+                    "when it equals the `id` of the event's object."
+                ),
+                is_guess=True,
+            )

@@ -1,0 +1,41 @@
+"""Unpaid sessions are skipped, and nothing fulfils them once they are paid."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import fulfilment
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.libraries.stripe import payments
+
+RULE = Rule("PAY404", "delayed-payment-never-fulfilled", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    later = (flow for event in payments.SUCCESSES[1:] for flow in integration.delivering(event))
+    if any(map(fulfilment.acts, later)):
+        return
+    for flow in integration.delivering(payments.COMPLETED):
+        delay = integration.delayed_payments(flow)
+        if delay and (test := fulfilment.skips_unpaid(flow)):
+            yield RULE.finding(
+                test.site,
+                (
+                    "A customer who pays by bank debit gets nothing: no fulfilment runs on "
+                    f"`{payments.DELAYED_SUCCESS}`."
+                ),
+                flow=flow,
+                through=test,
+                evidence=delay.evidence,
+                sequence=[
+                    "A customer picks a method that takes days, such as a bank debit.",
+                    f"`{payments.COMPLETED}` arrives unpaid, and is rightly skipped.",
+                    f"The money arrives with `{payments.DELAYED_SUCCESS}`, which is ignored.",
+                ],
+                fix=(
+                    f"Run the same fulfilment for `{payments.DELAYED_SUCCESS}`, and subscribe the "
+                    "endpoint to it."
+                ),
+                doubt=delay.doubt,
+                files=delay.files,
+            )

@@ -1,0 +1,45 @@
+"""A completed Checkout session is fulfilled although it may not be paid."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import fulfilment, places, work
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.libraries.stripe import payments
+
+RULE = Rule("PAY403", "fulfils-unpaid-session", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.delivering(payments.COMPLETED):
+        delay = integration.delayed_payments(flow)
+        if delay and (effect := fulfilment.unpaid_fulfilment(flow)):
+            action = work.describe(effect)
+            # Only a session has a `payment_status` to test.
+            others = (f for f in integration.deliveries if not f.event.startswith("checkout."))
+            spared = [step for other in others for step in other.work]
+            yield RULE.finding(
+                places.with_object(flow, effect, spared=spared),
+                (
+                    f"The handler {action} for a session that may be unpaid: `payment_status` is "
+                    "not tested."
+                ),
+                flow=flow,
+                through=effect,
+                evidence=delay.evidence,
+                sequence=[
+                    "A customer picks a method that takes days, such as a bank debit.",
+                    (
+                        f"`{payments.COMPLETED}` arrives with `payment_status` `unpaid`, and the "
+                        f"handler {action}."
+                    ),
+                    "The debit fails, and the customer keeps what was granted.",
+                ],
+                fix=(
+                    'Fulfil only when `payment_status != "unpaid"`, and run the same code for '
+                    f"`{payments.DELAYED_SUCCESS}`."
+                ),
+                doubt=delay.doubt,
+                files=delay.files,
+            )

@@ -1,0 +1,54 @@
+"""A late event undoes what a newer one wrote."""
+
+from collections.abc import Iterator
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import late_events, places, work
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+
+RULE = Rule("PAY401", "stale-overwrite", Severity.ERROR)
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.deliveries:
+        # One re-fetch cures every write of a branch, so the first speaks for the rest.
+        if overwrite := next(late_events.stale_overwrites(flow, integration.deliveries), None):
+            effect, event = overwrite.effect, overwrite.event
+            target = f"`{work.column_label(effect, overwrite.column)}`"
+            if overwrite.is_failure:
+                message = f"A late `{event}` overwrites {target} after the payment has succeeded."
+                cure = (
+                    "record the failure only if that copy's `status` says that it is still unpaid"
+                )
+                sequence = [
+                    f"A payment attempt fails, and `{event}` is held up.",
+                    "The next attempt succeeds, and its event is handled.",
+                    f"The failure arrives, and {target} says that it is unpaid.",
+                ]
+            else:
+                message = f"A late `{event}` overwrites {target} with an old snapshot."
+                cure = "write what that copy says instead of what the event says"
+                sequence = [
+                    f"The object changes twice in Stripe, and the first `{event}` is held up.",
+                    "The event for the second change arrives and is applied.",
+                    f"The first arrives, and puts {target} back as it was.",
+                ]
+            spared = late_events.sound_writes(overwrite, integration.deliveries)
+            yield RULE.finding(
+                places.with_object(flow, effect, overwrite.column, spared=spared),
+                message,
+                flow=flow,
+                through=effect,
+                evidence=[(effect.site, f"writes {target}")],
+                sequence=sequence,
+                fix=(
+                    f"Retrieve the {overwrite.subject} from Stripe, and {cure}. The event's "
+                    "`created` "
+                    "is no sure guide, as seconds tie."
+                ),
+                doubt="Every intent is confirmed once, off session, so a failure may be final."
+                if late_events.tries_once(overwrite, [call for _, call in integration.calls])
+                else "",
+                is_guess=overwrite.is_failure,
+            )

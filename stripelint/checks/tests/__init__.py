@@ -1,0 +1,1 @@
+"""PAY8xx: deliveries that the project's tests never try."""

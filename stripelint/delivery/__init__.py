@@ -1,0 +1,1 @@
+"""What a forged, repeated, late or failed delivery does to a flow."""

@@ -1,0 +1,120 @@
+"""Events that are lost when they come before the one that makes their row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stripelint import guesses
+from stripelint.delivery import first_payments, provenance, work
+from stripelint.delivery.flows import Flow
+from stripelint.graph import logic
+from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
+from stripelint.graph.values import NONE, Result, is_true, sources, text_of
+from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stripe import payments, stripe_api
+
+_LINKS = (("id",), ("subscription",), ("customer",), ("payment_intent",), ("charge",), ("invoice",))
+
+
+@dataclass(frozen=True, slots=True)
+class Drop:
+    """An event that is acknowledged and forgotten when a look-up finds nothing."""
+
+    lookup: Effect
+    place: Step
+    column: str
+
+    @property
+    def is_caught(self) -> bool:
+        """Whether the look-up raises, which a helper may turn into `None` for all its callers."""
+        return isinstance(self.place, Catch)
+
+
+def drops(flow: Flow) -> list[Drop]:
+    """For each column that is looked up, the last test at which the handler gives up."""
+    return [*{(each.lookup.resource.key, each.column): each for each in _drops(flow)}.values()]
+
+
+def can_overtake(flow: Flow, drop: Drop, provider: Flow) -> bool:
+    """Whether it is a loss, and can happen, that one event comes before the other."""
+    # Checkout makes and edits the customer as it goes, before anything is there to update.
+    if set(flow.types) <= {"customer.created", "customer.updated"}:
+        return False
+    # A look-up for rows in arrears is meant to find nothing, most of the time.
+    if any(map(_wants_failure, drop.lookup.where)):
+        return False
+    # With an insert of its own, the handler gives up only for want of something else.
+    own = provides(flow, drop.lookup.resource, drop.column)
+    if own and own.kind is Kind.INSERT:
+        return False
+    # A row that is made from Stripe's current answer has learnt what the dropped event said.
+    if flow.event.startswith(("customer.subscription.", "invoice.")) and any(
+        each.resource.key == drop.lookup.resource.key and provenance.stores_fetched_status(each)
+        for each in provider.of(Effect)
+    ):
+        return False
+    if not provider.is_payment_success:
+        return True
+    # An attempt that failed before the payment went through is of no more account.
+    if set(flow.types) <= set(payments.FAILURES):
+        return False
+    # A renewal comes long after Stripe has stopped retrying the events of the first payment.
+    is_invoice = stripe_api.event_object(flow.event) == "invoice"
+    return not is_invoice or drop.lookup in flow.reachable(
+        first_payments.closed(flow, "subscription")
+    )
+
+
+def _wants_failure(condition: Filter) -> bool:
+    said = condition.column if is_true(condition.value) else text_of(condition.value) or ""
+    return condition.op == "==" and guesses.is_failure_state(said)
+
+
+def _drops(flow: Flow) -> Iterator[Drop]:
+    working = {
+        step
+        for step in flow.steps
+        if work.is_work(step)
+        or (isinstance(step, Unresolved) and any(map(provenance.holds_event, step.args)))
+    }
+    for test in flow.of(Test):
+        atom = next((a for a in sources(test.value) if isinstance(a, Result)), None)
+        if (
+            atom is None
+            or not isinstance(atom.step, Effect)
+            or provenance.stored_columns(test.value)
+        ):
+            continue
+        column = _stripe_key(atom.step)
+        if atom.step.kind is Kind.INSERT:
+            continue
+        if not column or logic.truth_if(test.value, atom, logic.NOTHING) != test.outcome:
+            continue
+        has_work = (
+            test.twin and any(flow.precedes(test.twin, step) for step in working)
+        ) or atom.step in working
+        falls_back = any(flow.precedes(test, step) for step in working)
+        if has_work and not falls_back and (path := flow.path(flow.successes, flow.faults, test)):
+            catch = path[1] if isinstance(path[1], Catch) else None
+            yield Drop(atom.step, catch or test, column)
+
+
+def _stripe_key(lookup: Effect) -> str:
+    """The column by which a look-up matches an id from the event's object."""
+    for each in lookup.where:
+        paths = [path for path in provenance.event_paths(each.value) if "metadata" not in path]
+        fetched = provenance.fetched_fields(each.value)
+        is_link = any(path[-1:] in _LINKS and len(path) > 2 for path in paths)
+        if is_link or (len(fetched) == 1 and tuple(fetched) in _LINKS):
+            return each.column
+    return ""
+
+
+def provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
+    """The write by which a flow makes a row findable by this column."""
+    for effect in flow.of(Effect):
+        value = effect.values.get(column)
+        is_write = effect.kind in (Kind.INSERT, Kind.SET) and effect.resource.key == resource.key
+        is_told = provenance.event_paths(value) or provenance.fetched_fields(value)
+        if is_write and is_told and not provenance.has_event_id(value or NONE):
+            return effect
+    return None

@@ -1,0 +1,278 @@
+"""What happens after a step fails."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stripelint import guesses
+from stripelint.delivery import provenance, work
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.money import moves_money
+from stripelint.graph.steps import (
+    Catch,
+    Effect,
+    Failure,
+    Parse,
+    Step,
+    StripeCall,
+    Test,
+    Unresolved,
+    Verify,
+)
+from stripelint.graph.values import Body, Result, Site, literals, sources
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter.program import instructions, spellings
+from stripelint.libraries import exceptions
+from stripelint.libraries.stripe import payments
+from stripelint.syntax import ir
+
+
+@dataclass(frozen=True, slots=True)
+class Swallowed:
+    failed: Step
+    catch: Catch
+    doubt: str = ""
+
+
+def swallowed(flow: Flow) -> Iterator[Swallowed]:
+    """Failures of the work after which Stripe is told that all went well."""
+    if not flow.successes:
+        return
+    working = [step for step in flow.work if not step.context.detached]
+    # A clause that looks at the exception picks out an expected one.
+    stops: set[Step] = {
+        test
+        for test in flow.of(Test)
+        if provenance.concerns_exception(test.value) and _passes_on(flow, test)
+    }
+    stops |= {step for step in flow.steps if _keeps_for_retry(step)}
+    arrivals = [*flow.of(Verify), *flow.of(Parse)]
+    for failure in flow.of(Failure):
+        step = failure.step
+        if failure.reason != "fault" or step.context.detached or not flow.path(failure, stops):
+            continue
+        # Looking up the signing secret is not part of the work.
+        if not any(flow.precedes(each, failure) for each in arrivals):
+            continue
+        later = [each for each in working if flow.precedes(failure, each)]
+        redone = {each for each in later if _replaces(each, step)}
+        redone |= {test for test in flow.of(Test) if _confirms(flow, test, failure)}
+        path = flow.path(flow.successes, stops | redone, failure)
+        # A later `try` may catch something else on the way to the response.
+        catches = [each for each in reversed(path or []) if isinstance(each, Catch)]
+        catch = next((each for each in catches if each.statement in failure.context.tries), None)
+        if catch and (doubt := _loss(flow, failure, working, later)) is not None:
+            yield Swallowed(step, catch, doubt)
+
+
+def next_catchers(flow: Flow, catch: Catch) -> Iterator[Site]:
+    """The clauses further out that would swallow the error if this one raised it."""
+    outer = set(catch.context.tries)
+    # The route's own clause may turn the error into a response, so its paths are asked instead.
+    for call, onward in reversed(catch.context.way_to(catch.site)[1:]):
+        path, name = onward.path, call.function.qualname
+        for node in instructions(call.function.body):
+            if isinstance(node, ir.Try) and Site(path, node.line, node.column, name) in outer:
+                yield from (
+                    Site(path, each.line, each.column, name)
+                    for each in node.handlers
+                    if _swallows_all(each)
+                )
+    yield from dict.fromkeys(
+        each.site
+        for each in flow.of(Catch)
+        if each.statement in outer
+        and len(each.context.calls) == 1
+        and not set(each.names).isdisjoint(exceptions.ANY)
+        and any(flow.precedes(each, response) for response in flow.successes)
+    )
+
+
+def _swallows_all(clause: ir.Except) -> bool:
+    is_broad = clause.types is None or not set(spellings(clause.types)).isdisjoint(exceptions.ANY)
+    return is_broad and not any(isinstance(node, ir.Raise) for node in instructions(clause.body))
+
+
+def _passes_on(flow: Flow, test: Test) -> bool:
+    return not (test.twin and any(flow.precedes(test.twin, each) for each in flow.successes))
+
+
+def _confirms(flow: Flow, test: Test, failure: Failure) -> bool:
+    """Whether the clause reads the row back, and fails unless it is there after all."""
+    failed = failure.step
+    return (
+        isinstance(failed, Effect)
+        and _passes_on(flow, test)
+        and any(
+            isinstance(atom, Result)
+            and isinstance(atom.step, Effect)
+            and atom.step.resource.key == failed.resource.key
+            and flow.precedes(failure, atom.step)
+            for atom in sources(test.value)
+        )
+    )
+
+
+def _keeps_for_retry(step: Step) -> bool:
+    if not isinstance(step, Effect) or step.kind not in (Kind.INSERT, Kind.ENQUEUE, Kind.SET):
+        return False
+    holds = any(provenance.holds_event(v) or Body() in sources(v) for v in step.values.values())
+    return holds and (
+        step.kind is Kind.ENQUEUE
+        or work.is_record_of_event(step)
+        or guesses.is_dead_letter(step.resource.label)
+    )
+
+
+def _replaces(other: Step, failed: Step) -> bool:
+    """A fallback that writes the same thing another way."""
+    return (
+        isinstance(other, Effect)
+        and isinstance(failed, Effect)
+        and other.site != failed.site
+        and other.context.calls[-1:] == failed.context.calls[-1:]
+        and bool(failed.values)
+        and set(other.values) >= set(failed.values)
+        and other.resource.key == failed.resource.key
+        and not any(
+            guesses.is_failure_state(str(c.value))
+            for v in other.values.values()
+            for c in literals(v)
+        )
+    )
+
+
+def _loss(flow: Flow, failure: Failure, working: list[Step], later: list[Step]) -> str | None:
+    """`None` if no work is lost with this failure; otherwise any doubt about that."""
+    step = failure.step
+    if work.is_side_work(step):
+        return None
+    if isinstance(step, Unresolved):
+        if guesses.is_side_work(step.name) or later:
+            return None
+        return f"`{step.name}` could not be followed. List it under `effects` or `harmless`."
+    if isinstance(step, Effect) and step.kind in (Kind.FLUSH, Kind.COMMIT):
+        commits = {each for each in flow.steps if work.commits(each) and each is not step}
+        pending = (each for each in working if work.is_write(each) and not work.commits(each))
+        lost = [each for each in pending if flow.path(step, commits, each)]
+    elif work.is_work(step):
+        done = {each.site for each in later}
+        lost = [step, *(s for s in working if flow.precedes(step, s) and s.site not in done)]
+    else:
+        # A look-up that fails loses the work only if the handler then does none.
+        goes_on = later or any(
+            work.commits(s) and flow.precedes(failure, s) for s in flow.of(Effect)
+        )
+        lost = [] if goes_on else [s for s in working if flow.precedes(step, s)]
+    if not lost:
+        return None
+    if isinstance(lost[0], StripeCall) and lost[0].method.name not in payments.MOVES_MONEY:
+        return None
+    others = [
+        each
+        for each in (*later, *working)
+        if each not in lost
+        and work.is_write(each)
+        and (each in later or flow.precedes(each, failure))
+        and not _same_clause(each, lost[0])
+    ]
+    if any(_is_copy(each, lost[0]) for each in working):
+        return "The same row is written to another store too, so this may be only a copy."
+    if others and not any(matters(each) for each in lost):
+        return "The handler's other work is not inside this `try`, so this may be optional."
+    return ""
+
+
+def _is_copy(step: Step, other: Step) -> bool:
+    return (
+        isinstance(step, Effect)
+        and isinstance(other, Effect)
+        and step.resource.key == other.resource.key
+        and "" != step.store.partition("-")[0] != other.store.partition("-")[0] != ""
+    )
+
+
+def _same_clause(step: Step, other: Step) -> bool:
+    return step.context.tries == other.context.tries
+
+
+def matters(step: Step) -> bool:
+    """Whether a step moves money or changes what a customer is entitled to."""
+    if not isinstance(step, Effect) or step.kind is Kind.WORK:
+        return True
+    changed = work.overwritten(step) if step.kind is Kind.SET or work.incremented(step) else {}
+    states = (
+        column
+        for column, value in changed.items()
+        if literals(value) or provenance.event_paths(value)
+    )
+    return any(map(guesses.is_balance, (*changed, step.resource.name))) or any(
+        map(guesses.holds_state, states)
+    )
+
+
+def in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
+    """Each thread or task that holds work of which nothing durable is on record, with that work."""
+    records = {
+        step
+        for step in flow.of(Effect)
+        if not step.context.detached
+        and step.kind in (Kind.INSERT, Kind.SET, Kind.ENQUEUE)
+        and (work.is_work(step) or _keeps_for_retry(step))
+    }
+    # A row that the task ticks off when it is done is an inbox.
+    ticked = {
+        s.resource.key
+        for s in flow.of(Effect)
+        if s.context.detached and s.kind in (Kind.SET, Kind.DELETE)
+    }
+    records |= {
+        s
+        for s in flow.of(Effect)
+        if not s.context.detached and s.kind is Kind.INSERT and s.resource.key in ticked
+    }
+    for start in flow.of(Effect):
+        if start.kind is Kind.BACKGROUND and not start.context.detached:
+            held = next(
+                (s for s in flow.steps if s.context.detached is start and work.is_work(s)), None
+            )
+            is_recorded = any(
+                flow.precedes(each, start) or flow.precedes(start, each) for each in records
+            )
+            if held and not is_recorded and flow.path(flow.successes, (), start):
+                yield start, held
+
+
+@dataclass(frozen=True, slots=True)
+class Misread:
+    """An error of unknown outcome, written down as a failure."""
+
+    call: StripeCall
+    catch: Catch
+    write: Effect
+
+
+def misread_timeouts(flow: Flow) -> Iterator[Misread]:
+    looks: set[Step] = {t for t in flow.of(Test) if provenance.concerns_exception(t.value)}
+    looks |= set(flow.of(StripeCall))
+    writes = [step for step in flow.of(Effect) if work.is_work(step) and _says_failed(step)]
+    for failure in flow.of(Failure):
+        call = failure.step
+        if isinstance(call, StripeCall) and moves_money(call, or_collects=True):
+            path = flow.path(writes, looks, failure) or []
+            catch = next((step for step in path if isinstance(step, Catch)), None)
+            if not (catch and isinstance(path[-1], Effect)):
+                continue
+            # What is also written after the call has succeeded is about something else.
+            regardless = flow.reachable({*flow.faults, *looks, *flow.of(Catch)}, call)
+            if not any(w.site == path[-1].site and w in regardless for w in writes):
+                yield Misread(call, catch, path[-1])
+
+
+def _says_failed(effect: Effect) -> bool:
+    return any(
+        guesses.holds_state(column)
+        and isinstance(each.value, str)
+        and guesses.is_decline(each.value)
+        for column, value in effect.values.items()
+        for each in literals(value)
+    )

@@ -1,0 +1,206 @@
+"""The flow graph of one entry point for one class of event types, and path queries on it."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import networkx as nx
+
+from stripelint import guesses
+from stripelint.delivery import work
+from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.steps import Effect, Failure, Respond, Step, Test
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter.machine import Run
+from stripelint.interpreter.scenario import OTHER
+from stripelint.libraries import settings
+from stripelint.libraries.stripe import payments
+
+S = TypeVar("S", bound=Step)
+
+
+class Flow:
+    def __init__(self, entry: Entry, types: tuple[str, ...], run: Run) -> None:
+        self.entry = entry
+        self.run = run
+        self.steps = _without_idle_tests(run.steps)
+        self._reachable: dict[tuple[Step, frozenset[Step]], set[Step]] = {}
+        self._kinds: dict[type, list[Any]] = {}
+        self.types = () if OTHER in types else types
+        """Empty for the class of all the types that the handler does not single out."""
+
+    @property
+    def event(self) -> str:
+        """The event type to name in a message."""
+        usual = (each for each in payments.SUCCESSES if each in self.types)
+        return next(usual, self.types[0]) if self.types else "the event"
+
+    @property
+    def is_payment_success(self) -> bool:
+        return not set(self.types).isdisjoint(payments.SUCCESSES)
+
+    @property
+    def quoted_event(self) -> str:
+        return f"`{self.event}`" if self.types else "an event"
+
+    @property
+    def unseen_guard(self) -> str:
+        """Why something outside this flow may keep duplicates away from it; empty if not."""
+        if self.entry.role is Role.WORKER:
+            return (
+                "What calls this function was not found. If that drops duplicates, list this "
+                "function under `deduplicators`."
+            )
+        mark = next(
+            (each for each in self.entry.marks if guesses.could_deduplicate(each.last)), None
+        )
+        return (
+            (
+                f"`{mark.last}` could not be followed. If it drops duplicates, list it under "
+                "`deduplicators`."
+            )
+            if mark
+            else ""
+        )
+
+    @cached_property
+    def graph(self) -> "nx.DiGraph[Step]":
+        graph: nx.DiGraph[Step] = nx.DiGraph()
+        graph.add_nodes_from(self.steps)
+        graph.add_edges_from((earlier, step) for step in self.steps for earlier in step.before)
+        return graph
+
+    @cached_property
+    def faults(self) -> frozenset[Step]:
+        return frozenset(step for step in self.of(Failure) if step.reason == "fault")
+
+    @cached_property
+    def ordinary(self) -> set[Step]:
+        """The steps that can be reached without an outage."""
+        return self.reachable(self.faults)
+
+    @cached_property
+    def unlocked(self) -> set[Step]:
+        """The steps that can be reached without first taking a lock."""
+        locks = (each for each in self.of(Effect) if each.locks or each.kind is Kind.LOCK)
+        return self.reachable({*locks, *self.faults}) | (set(self.steps) - self.ordinary)
+
+    @cached_property
+    def work(self) -> list[Step]:
+        return [step for step in self.steps if work.is_work(step)]
+
+    @cached_property
+    def debug_branches(self) -> frozenset[Step]:
+        """The arms that only a debug or test setting opens."""
+        return frozenset(
+            t for t in self.of(Test) if settings.in_production(t.value) == (not t.outcome)
+        )
+
+    @cached_property
+    def successes(self) -> list[Respond]:
+        return [s for s in self.of(Respond) if s.status is not None and 200 <= s.status < 300]
+
+    def of(self, kind: type[S]) -> list[S]:
+        if kind not in self._kinds:
+            self._kinds[kind] = [step for step in self.steps if isinstance(step, kind)]
+        return self._kinds[kind]
+
+    def precedes(self, earlier: Step, later: Step) -> bool:
+        """Whether some path passes both, in this order."""
+        return min(earlier.order, later.order) >= 0 and bool(
+            self._ancestors[later.order] >> earlier.order & 1
+        )
+
+    def path(
+        self,
+        targets: Step | Iterable[Step],
+        avoiding: Collection[Step] = (),
+        start: Step | None = None,
+    ) -> list[Step] | None:
+        """A shortest path to one of `targets` that passes none of `avoiding` on the way."""
+        start = start or self.steps[0]
+        for target in [targets] if isinstance(targets, Step) else targets:
+            if not self.precedes(start, target):
+                continue
+            towards: dict[Step, Step] = {}
+            for later, earlier in nx.generic_bfs_edges(
+                self.graph,
+                target,
+                lambda step: (s for s in step.before if s is start or s not in avoiding),
+            ):
+                towards[earlier] = later
+                if earlier is start:
+                    found = [start]
+                    while found[-1] is not target:
+                        found.append(towards[found[-1]])
+                    return found
+        return None
+
+    def reachable(self, avoiding: Collection[Step] = (), start: Step | None = None) -> set[Step]:
+        """The steps that some path gets to without passing any of `avoiding` first."""
+        source = start or self.steps[0]
+        key = (source, frozenset(avoiding))
+        if key not in self._reachable:
+            # The steps are in topological order, so one pass does it.
+            found, passable = set(), {source}
+            for step in self.steps[source.order + 1 :]:
+                if not passable.isdisjoint(step.before):
+                    found.add(step)
+                    if step not in key[1]:
+                        passable.add(step)
+            self._reachable[key] = found
+        return self._reachable[key]
+
+    def decides(self, test: Test, step: Step) -> bool:
+        """Whether the other arm of a test never gets to where `step` is written."""
+        if not self.precedes(test, step):
+            return False
+        return not (test.twin and self._before_place[step.site, type(step)] >> test.twin.order & 1)
+
+    def gates(self, tests: Iterable[Test], step: Step) -> set[Step]:
+        """The arms on the way to a step, if together the tests can keep a path from it.
+
+        In `if a or b`, only `b` decides, although `a` is as much a guard.
+        """
+        passed = [test for test in tests if self.precedes(test, step)]
+        return set(passed) if any(self.decides(test, step) for test in passed) else set()
+
+    @cached_property
+    def _before_place(self) -> dict[tuple[object, type], int]:
+        """For each place in the code, a bit set of the steps before any step made there."""
+        places: dict[tuple[object, type], int] = {}
+        for step, bits in zip(self.steps, self._ancestors, strict=True):
+            places[step.site, type(step)] = places.get((step.site, type(step)), 0) | bits
+        return places
+
+    @cached_property
+    def _ancestors(self) -> list[int]:
+        """For each step, a bit set of the steps before it."""
+        sets: list[int] = []
+        for step in self.steps:
+            bits = 0
+            for earlier in step.before:
+                bits |= sets[earlier.order] | 1 << earlier.order
+            sets.append(bits)
+        return sets
+
+
+def _without_idle_tests(steps: list[Step]) -> list[Step]:
+    """Remove each branch whose arms meet again before anything happens. Most do."""
+    after: dict[Step, set[Step]] = {step: set() for step in steps}
+    for step in steps:
+        for earlier in step.before:
+            after[earlier].add(step)
+    for step in reversed(steps):
+        twin = step.twin if isinstance(step, Test) and step.outcome else None
+        if twin and after[step] and after[step] == after[twin]:
+            del after[twin]
+            for later in (successors := after.pop(step)):
+                kept = (each for each in later.before if each is not step and each is not twin)
+                later.before = tuple(dict.fromkeys((*kept, *step.before)))
+            for earlier in step.before:
+                after[earlier] = after[earlier] - {step, twin} | successors
+    remaining = list(after)
+    for order, step in enumerate(remaining):
+        step.order = order
+    return remaining

@@ -1,0 +1,140 @@
+"""Questions about where a value came from."""
+
+from collections.abc import Iterable, Iterator
+
+from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Unresolved
+from stripelint.graph.values import (
+    Atom,
+    Caught,
+    Fresh,
+    Payload,
+    Result,
+    Term,
+    Unknown,
+    Value,
+    sources,
+    sources_of,
+)
+from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stores import rows
+from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
+
+
+def inputs(step: Step) -> tuple[Atom, ...]:
+    """The sources of everything that a step is given, and of the row that it acts on."""
+    match step:
+        case Effect():
+            return sources_of((*step.values.values(), *step.updates.values(), *keys(step)))
+        case StripeCall():
+            return sources_of((*step.ids, step.params))
+        case Unresolved():
+            return sources_of(step.args)
+    return ()
+
+
+def keys(effect: Effect) -> list[Value]:
+    """What picks the row that an effect acts on."""
+    own = [each.value for each in effect.where]
+    if isinstance(effect.row, Result) and isinstance(effect.row.step, Effect):
+        return own + keys(effect.row.step)
+    if isinstance(effect.row, Result) and isinstance(effect.row.step, Unresolved):
+        return own + list(effect.row.step.args)
+    # A row that is known only by its annotation stands for the result of an unresolved call.
+    calls = (each.step for each in own if effect.order < 0 and isinstance(each, Result))
+    return own + [key for call in calls if isinstance(call, Unresolved) for key in _filters(call)]
+
+
+def _filters(call: Unresolved) -> Iterator[Value]:
+    """What is compared in a chain of unresolved calls, as in `run(base().where(a == b)).one()`."""
+    waiting, seen = [call], {call}
+    while waiting:
+        for value in waiting.pop().args:
+            if isinstance(value, Term) and value.op == "==":
+                yield value
+            step = value.step if isinstance(value, Result) else None
+            if isinstance(step, Unresolved) and step not in seen:
+                seen.add(step)
+                waiting.append(step)
+
+
+def event_paths(value: Value | None) -> list[tuple[str, ...]]:
+    return [atom.path for atom in sources(value) if isinstance(atom, Payload)]
+
+
+def snapshot_fields(value: Value | None) -> list[str]:
+    """The fields of the event's object that a value was computed from; `""` for all of it."""
+    return [(path[2:] or ("",))[0] for path in event_paths(value) if path[:2] == SNAPSHOT]
+
+
+def fetched_fields(value: Value | None) -> list[str]:
+    """The same for objects that were fetched from Stripe, at any depth."""
+    return [
+        name
+        for atom in sources(value)
+        if isinstance(atom, Result) and isinstance(atom.step, StripeCall)
+        for name in atom.path or ("",)
+    ]
+
+
+def stores_fetched_status(effect: Effect) -> bool:
+    return any("status" in fetched_fields(value) for value in effect.values.values())
+
+
+def backs_up_fetched(effects: Iterable[Effect], effect: Effect) -> bool:
+    """Whether a write is the default of a statement that otherwise stores a fetched status."""
+    return any(
+        other.site == effect.site
+        and other.context.calls == effect.context.calls
+        and other is not effect
+        and stores_fetched_status(other)
+        for other in effects
+    )
+
+
+def has_event_id(value: Value) -> bool:
+    return ("id",) in event_paths(value)
+
+
+def names_payment(value: Value) -> bool:
+    """Whether a value holds the id of the event, or of the payment that it is about."""
+    own = (path[2] for path in event_paths(value) if path[:2] == SNAPSHOT and len(path) == 3)
+    return has_event_id(value) or any(
+        n in payments.PAYMENT_IDS for n in (*own, *fetched_fields(value))
+    )
+
+
+def holds_event(value: Value) -> bool:
+    return any(path in ((), ("data",), SNAPSHOT) for path in event_paths(value))
+
+
+def varies(value: Value) -> bool:
+    """Whether a second delivery of the same event would compute another value."""
+    return any(
+        isinstance(atom, Fresh) or (isinstance(atom, Result) and _is_newly_made(atom))
+        for atom in sources(value)
+    )
+
+
+def _is_newly_made(result: Result) -> bool:
+    step = result.step
+    if isinstance(step, StripeCall):
+        return step.method.name.endswith(".create") and step.key is None
+    return isinstance(step, Effect) and step.kind is Kind.INSERT and step.conflict.name == "ERROR"
+
+
+def stored(value: Value) -> Iterator[Result | Unknown]:
+    """The sources that are, or may be, rows and their fields."""
+    for atom in sources(value):
+        if (isinstance(atom, Result) and not isinstance(atom.step, StripeCall)) or (
+            isinstance(atom, Unknown) and atom.path
+        ):
+            yield atom
+
+
+def stored_columns(value: Value) -> list[tuple[Resource, str]]:
+    return [place for atom in stored(value) if (place := rows.locate(atom))[1]]
+
+
+def concerns_exception(value: Value) -> bool:
+    return any(isinstance(atom, Caught) for atom in sources(value))

@@ -1,0 +1,198 @@
+"""What a second delivery of an event does again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from stripelint import guesses
+from stripelint.delivery import guards, places, provenance, replays, work
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.guards import Guard, IsUnique, Strength
+from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test
+from stripelint.graph.values import Site, Term, sources
+from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.libraries.stores import tables
+from stripelint.libraries.stripe import payments
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """A step whose second run would do harm, and what stands in its way."""
+
+    step: Effect | StripeCall
+    site: Site
+    weight: int
+    """Higher for worse: a message, an object in Stripe, a row, an increment."""
+    guard: Guard | None
+    """The guard on its least protected path; `None` if some path has none."""
+
+    @property
+    def is_mail(self) -> bool:
+        return self.weight == MAIL
+
+    @property
+    def strength(self) -> Strength | None:
+        return self.guard.strength if self.guard else None
+
+
+MAX_REPEATS = 60
+MAIL, OBJECT, ROW, INCREMENT = range(4)
+
+
+class Redelivery:
+    def __init__(self, flow: Flow, is_unique: IsUnique) -> None:
+        self.flow = flow
+        self.is_unique = is_unique
+
+    @cached_property
+    def guards(self) -> list[Guard]:
+        return guards.find(self.flow, self.is_unique)
+
+    @cached_property
+    def repeats(self) -> list[Repeat]:
+        """The worst first and, of equals, the nearest to the handler."""
+        # What is done about a bad signature is not done for Stripe's deliveries.
+        refusals = (each for each in self.flow.of(Failure) if each.reason == "rejected")
+        ordinary = self.flow.reachable({*self.flow.faults, *refusals})
+        harmful = [(step, weight) for step, weight in self._harmful() if step in ordinary]
+        harmful.sort(key=lambda each: (-each[1], len(each[0].context.calls)))
+        return [
+            Repeat(
+                step,
+                places.of_step(step),
+                weight,
+                self._weakest(step, self.guards_for(step)),
+            )
+            for step, weight in harmful[:MAX_REPEATS]
+        ]
+
+    def guards_for(self, step: Step) -> list[Guard]:
+        flow = self.flow
+        found = [
+            guard
+            for guard in self.guards
+            if guard.is_exact or (isinstance(guard.step, Test) and flow.decides(guard.step, step))
+        ]
+        if isinstance(step, Effect) and replays.guards_itself(step):
+            found.append(Guard(step, Strength.ATOMIC, step))
+        return found
+
+    def passes(self, step: Step, standing: list[Guard]) -> bool:
+        """Whether a second delivery can make `step` last, in spite of these guards."""
+        flow = self.flow
+        closed = {guard.step for guard in standing}
+        if step in closed or step not in flow.reachable(closed | flow.faults):
+            return False
+        if not (isinstance(step, Effect) and step.kind in work.WRITES) or step.durable:
+            return True
+        # A write is also undone by a collision later in its transaction.
+        claims = {
+            g.step
+            for g in standing
+            if isinstance(g.step, Effect)
+            and ((g.mark and not g.step.durable) or g.step.kind is Kind.COMMIT)
+        }
+        if not any(flow.precedes(step, claim) for claim in claims):
+            return True
+        # Catching the collision does not save the transaction.
+        collisions = {each for each in flow.of(Failure) if any(each.step is c for c in claims)}
+        after = flow.reachable(claims | collisions | flow.faults, step) - claims
+        return any(work.commits(each) for each in after)
+
+    def _weakest(self, step: Step, standing: list[Guard]) -> Guard | None:
+        if self.passes(step, standing):
+            return None
+        for strength in Strength:
+            stronger = [guard for guard in standing if guard.strength > strength]
+            if self.passes(step, stronger):
+                on_the_way = [g for g in standing if g.strength == strength]
+                on_the_way.sort(
+                    key=lambda g: (
+                        not g.is_exact,
+                        not self._skips(g, step),
+                        g.vagueness,
+                        -g.step.order,
+                    )
+                )
+                witness = self.flow.path(step, {g.step for g in stronger} | self.flow.faults) or []
+                guard = next((g for g in on_the_way if g.step in witness), on_the_way[0])
+                return self._allowing_for_doubt(step, standing, guard.original or guard)
+        raise AssertionError("a reachable step passes when no guard stands")
+
+    def _skips(self, guard: Guard, step: Step) -> bool:
+        return not isinstance(guard.step, Test) or self.flow.decides(guard.step, step)
+
+    def _allowing_for_doubt(self, step: Step, standing: list[Guard], guard: Guard) -> Guard:
+        """A racy check is sound if an insert whose key may be unique stands behind it."""
+        backing = [
+            g
+            for g in standing
+            if g.strength > Strength.RACY
+            or (g.strength is Strength.UNKNOWN and not isinstance(g.step, Test))
+        ]
+        if guard.strength is Strength.RACY and not self.passes(step, backing):
+            return Guard(guard.step, Strength.PERHAPS_ATOMIC, guard.mark)
+        return guard
+
+    def _harmful(self) -> Iterator[tuple[Effect | StripeCall, int]]:
+        for step in self.flow.steps:
+            if isinstance(step, StripeCall) and _creates_again(step):
+                yield step, OBJECT
+            elif isinstance(step, Effect) and (weight := self._weight(step)) is not None:
+                yield step, weight
+
+    def _weight(self, effect: Effect) -> int | None:
+        if work.mail_site(effect):
+            is_followed = any(s.context.detached is effect for s in self.flow.steps)
+            return None if is_followed else MAIL
+        if not work.is_work(effect):
+            return None
+        if effect.kind is Kind.WORK:
+            return INCREMENT
+        added = [
+            column for column in work.incremented(effect) if not guesses.is_bookkeeping(column)
+        ]
+        # A sum that is built up on an object of no known table may never be stored.
+        is_stored = any(effect.resource.name or guesses.is_balance(column) for column in added)
+        # A row that is found through one made by this delivery is another row the next time.
+        if is_stored and not any(map(provenance.varies, provenance.keys(effect))):
+            return INCREMENT
+        # A list in a file is rewritten whole, so two writers cannot both add to it.
+        is_checked_list = effect.store == tables.FILE.name and (
+            self.guards_for(effect) or self._adds_if_absent(effect)
+        )
+        if effect.kind is not Kind.INSERT or is_checked_list or self.is_unique(effect):
+            return None
+        if effect.conflict is Conflict.UPDATE:
+            key = [v for column, v in effect.values.items() if column.lower() in tables.KEY_NAMES]
+            return ROW if any(map(provenance.varies, provenance.keys(effect) or key)) else None
+        if effect.conflict is Conflict.ERROR:
+            return ROW
+        return (
+            ROW if effect.conflict is Conflict.IGNORE and self.is_unique(effect) is False else None
+        )
+
+    def _adds_if_absent(self, effect: Effect) -> bool:
+        """`if member not in stored: stored.append(member)`."""
+        given = set(provenance.inputs(effect))
+        return any(
+            isinstance(test.value, Term)
+            and test.value.op in ("in", "not in")
+            and not given.isdisjoint(sources(test.value.args[0]))
+            and any(provenance.stored(test.value.args[1]))
+            and self.flow.decides(test, effect)
+            for test in self.flow.of(Test)
+        )
+
+
+def _creates_again(call: StripeCall) -> bool:
+    """Calls that move money are left to the rule on keys."""
+    name = call.method.name
+    is_disposable = name.endswith(("Session.create", "Link.create", "Key.create"))
+    is_keyless = call.key is None and not call.hidden and call.params.get("identifier") is None
+    return (
+        name.endswith(".create")
+        and name not in payments.MOVES_MONEY
+        and is_keyless
+        and not is_disposable
+    )

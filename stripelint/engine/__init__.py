@@ -1,0 +1,1 @@
+"""The driver: runs the pipeline on a project, and keeps its results."""

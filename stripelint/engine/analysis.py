@@ -1,0 +1,171 @@
+"""Runs the whole pipeline on one project."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stripelint.cache import Store
+from stripelint.declarations import Declarations
+from stripelint.engine.results import Result, Results, Use
+from stripelint.findings import Analysis, Confidence, Finding, InternalError, Severity
+from stripelint.project import Project, SourceError
+
+if TYPE_CHECKING:
+    from stripelint.delivery.integration import Integration
+    from stripelint.interpreter.program import Program
+
+RECURSION_LIMIT = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Examination:
+    """An analysis, with what it was drawn from."""
+
+    analysis: Analysis
+    integration: "Integration | None"
+    """`None` for a project that does not use Stripe."""
+    accounts: tuple[Finding, ...]
+    """The findings as the checks gave them: one for each flow that leads to a cause."""
+
+
+def analyse(project: Project, declarations: Declarations, *, cache: Path | None) -> Analysis:
+    """Every finding of every rule, at every confidence. `cache` is a folder for work to reuse."""
+    if cache is None:
+        return examine(project, declarations, cache=None).analysis
+    with closing(Store(cache)) as store:
+        results = Results(store, project, declarations)
+        last = results.recall()
+        edited = results.edited(last) if last else []
+        if last and not edited:
+            return last.analysis
+        with _opened(project, store) as program:
+            if last and _is_same_ir(program, last, edited):
+                for path in edited:
+                    last.modules[path].text = project.version(path)
+                results.replace(last)
+                return last.analysis
+            analysis = _examine(program, declarations).analysis
+            # A crash may not happen again, and a bug should show its traceback when asked to.
+            if not analysis.errors and all(f.kind == "source" for f in program.failures.values()):
+                results.keep(analysis, {path: _use(program, path) for path in program.bodies})
+            return analysis
+
+
+def examine(project: Project, declarations: Declarations, *, cache: Path | None) -> Examination:
+    """As `analyse`, but always run, and with the model that the findings come from."""
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(Store(cache))) if cache else None
+        return _examine(stack.enter_context(_opened(project, store)), declarations)
+
+
+@contextmanager
+def _opened(project: Project, store: Store | None) -> Iterator["Program"]:
+    # A result that is reused needs neither the IR nor the interpreter.
+    from stripelint.interpreter.program import Program
+    from stripelint.syntax.loader import Loader
+
+    if not gc.isenabled():
+        # What is left of the last project, or of the last round of fixes.
+        gc.collect()
+    with deep_recursion(), closing(Loader(store)) as loader:
+        yield Program(project, loader)
+
+
+def _use(program: "Program", path: str) -> Use:
+    bodies = program.bodies[path]
+    fingerprint = "" if path in program.failures else program.fingerprint(path, bodies)
+    return Use(program.project.version(path), bodies, fingerprint)
+
+
+def _is_same_ir(program: "Program", last: Result, edited: list[str]) -> bool:
+    """Whether the edits left alone all that the last analysis read, as a reworded comment does."""
+    program.begin(edited)
+    # It is needed after most edits, and loads while the parser does.
+    import_module("stripelint.engine.judge")
+    uses = [(path, last.modules[path]) for path in edited]
+    return all(use.ir and program.fingerprint(path, use.bodies) == use.ir for path, use in uses)
+
+
+def _judge(program: "Program", declarations: Declarations) -> tuple[Analysis, "Integration | None"]:
+    if not program.seeds and not declarations.handlers:
+        return Analysis(), None
+    program.begin(sorted(program.seeds))
+    # Only a project that uses Stripe pays for importing the interpreter.
+    from stripelint.engine.judge import judge
+
+    verdicts = judge(program, declarations)
+    # No finding may rest on a function that seemed empty because its body could not be lowered.
+    while program.forget_broken():
+        verdicts = judge(program, declarations)
+    return verdicts
+
+
+def _examine(program: "Program", declarations: Declarations) -> Examination:
+    from stripelint.checks.coverage import unanalysed_file
+
+    project = program.project
+    analysis, integration = _judge(program, declarations)
+    findings = _one_per_place([*unanalysed_file.check(program), *analysis.findings])
+    bugs = [InternalError(p, "", f.reason) for p, f in program.failures.items() if f.kind == "bug"]
+    coverage = replace(
+        analysis.coverage,
+        files=len(project.sources),
+        stripe_files=len(program.seeds),
+        analysed_files=sum(module is not None for module in program.modules.values()),
+    )
+    findings = [
+        replace(each, source=_source_line(project, each, analysis.secrets)) for each in findings
+    ]
+    merged = replace(
+        analysis, findings=tuple(findings), coverage=coverage, errors=(*analysis.errors, *bugs)
+    )
+    return Examination(merged, integration, accounts=analysis.findings)
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Following a call takes a dozen Python frames, and following an import takes more.
+
+    The garbage collector is paused too: nearly all that is allocated lives until the end.
+    """
+    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
+    gc.disable()
+    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if was_collecting:
+            gc.enable()
+
+
+def _one_per_place(findings: list[Finding]) -> list[Finding]:
+    """Many paths can lead to one cause. The surest and gravest account of it is kept."""
+    places: dict[tuple[str, int, str], list[Finding]] = {}
+    for finding in findings:
+        places.setdefault((finding.path, finding.line, finding.code), []).append(finding)
+    return [
+        replace(min(same, key=_rank), rests_on=frozenset().union(*(each.rests_on for each in same)))
+        for _, same in sorted(places.items())
+    ]
+
+
+def _rank(finding: Finding) -> tuple[int, int]:
+    return list(Confidence).index(finding.confidence), list(Severity).index(finding.severity)
+
+
+def _source_line(project: Project, finding: Finding, secrets: frozenset[str]) -> str:
+    try:
+        lines = project.text(finding.path).split("\n")
+    except SourceError:
+        return ""
+    line = lines[finding.line - 1] if finding.line <= len(lines) else ""
+    for secret in sorted(secrets, key=len, reverse=True):
+        for quote in "\"'":
+            line = line.replace(f"{quote}{secret}{quote}", f"{quote}***{quote}")
+    return line

@@ -1,0 +1,108 @@
+"""Runs every check on a project, and says what was covered."""
+
+from stripelint.checks.amounts import (
+    client_set_amount,
+    first_page_only,
+    fulfils_on_redirect,
+    truncated_amount,
+)
+from stripelint.checks.api import object_used_as_dict, removed_field, unknown_event_type
+from stripelint.checks.duplicates import (
+    double_fulfilment,
+    marked_before_done,
+    non_idempotent_handler,
+    racy_dedupe,
+    volatile_dedupe,
+)
+from stripelint.checks.failures import (
+    acknowledged_before_durable,
+    partial_commit,
+    swallowed_failure,
+    timeout_as_decline,
+)
+from stripelint.checks.forgery import (
+    blocked_webhook,
+    bypassable_verification,
+    guessable_secret,
+    reserialized_body,
+    unverified_webhook,
+    weak_signature_check,
+)
+from stripelint.checks.keys import (
+    misplaced_key,
+    missing_idempotency_key,
+    per_attempt_key,
+    shared_key,
+)
+from stripelint.checks.order import (
+    assumes_earlier_event,
+    cancels_wrong_subscription,
+    delayed_payment_never_fulfilled,
+    fulfils_unpaid_session,
+    stale_overwrite,
+)
+from stripelint.declarations import Declarations
+from stripelint.delivery import coverage
+from stripelint.delivery.integration import Integration
+from stripelint.entrypoints.survey import Survey
+from stripelint.findings import Analysis, Finding
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import Program
+
+CHECKS = (
+    unverified_webhook.check,
+    bypassable_verification.check,
+    guessable_secret.check,
+    reserialized_body.check,
+    weak_signature_check.check,
+    blocked_webhook.check,
+    missing_idempotency_key.check,
+    per_attempt_key.check,
+    shared_key.check,
+    misplaced_key.check,
+    non_idempotent_handler.check,
+    racy_dedupe.check,
+    volatile_dedupe.check,
+    marked_before_done.check,
+    double_fulfilment.check,
+    stale_overwrite.check,
+    assumes_earlier_event.check,
+    fulfils_unpaid_session.check,
+    delayed_payment_never_fulfilled.check,
+    cancels_wrong_subscription.check,
+    swallowed_failure.check,
+    acknowledged_before_durable.check,
+    timeout_as_decline.check,
+    partial_commit.check,
+    fulfils_on_redirect.check,
+    client_set_amount.check,
+    first_page_only.check,
+    truncated_amount.check,
+    unknown_event_type.check,
+    removed_field.check,
+    object_used_as_dict.check,
+)
+
+
+def judge(program: Program, declarations: Declarations) -> tuple[Analysis, Integration]:
+    survey = Survey(Machine(program, declarations))
+    survey.run()
+    integration = Integration(survey)
+    findings: list[Finding] = []
+    for check in CHECKS:
+        rule = check.__module__.rpartition(".")[2]
+        with survey.containing_errors(".", f"the {rule} check"):
+            findings.extend(check(integration))
+    if declarations.reads_tests:
+        from stripelint.checks.tests import suite_rules
+
+        with survey.containing_errors(".", "the reading of the tests"):
+            findings.extend(suite_rules.check(integration))
+    analysis = Analysis(
+        findings=tuple(findings),
+        handlers=tuple(coverage.handlers(integration, findings)),
+        coverage=coverage.totals(integration),
+        errors=tuple(survey.errors),
+        secrets=coverage.secrets(integration),
+    )
+    return analysis, integration

@@ -1,0 +1,71 @@
+"""Finds the functions that may call a given one, from the bytes of the files that name it."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from stripelint import guesses
+from stripelint.entrypoints.entries import classify
+from stripelint.interpreter.program import Definition, Program
+from stripelint.libraries.web import frameworks
+from stripelint.syntax import ir
+
+MAX_CLIMB = 4
+MAX_CALLER_FILES = 12
+MAX_CALLERS = 24
+_IMPLICIT = ("__init__", "__call__", "has_permission", "authenticate")
+
+
+def climb(
+    program: Program, definition: Definition, seen: set[ir.Function], depth: int = 0
+) -> Iterator[Definition]:
+    for caller in of(program, definition):
+        if caller.function not in seen:
+            seen.add(caller.function)
+            yield caller
+            if depth < MAX_CLIMB and not classify(program, caller).is_certain:
+                yield from climb(program, caller, seen, depth + 1)
+
+
+def of(program: Program, definition: Definition) -> list[Definition]:
+    """The functions that mention this one by name. Running them shows which really call it."""
+    function, owner = definition.function, definition.within[-1] if definition.within else None
+    by_owner = owner and (function.name in _IMPLICIT or isinstance(owner, ir.Function))
+    name = owner.name if owner and by_owner else function.name
+    found = _mentioning(program, definition, name, 0)
+    return [each for each in found if each.function is not function][:MAX_CALLERS]
+
+
+def _mentioning(
+    program: Program, definition: Definition, name: str, depth: int
+) -> Iterator[Definition]:
+    project = program.project
+    paths = [path for path in project.containing(name) if not guesses.is_migration(path)]
+    if len(paths) > MAX_CALLER_FILES:
+        stem = posixpath.splitext(posixpath.basename(definition.path))[0]
+        hints = [each.name for each in definition.within] or [stem]
+        near = {definition.path, *(path for hint in hints for path in project.containing(hint))}
+        paths = [path for path in paths if path in near][:MAX_CALLER_FILES]
+    program.expect(paths)
+    for path in paths:
+        module = program.module(path)
+        aliases = {node.target for node in program.imports(path) if node.name == name} | {name}
+        for each in program.definitions(path):
+            in_class = any(
+                name in unit.words
+                for o in each.within
+                if isinstance(o, ir.Class)
+                for unit in o.body
+            )
+            if not aliases.isdisjoint(each.function.words) or (
+                in_class and each.function.name in frameworks.VIEW_METHODS
+            ):
+                yield each
+        # A dispatch table, an instance or an `Annotated` alias stands between it and its users.
+        for unit in module.body if module and depth < 2 else ():
+            if name in unit.words and unit.code and isinstance(unit.code[-1], ir.Assign):
+                for alias in unit.binds:
+                    yield from _mentioning(
+                        program, Definition(path, definition.function, ()), alias, depth + 1
+                    )

@@ -1,0 +1,228 @@
+"""Chooses the entry points of a project and runs them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import networkx as nx
+
+from stripelint import guesses
+from stripelint.entrypoints import callers, clues
+from stripelint.entrypoints.entries import Entry, Role, classify
+from stripelint.entrypoints.launch import launch
+from stripelint.findings import InternalError
+from stripelint.graph.steps import Inspect, StripeCall, Verify
+from stripelint.graph.values import Class, Payload, Unknown, Value, sources_of
+from stripelint.interpreter import scopes
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import Definition
+from stripelint.interpreter.scenario import is_stripe_type
+from stripelint.libraries import declared
+from stripelint.libraries.stripe import payments
+from stripelint.syntax import ir
+
+MAX_ARGUMENT_CLIMB = 3
+
+
+class Survey:
+    def __init__(self, m: Machine) -> None:
+        self.m = m
+        self.program = m.program
+        self.entries: dict[ir.Function | str, Entry] = {}
+        self.errors: list[InternalError] = []
+        self.call_graph: nx.DiGraph[ir.Function] = nx.DiGraph()
+        """An edge from each entry point to every function that its runs entered."""
+        self.webhooks: list[Entry] = []
+
+    def run(self) -> None:
+        seeds = sorted(path for path in self.program.seeds if not guesses.is_migration(path))
+        definitions = [each for path in seeds for each in self.program.definitions(path)]
+        calling = [each for each in definitions if clues.calls_stripe(self.program, each)]
+        self.m.central.update(each.function for each in calling)
+        self.m.central.update(d.function for d in definitions if clues.handles_events(d.function))
+        for path in seeds:
+            with self.containing_errors(path, ""):
+                self._register(path)
+        self._find_webhooks(definitions)
+        for definition in (*calling, *clues.return_routes(self.program)):
+            self._follow_arguments(definition, 0)
+        for path in seeds:
+            if clues.is_script(self.program, path):
+                self._launch(path, Entry(path, None, Role.SCRIPT))
+
+    def _register(self, path: str) -> None:
+        """Run the statements that put handlers into dispatch tables."""
+        namespace = scopes.namespace_of(self.m, path)
+        scopes_to_run = [namespace]
+        for scope in scopes_to_run:
+            for unit in scope.units:
+                node = unit.code[-1] if unit.code else None
+                if isinstance(node, ir.Class) and any(
+                    clues.is_registration(namespace, u) for u in node.body
+                ):
+                    cls = scopes.member(self.m, scope, node.name)
+                    scopes_to_run += [cls.members] if isinstance(cls, Class) else []
+                elif clues.is_registration(namespace, unit):
+                    scopes.run_unit(self.m, scope, unit)
+
+    def _find_webhooks(self, definitions: list[Definition]) -> None:
+        """Run the candidates, outermost first, so that a handler's helpers are not run again."""
+        for definition in self._declared_handlers():
+            entry = classify(self.program, definition)
+            entry.role, entry.is_certain = Role.ROUTE, True
+            self._consider(entry, is_declared=True)
+        entries = [classify(self.program, each) for each in definitions]
+        candidates = [
+            entry
+            for entry in entries
+            if entry.role is Role.RECEIVER
+            or (entry.role is Role.ROUTE and clues.is_relevant(entry))
+        ]
+        marked = [each for each in definitions if clues.handles_events(each.function)]
+        for entry in candidates:
+            if entry.is_certain:
+                self._consider(entry)
+        for definition in marked:
+            self._consider_callers(definition)
+        for entry in candidates:
+            self._consider(entry)
+        for entry in [each for each in self.webhooks if not each.is_certain]:
+            assert entry.definition
+            self._consider_callers(entry.definition, although_reached=True)
+        # What no route reaches: it verifies for itself, or is fed by a queue that was not followed.
+        for definition in marked:
+            entry = classify(self.program, definition)
+            if entry.role is not Role.ROUTE and payments.VERIFIERS.isdisjoint(
+                definition.function.words
+            ):
+                entry.role = Role.WORKER
+            self._consider(entry)
+        self._drop_inner_handlers()
+
+    def _consider_callers(self, definition: Definition, *, although_reached: bool = False) -> None:
+        if not although_reached and self._is_reached(definition.function):
+            return
+        if not classify(self.program, definition).is_certain:
+            found = list(callers.climb(self.program, definition, set()))
+            self.m.central.update(each.function for each in found)
+            for caller in reversed(found):
+                if (entry := classify(self.program, caller)).role is Role.ROUTE:
+                    self._consider(entry)
+
+    def _drop_inner_handlers(self) -> None:
+        """A function that takes a request is no handler if a handler calls it."""
+        functions = {e: e.definition.function for e in self.webhooks if e.definition}
+        for entry, function in functions.items():
+            is_called = any(
+                other is not function and self.call_graph.has_edge(other, function)
+                for other in functions.values()
+            )
+            if is_called and not entry.is_certain:
+                del self.entries[function]
+                self.webhooks.remove(entry)
+
+    def _declared_handlers(self) -> Iterator[Definition]:
+        patterns = self.m.declarations.handlers
+        for name in dict.fromkeys(pattern.rpartition(".")[2] for pattern in patterns):
+            for path in self.m.project.defining(name):
+                for each in self.program.definitions(path):
+                    if declared.names_match(
+                        patterns, f"{self.m.project.dotted(path)}.{each.function.qualname}"
+                    ):
+                        yield each
+
+    def _consider(self, entry: Entry, *, is_declared: bool = False) -> None:
+        assert entry.definition
+        function = entry.definition.function
+        if function not in self.entries and (entry.is_certain or not self._is_reached(function)):
+            self._launch(function, entry)
+            if is_declared or _is_webhook(entry):
+                self.webhooks.append(entry)
+
+    def _is_reached(self, function: ir.Function) -> bool:
+        return any(
+            e.definition and self.call_graph.has_edge(e.definition.function, function)
+            for e in self.webhooks
+        )
+
+    def _launch(self, key: ir.Function | str, entry: Entry) -> None:
+        self.entries[key] = entry
+        with self.containing_errors(entry.path, entry.site.function):
+            launch(self.m, entry)
+        if isinstance(key, ir.Function):
+            self.call_graph.add_node(key)
+            self.call_graph.add_edges_from(
+                (key, each) for _, run in entry.runs for each in run.entered
+            )
+
+    @contextmanager
+    def containing_errors(self, path: str, function: str) -> Iterator[None]:
+        """A bug in the analysis of one function must not cost the results of the others."""
+        try:
+            yield
+        except Exception as error:
+            if os.environ.get("STRIPELINT_DEBUG"):
+                raise
+            self.errors.append(InternalError(path, function, type(error).__name__))
+
+    def _follow_arguments(self, definition: Definition, depth: int) -> None:
+        """Run a function and, where its calls to Stripe depend on its arguments, its callers."""
+        function = definition.function
+        if function not in self.entries:
+            entry = classify(self.program, definition)
+            entry.role = Role.FUNCTION if entry.role is Role.WORKER else entry.role
+            self._launch(function, entry)
+        entry = self.entries[function]
+        if (
+            depth < MAX_ARGUMENT_CLIMB
+            and not entry.climbed
+            and not entry.is_certain
+            and (_depends_on_callers(entry) or (entry.returns_fetched and depth == 0))
+        ):
+            entry.climbed = True
+            self.m.central.add(function)
+            for caller in callers.of(self.program, definition):
+                # What a seeding script passes says nothing about what the service does.
+                if guesses.is_tooling(definition.path) or not guesses.is_tooling(caller.path):
+                    self._follow_arguments(caller, depth + 1)
+
+
+def _depends_on_callers(entry: Entry) -> bool:
+    """Whether its arguments decide a key, an amount or the methods on offer."""
+    if any(run.leaves_path_to_caller for _, run in entry.runs):
+        return True
+    deciding: list[Value | None] = []
+    for call in (s for _, run in entry.runs for s in run.steps if isinstance(s, StripeCall)):
+        if call.method.name in payments.WORTH_A_KEY:
+            deciding.append(call.key)
+        if call.method.name in (*payments.MOVES_MONEY, *payments.SETS_PRICE):
+            deciding += [*call.hidden, *map(call.params.get, payments.DECIDING_PARAMETERS)]
+    atoms = sources_of(filter(None, deciding))
+    return any(isinstance(atom, Unknown) and atom.is_parameter for atom in atoms)
+
+
+def _is_webhook(entry: Entry) -> bool:
+    runs = [run for _, run in entry.runs]
+    steps = [step for run in runs for step in run.steps]
+    tells_types_apart = any(
+        len(types) < 100 and any(map(is_stripe_type, types)) for types, _ in entry.runs
+    ) and any(isinstance(step, Inspect) for step in steps)
+    if entry.role is Role.RECEIVER or (entry.role is Role.WORKER and entry.event_types):
+        return True
+    if entry.role is not Role.ROUTE:
+        return tells_types_apart and any(isinstance(step, Verify) for step in steps)
+    if any(run.reads_signature for run in runs) or any(
+        isinstance(s, Verify) and s.how in ("sdk", "refetch") for s in steps
+    ):
+        return True
+    # Other providers use some of the same type names, but not Stripe's envelope.
+    reads_snapshot = any(
+        isinstance(use.subject, Payload) and (*use.subject.path, use.name) == ("data", "object")
+        for run in runs
+        for use in run.uses
+    )
+    return tells_types_apart and (
+        reads_snapshot or "stripe" in (entry.path + entry.site.function).lower()
+    )

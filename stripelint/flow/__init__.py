@@ -1,1 +1,0 @@
-"""Step 3: follow calls and values from each entry point, and record a flow graph."""

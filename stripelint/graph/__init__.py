@@ -1,0 +1,1 @@
+"""Values, steps and gaps: all that passes from following the code to judging it."""

@@ -1,0 +1,219 @@
+"""The nodes of a flow graph: the things that a delivery does which matter to a rule."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+from stripelint.graph.values import Class, Record, Result, Site, Unknown, Value
+from stripelint.graph.vocabulary import Conflict, Kind
+
+if TYPE_CHECKING:
+    from stripelint.libraries.stripe.stripe_api import Method
+    from stripelint.syntax import ir
+
+
+class Call(NamedTuple):
+    """A call that was followed into the project."""
+
+    site: Site
+    function: ir.Function
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+
+class Context(NamedTuple):
+    """What surrounds a step."""
+
+    calls: tuple[Call, ...] = ()
+    catches: frozenset[str] = frozenset()
+    """The exception classes that enclosing clauses name."""
+    tries: tuple[Site, ...] = ()
+    """The enclosing `try` statements that have clauses."""
+    atomic: bool = False
+    detached: Effect | None = None
+    """The step that handed this work to a queue or a thread."""
+    attempt: Site | None = None
+    """The innermost loop, decorator or task that runs this code again after a failure."""
+    loops: tuple[Site, ...] = ()
+    """The loops over data that it stands in."""
+
+    def way_to(self, site: Site) -> list[tuple[Call, Site]]:
+        """Each call on the way to a site, from the outside in, with its line that leads on."""
+        onward = [*(call.site for call in self.calls[1:]), site]
+        return [*zip(self.calls, onward, strict=False)]
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Step:
+    site: Site
+    context: Context = field(default=Context(), repr=False)
+    before: tuple[Step, ...] = field(default=(), repr=False)
+    order: int = -1
+    """Its place in the run. Every edge leads to a higher one."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Start(Step):
+    pass
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Parse(Step):
+    """The request body becomes data, with no check of who sent it."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Inspect(Step):
+    """The event's type is read."""
+
+    origin: Step
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Verify(Step):
+    """The delivery is shown to come from Stripe."""
+
+    how: Literal["sdk", "hmac", "refetch", "trusted"]
+    payload: Value | None = None
+    secret: Value | None = None
+    checks_age: bool = True
+    constant_time: bool = True
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Test(Step):
+    """One arm of a branch: `value` turned out truthy, or falsy."""
+
+    value: Value
+    outcome: bool
+    twin: Test | None = field(default=None, repr=False)
+
+
+class Resource(NamedTuple):
+    """A table, collection or file. An empty name means that it is not known."""
+
+    name: str
+    model: Class | None = None
+
+    @property
+    def label(self) -> str:
+        return self.model.name if self.model else self.name
+
+    @property
+    def key(self) -> str:
+        """The same for `OrderItem`, `order_items` and `orderitem_set`."""
+        return _singular(self.name)
+
+
+@functools.cache
+def _singular(name: str) -> str:
+    name = name.lower().removesuffix("_set").replace("_", "")
+    return name[:-3] + "y" if name.endswith("ies") else name.removesuffix("s")
+
+
+class Filter(NamedTuple):
+    column: str
+    op: str
+    value: Value
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Effect(Step):
+    """A read or a write, in any store, or something sent to the outside world."""
+
+    kind: Kind
+    store: str = ""
+    resource: Resource = field(default=Resource(""))
+    where: tuple[Filter, ...] = ()
+    values: dict[str, Value] = field(default_factory=dict)
+    updates: dict[str, Value] = field(default_factory=dict)
+    """What an insert writes instead when the row is already there."""
+    conflict: Conflict = Conflict.ERROR
+    selected: tuple[str, ...] = ()
+    locks: bool = False
+    durable: bool = False
+    """Whether it is committed at once."""
+    pending: bool = False
+    """Whether it waits in a session for the next flush."""
+    row: Result | Unknown | None = None
+    """The row that was assigned to, for a write through an object."""
+    required: bool = False
+    """Whether a read raises when it finds nothing, so that its result is never blank."""
+    guessed: bool = False
+    """Whether it was recognised by a name alone."""
+
+
+Style: TypeAlias = Literal["legacy", "service", "http", "djstripe"]
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class StripeCall(Step):
+    method: Method
+    style: Style
+    ids: tuple[Value, ...]
+    params: Record
+    key: Value | None
+    """The idempotency key that reaches Stripe as one."""
+    hidden: tuple[Value, ...] = ()
+    """Arguments that could hold a key, but cannot be seen into."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Unresolved(Step):
+    """A call that could not be followed."""
+
+    name: str
+    args: tuple[Value, ...]
+    over_budget: bool = False
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Failure(Step):
+    """A step raises instead of completing."""
+
+    step: Step
+    reason: Literal["fault", "conflict", "rejected"]
+    """An outage, a duplicate key, or a bad signature."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Catch(Step):
+    names: tuple[str, ...]
+    statement: Site
+    """The `try`, or the `suppress()`, that it belongs to."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Respond(Step):
+    status: int | None
+
+
+class Query(Value, frozen=True):
+    """A statement that is still being built."""
+
+    store: str
+    resource: Resource
+    kind: Kind = Kind.READ
+    where: tuple[Filter, ...] = ()
+    values: tuple[tuple[str, Value], ...] = ()
+    updates: tuple[tuple[str, Value], ...] = ()
+    conflict: Conflict = Conflict.ERROR
+    selected: tuple[str, ...] = ()
+    locks: bool = False
+
+
+Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total"]
+
+
+class Use(NamedTuple):
+    """Something done to an object from Stripe, which does not depend on the path taken."""
+
+    how: Usage
+    subject: Value
+    name: str
+    site: Site
+    context: Context

@@ -1,0 +1,1 @@
+"""Python's own semantics, on abstract values."""

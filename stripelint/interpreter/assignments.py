@@ -1,0 +1,93 @@
+"""Assignment to names, attributes and items."""
+
+from __future__ import annotations
+
+from stripelint.graph.values import (
+    Const,
+    Object,
+    PerType,
+    Ref,
+    Request,
+    Result,
+    Seq,
+    Site,
+    Unknown,
+    Value,
+    options,
+    text_of,
+)
+from stripelint.interpreter import containers, expressions, hints
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries.stdlib import memory
+from stripelint.libraries.stores import rows
+from stripelint.libraries.stripe import floats
+from stripelint.syntax import ir
+
+
+def run(m: Machine, state: State, node: ir.Assign) -> None:
+    if node.value is None:
+        return
+    value = expressions.evaluate(m, state, node.value)
+    if node.annotation and m.frame.func:
+        value = hints.refine(m, m.frame.scope, node.annotation, value)
+    if not state.crashed:
+        assign(m, state, node.target, value, m.site(node))
+
+
+def bind(m: Machine, state: State, name: str, value: Value) -> None:
+    state.variables[name] = value
+    if m.frame.cells is not None:
+        m.frame.cells[name] = value
+
+
+def assign(m: Machine, state: State, target: ir.Expr, value: Value, site: Site) -> None:
+    match target:
+        case ir.Name():
+            floats.note_name(m, target.id, value)
+            bind(m, state, target.id, value)
+        case ir.Attr():
+            for subject in options(expressions.receiver(m, state, target.value)):
+                set_attribute(m, state, subject, target.name, value, site)
+        case ir.Index():
+            key = expressions.evaluate(m, state, target.index)
+            for subject in options(expressions.receiver(m, state, target.value)):
+                _set_item(m, state, subject, key, value, site)
+        case ir.Seq():
+            _unpack(m, state, target.items, value, site)
+
+
+def set_attribute(
+    m: Machine, state: State, subject: Value, name: str, value: Value, site: Site
+) -> None:
+    if rows.is_row(m, state, subject):
+        rows.assign(m, state, subject, name, value, site)
+    if isinstance(subject, Object | Result | Ref | Request | Unknown):
+        state.store(subject, name, value)
+
+
+def _set_item(
+    m: Machine, state: State, subject: Value, key: Value, value: Value, site: Site
+) -> None:
+    if memory.is_store(subject, key):
+        memory.write(m, state, subject, key, value, site)
+    elif isinstance(subject, Object):
+        containers.put(state, subject, key, value)
+    elif isinstance(subject, Result) and rows.writes_through_items(subject):
+        rows.assign(m, state, subject, text_of(key) or "value", value, site)
+    elif isinstance(subject, Result | Ref) and isinstance(key, Const):
+        state.store(subject, key.value, value)
+
+
+def _unpack(m: Machine, state: State, targets: list[ir.Expr], value: Value, site: Site) -> None:
+    if isinstance(value, PerType):
+        value = containers.elements(m, state, value, site)
+    after_star = False
+    for position, target in enumerate(targets):
+        if isinstance(target, ir.Starred):
+            rest = containers.elements(m, state, value, None)
+            assign(m, state, target.value, Seq(rest.items, exact=False), site)
+            after_star = True
+        else:
+            index = Const(position - len(targets) if after_star else position)
+            assign(m, state, target, containers.item(m, state, value, index, site), site)

@@ -1,0 +1,257 @@
+"""Works out what a call calls, and hands it to whatever models that."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from stripelint.graph.steps import Effect, Query, StripeCall
+from stripelint.graph.values import (
+    NONE,
+    UNKNOWN,
+    Body,
+    Bound,
+    Class,
+    ClientInput,
+    Column,
+    Const,
+    Digest,
+    Fresh,
+    Func,
+    Header,
+    Module,
+    Object,
+    Partial,
+    Payload,
+    PerType,
+    Record,
+    Ref,
+    Request,
+    Result,
+    Seq,
+    Setting,
+    Site,
+    Super,
+    Term,
+    Union,
+    Unknown,
+    Value,
+    is_none,
+    join,
+    options,
+)
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter import (
+    attributes,
+    classes,
+    containers,
+    expressions,
+    scopes,
+    strings,
+    unresolved,
+)
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.state import REST, State, merge
+from stripelint.libraries import known, library
+from stripelint.libraries.queues import tasks
+from stripelint.libraries.stores import queries, rows
+from stripelint.libraries.stripe import floats, stripe_objects
+from stripelint.libraries.web import exchange
+from stripelint.syntax import ir
+
+_TEXT_LIKE = (PerType, Setting, Body, Header, ClientInput, Fresh, Digest)
+
+
+def call(m: Machine, state: State, node: ir.Call, *, spawned: bool = False) -> Outcomes:
+    """`spawned` says that the call is a coroutine which nothing waits for."""
+    site = m.site(node)
+    if spawned and isinstance(task := expressions.evaluate(m, state, node.callee), Func):
+        arguments = _arguments(m, state, node)
+        return [(state, tasks.detach(m, state, Kind.BACKGROUND, task, arguments, site))]
+    if isinstance(node.callee, ir.Attr):
+        receiver = expressions.receiver(m, state, node.callee.value)
+        arguments = _arguments(m, state, node)
+        if state.crashed:
+            return [(state, UNKNOWN)]
+        return call_method(m, state, receiver, node.callee.name, arguments, site)
+    callee = expressions.evaluate(m, state, node.callee)
+    arguments = _arguments(m, state, node)
+    return [(state, UNKNOWN)] if state.crashed else invoke(m, state, callee, arguments, site)
+
+
+def _arguments(m: Machine, state: State, node: ir.Call) -> Arguments:
+    arguments = Arguments()
+    for argument in node.args:
+        value = expressions.evaluate(m, state, argument)
+        if not isinstance(argument, ir.Starred):
+            arguments.positional.append(value)
+        elif (spread := containers.elements(m, state, value, None)).exact:
+            arguments.positional += spread.items
+        else:
+            arguments.more_positional = containers.any_of(spread)
+    for keyword in node.keywords:
+        value = expressions.evaluate(m, state, keyword.value)
+        if keyword.name:
+            floats.note_name(m, keyword.name, value)
+            arguments.keywords[keyword.name] = value
+        else:
+            stripe_objects.used_as_dict(m, value, "**", m.site(node))
+            record = containers.entries(state, value)
+            arguments.keywords.update((str(key), item) for key, item in record.fields)
+            arguments.more_keywords += record.rest
+    return arguments
+
+
+def in_place(m: Machine, state: State, callee: Value, arguments: Arguments, site: Site) -> Value:
+    """Make a call in the middle of an expression, where paths cannot stay apart."""
+    outcomes = invoke(m, state.fork(), callee, arguments, site)
+    outcomes = [each for each in outcomes if each[0].faulted == state.faulted] or outcomes
+    if not outcomes:
+        return UNKNOWN
+    state.become(merge(after for after, _ in outcomes))
+    return join(value for _, value in outcomes)
+
+
+def invoke(m: Machine, state: State, callee: Value, arguments: Arguments, site: Site) -> Outcomes:
+    match callee:
+        case Func():
+            return unresolved.implementation(m, state, callee, arguments, site)
+        case Ref():
+            return library.call(m, state, callee, arguments, site)
+        case Class():
+            return classes.construct(m, state, callee, arguments, site)
+        case Bound():
+            return call_method(m, state, callee.receiver, callee.name, arguments, site)
+        case Partial():
+            arguments = arguments.preceded_by(*callee.args)
+            arguments.keywords = dict(callee.keywords) | arguments.keywords
+            return invoke(m, state, callee.callee, arguments, site)
+        case Union():
+            return [
+                outcome
+                for option in _plausible(callee)
+                for outcome in invoke(m, state.fork(), option, arguments, site)
+            ]
+        case Object(cls=Class()) | Query():
+            return call_method(m, state, callee, "__call__", arguments, site)
+        case Column(model=Class() as model):
+            return call_method(m, state, model, callee.name, arguments, site)
+        case Payload() | Result() | Unknown() | Request() if callee.path:
+            receiver = replace(callee, path=callee.path[:-1])
+            return call_method(m, state, receiver, callee.path[-1], arguments, site)
+    return unresolved.call(m, state, callee, "", arguments, site)
+
+
+def _plausible(value: Union) -> list[Value]:
+    """The options that can be called on. One that is understood speaks for those that are not."""
+    # Two handles on a library, such as a cached client and a new one, do the same.
+    spare = [each for each in value.options if isinstance(each, Ref) and each.site][1:]
+    found = [each for each in value.options if not is_none(each) and each not in spare]
+    # The `{}` in `(data or {}).get(key)` says nothing about `data`.
+    is_opaque = all(isinstance(each, Unknown | Term) or _is_blank(each) for each in found)
+    known = [each for each in found if not isinstance(each, Unknown | Term)]
+    return (found[:2] if is_opaque else known) or [NONE]
+
+
+def _is_blank(value: Value) -> bool:
+    if isinstance(value, Object):
+        return value.kind != "instance" and all(each == Seq(()) for each in value.fields.values())
+    return isinstance(value, Const)
+
+
+def call_method(
+    m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
+) -> Outcomes:
+    result: Value | Outcomes | None = None
+    match receiver:
+        case Union():
+            return _on_union(m, state, receiver, name, arguments, site)
+        case Module():
+            return invoke(m, state, scopes.module_member(m, receiver.ref, name), arguments, site)
+        case Ref():
+            return invoke(m, state, attributes.get(m, state, receiver, name, site), arguments, site)
+        case Object(kind="instance") | Class() | Super():
+            result = _on_project_class(m, state, receiver, name, arguments, site)
+        case Object() | Seq() | Record():
+            result = containers.call_method(m, state, receiver, name, arguments, site)
+        case Func() | Partial():
+            result = tasks.call_method(m, state, receiver, name, arguments, site)
+        case Request():
+            result = exchange.request_method(m, state, receiver, name, arguments, site)
+        case Payload() | Result(step=StripeCall()):
+            result = stripe_objects.call_method(m, state, receiver, name, arguments, site)
+        case Result(step=Effect()):
+            result = rows.call_method(m, state, receiver, name, arguments, site)
+        case Query():
+            result = queries.call_method(m, state, receiver, name, arguments, site)
+        case Column():
+            result = queries.column_method(receiver, name, arguments.frozen(state))
+        case Term(op="and"):
+            return call_method(m, state, receiver.args[-1], name, arguments, site)
+        case Const() | Term(op="text") if not is_none(receiver):
+            result = strings.call_method(m, state, receiver, name, arguments)
+        case _ if isinstance(receiver, _TEXT_LIKE):
+            result = strings.call_method(m, state, receiver, name, arguments)
+    if result is None:
+        return unresolved.call(m, state, receiver, name, arguments, site)
+    return result if isinstance(result, list) else [(state, result)]
+
+
+def _on_union(
+    m: Machine, state: State, receiver: Union, name: str, arguments: Arguments, site: Site
+) -> Outcomes:
+    outcomes: Outcomes = []
+    for option in _plausible(receiver):
+        outcomes += call_method(m, state.fork(), option, name, arguments, site)
+    if outcomes and all(after.last == state.last for after, _ in outcomes):
+        return [(merge(after for after, _ in outcomes), join(value for _, value in outcomes))]
+    return outcomes
+
+
+def _on_project_class(
+    m: Machine,
+    state: State,
+    receiver: Object | Class | Super,
+    name: str,
+    arguments: Arguments,
+    site: Site,
+) -> Value | Outcomes | None:
+    subject, after = (
+        (receiver.receiver, receiver.after) if isinstance(receiver, Super) else (receiver, None)
+    )
+    cls = subject if isinstance(subject, Class) else classes.class_of(subject) or after
+    assert cls
+    if isinstance(subject, Object) and not after and (own := state.load(subject, name)):
+        return invoke(m, state, own, arguments, site)
+    if (found := classes.member(m, cls, name, after)) is not None and not is_none(found):
+        bound = join(classes.bind(m, state, each, subject, site) for each in options(found))
+        return invoke(m, state, bound, arguments, site)
+    # What remains is inherited from a library.
+    if name in ("__init__", "__new__", "__init_subclass__"):
+        for key, value in arguments.keywords.items():
+            state.store(subject, key, value)
+        return NONE if name != "__new__" else classes.unbuilt(cls)
+    if isinstance(subject, Class):
+        if name in known.PARSERS_OF_MODELS and arguments.positional:
+            return _parse_into(m, state, subject, arguments.positional[0], site)
+        return queries.model_method(m, state, subject, name, arguments, site)
+    if isinstance(subject, Object) and name in known.DUMPERS_OF_MODELS:
+        return containers.new_dict(containers.entries(state, subject))
+    if (result := exchange.inherited_method(m, state, subject, name, arguments, site)) is not None:
+        return result
+    if (result := rows.write_method(m, state, subject, name, arguments, site)) is not None:
+        return result
+    for base in classes.library_bases(m, cls):
+        if known.MAIL.fullmatch(inherited := f"{base.name}().{name}"):
+            return invoke(m, state, Ref(inherited), arguments, site)
+    if isinstance(subject, Object) and not after:
+        found = classes.instance_attribute(m, state, subject, name, site)
+        if not isinstance(found, Unknown):
+            return invoke(m, state, found, arguments, site)
+    return None
+
+
+def _parse_into(m: Machine, state: State, cls: Class, data: Value, site: Site) -> Value:
+    if isinstance(data, Body):
+        data = exchange.parse(m, state, site)
+    return Object("instance", {REST: data}, cls, site)

@@ -1,0 +1,238 @@
+"""The project's classes: ancestry, members and instances."""
+
+from __future__ import annotations
+
+import functools
+
+from msgspec.structs import replace
+
+from stripelint.graph.values import (
+    TRUE,
+    Class,
+    Column,
+    Const,
+    Func,
+    Object,
+    Ref,
+    Seq,
+    Site,
+    Unknown,
+    Value,
+    is_none,
+    join,
+    options,
+    term,
+)
+from stripelint.interpreter import attributes, calls, functions, hints, scopes
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Frame, Machine, Outcomes
+from stripelint.interpreter.state import REST, State
+from stripelint.libraries import settings
+from stripelint.libraries.stores import models, queries
+from stripelint.syntax import ir
+
+UNBUILT = "$unbuilt"
+_ENUMS = ("Enum", "StrEnum", "IntEnum", "TextChoices", "IntegerChoices")
+_PROPERTIES = ("property", "cached_property", "hybrid_property", "classproperty", "reify")
+
+
+def ancestry(m: Machine, cls: Class) -> tuple[Class, ...]:
+    """The class and its ancestors in the project, in lookup order."""
+    return _bases(m, cls)[0]
+
+
+def library_bases(m: Machine, cls: Class) -> tuple[Ref, ...]:
+    return _bases(m, cls)[1]
+
+
+def _bases(m: Machine, cls: Class) -> tuple[tuple[Class, ...], tuple[Ref, ...]]:
+    def compute() -> tuple[tuple[Class, ...], tuple[Ref, ...]]:
+        own = [cls]
+        library: list[Ref] = []
+        assert cls.members.parent
+        for thunk in cls.definition.bases:
+            for base in options(scopes.evaluate_in(m, cls.members.parent, thunk)):
+                if isinstance(base, Class):
+                    own += ancestry(m, base)
+                    library += library_bases(m, base)
+                elif isinstance(base, Ref):
+                    library.append(base)
+        # A shared ancestor comes after every class that derives from it.
+        return tuple(reversed(dict.fromkeys(reversed(own)))), tuple(dict.fromkeys(library))
+
+    return m.memo(("bases", cls), compute, ((cls,), ()))
+
+
+def derives_from(m: Machine, cls: Class, *names: str) -> bool:
+    return any(base.last in names for base in library_bases(m, cls))
+
+
+def member(m: Machine, cls: Class, name: str, after: Class | None = None) -> Value | None:
+    chain = ancestry(m, cls)
+    if after in chain:
+        chain = chain[chain.index(after) + 1 :]
+    for each in chain:
+        if (found := scopes.member(m, each.members, name)) is not None:
+            return found
+    return None
+
+
+def method(m: Machine, cls: Class, *names: str) -> Func | None:
+    return next((f for name in names if isinstance(f := member(m, cls, name), Func)), None)
+
+
+def annotation(m: Machine, cls: Class, name: str) -> Value | None:
+    for each in ancestry(m, cls):
+        if thunk := declared_fields(each).get(name):
+            return scopes.evaluate_in(m, each.members, thunk)
+    return None
+
+
+def declared_fields(cls: Class) -> dict[str, ir.Thunk]:
+    return _annotations(cls.definition)
+
+
+@functools.lru_cache(maxsize=4096)
+def _annotations(definition: ir.Class) -> dict[str, ir.Thunk]:
+    return {
+        node.target.id: node.annotation
+        for unit in definition.body
+        for node in unit.code
+        if isinstance(node, ir.Assign) and node.annotation and isinstance(node.target, ir.Name)
+    }
+
+
+def bind(m: Machine, state: State, found: Value, receiver: Value, site: Site) -> Value:
+    """A member as seen through an instance or a class: bound, or computed if it is a property."""
+    if not isinstance(found, Func) or found.mark("staticmethod") or found.receiver:
+        return found
+    if found.mark("classmethod"):
+        cls = receiver if isinstance(receiver, Class) else class_of(receiver) or found.owner
+        return replace(found, receiver=cls)
+    if isinstance(receiver, Class) and not found.mark("classproperty"):
+        return found
+    bound = replace(found, receiver=receiver)
+    if found.mark(*_PROPERTIES):
+        return calls.in_place(m, state, bound, Arguments(), site)
+    return bound
+
+
+def class_of(value: Value) -> Class | None:
+    if isinstance(value, Object):
+        return value.cls
+    resource = getattr(getattr(value, "step", None), "resource", None)
+    return resource.model if resource else None
+
+
+def class_attribute(m: Machine, state: State, cls: Class, name: str, site: Site) -> Value:
+    if name == "__name__":
+        return Const(cls.name)
+    if query := queries.manager(m, cls, name):
+        return query
+    found = member(m, cls, name)
+    if derives_from(m, cls, *_ENUMS) and not isinstance(found, Func):
+        return _enum_value(found, name) if found else enum_members(m, cls) or Unknown(name)
+    is_default = isinstance(found, Const | Object) and _is_annotated(m, cls, name)
+    if models.store_of(m, cls) and (found is None or models.is_field(found) or is_default):
+        return Ref(name) if name.endswith(("DoesNotExist", "Returned")) else Column(name, cls)
+    return bind(m, state, found, cls, site) if found else Unknown(cls.name, (name,))
+
+
+def _is_annotated(m: Machine, cls: Class, name: str) -> bool:
+    """`seats: int = 1` on a model is a column with a default; `LIMIT: int = 5` is a constant."""
+    return name.islower() and any(name in declared_fields(each) for each in ancestry(m, cls))
+
+
+def _enum_value(found: Value, name: str) -> Value:
+    if isinstance(found, Seq) and found.items:
+        return found.items[0]
+    return Const(name.lower()) if isinstance(found, Ref) else found
+
+
+def enum_members(m: Machine, cls: Class) -> Seq | None:
+    if not derives_from(m, cls, *_ENUMS):
+        return None
+    found = ((name, member(m, cls, name)) for name in cls.members.binders)
+    return Seq(tuple(_enum_value(v, name) for name, v in found if v and not isinstance(v, Func)))
+
+
+def instance_attribute(m: Machine, state: State, subject: Object, name: str, site: Site) -> Value:
+    cls = subject.cls
+    assert cls
+    if name == "__class__":
+        return cls
+    if name == "__dict__":
+        return subject
+    if (found := _own_attribute(m, state, subject, name)) is not None:
+        return found
+    found = member(m, cls, name)
+    if not isinstance(found, Func) and (setting := settings.from_class(m, cls, name, found, site)):
+        return setting
+    if not isinstance(found, Func) and (rest := state.load(subject, REST)):
+        given = attributes.get(m, state, rest, name, site, as_item=True)
+        return term("float", given) if models.holds_float(m, cls, name) else given
+    if found is not None and not is_none(found) and not models.is_field(found):
+        return bind(m, state, found, subject, site)
+    if found is None and (fallback := method(m, cls, "__getattr__")):
+        bound = replace(fallback, receiver=subject)
+        return calls.in_place(m, state, bound, Arguments([Const(name)]), site)
+    unknown = Unknown(cls.name, (name,), is_parameter=UNBUILT in subject.fields)
+    declared = annotation(m, cls, name)
+    return (
+        m.memo((subject, name), lambda: hints.instance_of(m, declared, unknown), unknown)
+        if declared
+        else unknown
+    )
+
+
+def _own_attribute(m: Machine, state: State, subject: Object, name: str) -> Value | None:
+    if subject.fields.get(UNBUILT) is TRUE and state.load(subject, name) is None:
+        assert subject.cls
+        if not any(name in each.members.binders for each in ancestry(m, subject.cls)):
+            _build_in_advance(m, subject)
+    found = state.load(subject, name)
+    # What was `None` before the request began may have been filled in since, as by `connect()`.
+    if is_none(found) and found is subject.fields.get(name) and subject.site is None:
+        return None
+    return found
+
+
+def unbuilt(cls: Class) -> Object:
+    """An instance that was made somewhere else. Its `__init__` is run when that could help."""
+    return Object("instance", {UNBUILT: TRUE}, cls)
+
+
+def _build_in_advance(m: Machine, subject: Object) -> None:
+    assert subject.cls
+    subject.fields[UNBUILT] = Const(False)
+    initialiser = method(m, subject.cls, "__init__")
+    # A node that is given its parent would build that, and then the parent's parent.
+    if initialiser is None or initialiser.function in m.building:
+        return
+    site = functions.site_of(initialiser)
+    m.building.add(initialiser.function)
+    try:
+        with m.scratch(Frame(site.path, initialiser.scope)) as state:
+            calls.in_place(m, state, replace(initialiser, receiver=subject), Arguments(), site)
+    finally:
+        m.building.discard(initialiser.function)
+
+
+def construct(m: Machine, state: State, cls: Class, arguments: Arguments, site: Site) -> Outcomes:
+    if derives_from(m, cls, *_ENUMS) and arguments.positional:
+        return [(state, arguments.positional[0])]
+    if derives_from(m, cls, "TypedDict"):
+        return calls.invoke(m, state, Ref("builtins.dict"), arguments, site)
+    subject = Object("instance", {}, cls, None if m.run.is_scratch else site, state.stretch)
+    initialiser = method(m, cls, "__init__")
+    if initialiser is None or models.store_of(m, cls):
+        names = [name for each in reversed(ancestry(m, cls)) for name in declared_fields(each)]
+        subject.fields.update(zip(names, arguments.positional, strict=False))
+        subject.fields.update(arguments.keywords.items())
+        if arguments.more_keywords:
+            subject.fields[REST] = join(arguments.more_keywords)
+        initialiser = initialiser or method(m, cls, "__post_init__")
+        if initialiser is None:
+            return [(state, subject)]
+    outcomes = calls.invoke(m, state, replace(initialiser, receiver=subject), arguments, site)
+    return [(after, subject) for after, _ in outcomes]

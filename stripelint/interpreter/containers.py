@@ -1,0 +1,327 @@
+"""Lists, sets and dictionaries, and indexing or iterating over anything."""
+
+from __future__ import annotations
+
+from stripelint.graph.steps import Query
+from stripelint.graph.values import (
+    ELEMENT,
+    NONE,
+    UNKNOWN,
+    Class,
+    Column,
+    Const,
+    LoopItem,
+    Object,
+    Payload,
+    PerType,
+    Record,
+    Ref,
+    Request,
+    Result,
+    Scalar,
+    Seq,
+    Site,
+    Term,
+    Union,
+    Unknown,
+    Value,
+    derived,
+    join,
+    sources,
+    term,
+    text_of,
+)
+from stripelint.interpreter import attributes, classes, operators
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import ITEMS, REST, SHARED, State
+from stripelint.libraries import settings
+from stripelint.libraries.stdlib import memory
+from stripelint.libraries.stores import queries, rows
+from stripelint.libraries.web import exchange
+
+MAX_ITEMS = 400
+
+
+def new_list(items: Seq, owner: object = None) -> Object:
+    return Object("list", {ITEMS: items}, owner=owner)
+
+
+def new_dict(*parts: Record, owner: object = None) -> Object:
+    fields = {key: value for part in parts for key, value in part.fields}
+    if rest := [value for part in parts for value in part.rest]:
+        fields[REST] = join(rest)
+    return Object("dict", fields, owner=owner)
+
+
+def entry(key: Value, value: Value) -> Record:
+    if isinstance(key, Const):
+        return Record(((key.value, value),))
+    if isinstance(key, Column):
+        return Record(((key.name, value),))
+    return Record((), (term("entry", key, value),))
+
+
+def entries(state: State, value: Value) -> Record:
+    """What `**value` supplies."""
+    match value:
+        case Record():
+            return value
+        case Object(kind="dict" | "instance"):
+            return _shallow(state, value)
+        case Union():
+            parts = [entries(state, option) for option in value.options]
+            keys = dict.fromkeys(key for part in parts for key, _ in part.fields)
+            fields = ((key, join(v for p in parts if (v := p.get(key)))) for key in keys)
+            return Record(tuple(fields), tuple(rest for part in parts for rest in part.rest))
+        case Const():
+            return Record(())
+    return Record((), (value,))
+
+
+def _shallow(state: State, subject: Object) -> Record:
+    fields = state.fields(subject)
+    named = tuple((k, v) for k, v in fields.items() if not str(k).startswith("$"))
+    return Record(named, (fields[REST],) if REST in fields else ())
+
+
+def put(state: State, subject: Object, key: Value, value: Value) -> None:
+    if subject.kind == "list":
+        append(state, subject, Seq((value,), exact=False))
+    else:
+        _update(state, subject, entry(key, value))
+
+
+def _update(state: State, subject: Object, record: Record) -> None:
+    for key, value in record.fields:
+        state.store(subject, key, value)
+    if record.rest:
+        old = state.load(subject, REST)
+        state.store(subject, REST, join((*record.rest, old) if old else record.rest))
+
+
+def append(state: State, subject: Object, more: Seq) -> None:
+    old = state.load(subject, ITEMS)
+    old = old if isinstance(old, Seq) else Seq(())
+    items = old.items + more.items
+    state.store(
+        subject, ITEMS, Seq(items[:MAX_ITEMS], old.exact and more.exact and len(items) <= MAX_ITEMS)
+    )
+
+
+def any_of(items: Seq) -> Value:
+    return join(items.items) if items.items else UNKNOWN
+
+
+def as_loop_item(value: Value, loop: Site) -> Value:
+    """Mark an element that has no provenance of its own as varying with its loop."""
+    if isinstance(value, Term) and not any(varies(atom) for atom in sources(value)):
+        return derived(value, marks=[LoopItem(loop)])
+    return value
+
+
+def varies(atom: Value) -> bool:
+    return isinstance(atom, LoopItem) or ELEMENT in getattr(atom, "path", ())
+
+
+def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
+    """What iterating over a value gives. A `site` records the walk for the rules."""
+    match value:
+        case Seq():
+            return value
+        case Object(kind="list"):
+            items = state.load(value, ITEMS)
+            return items if isinstance(items, Seq) else Seq(())
+        case Object(kind="dict") | Record():
+            record = entries(state, value)
+            keys = tuple(Const(key) for key, _ in record.fields)
+            return Seq((*keys, *(derived(rest) for rest in record.rest)), not record.rest)
+        case Union():
+            parts = [elements(m, state, each, site) for each in value.options if each != NONE]
+            return Seq(tuple(item for part in parts for item in part.items), exact=False)
+        case PerType():
+            found = operators.constant(m.run.scenarios.decide(value, lambda each: each))
+            return found if isinstance(found, Seq) else Seq((UNKNOWN,), exact=False)
+        case Class() if members := classes.enum_members(m, value):
+            return members
+        case Query() if site:
+            return elements(m, state, queries.read_now(m, state, value, site), None)
+        case Term(op="range"):
+            return Seq((value,), exact=False)
+        case Payload() | Result() | Unknown():
+            if site:
+                m.use("walk", value, "", site)
+            return Seq((_element(value),), exact=False)
+    return Seq((derived(value),), exact=False)
+
+
+def _element(value: Payload | Result | Unknown) -> Value:
+    if isinstance(value, Result) and (row := rows.element(value)):
+        return row
+    return attributes.extended(value, ELEMENT)
+
+
+def keys_of(m: Machine, state: State, container: Value) -> Value:
+    """What `in` searches."""
+    if isinstance(container, Object | Record | Class):
+        keys = elements(m, state, container, None)
+        shared_and_empty = isinstance(container, Object) and SHARED in container.fields
+        return Seq(keys.items, keys.exact and (bool(keys.items) or not shared_and_empty))
+    return container
+
+
+def item(
+    m: Machine, state: State, subject: Value, key: Value, site: Site, default: Value | None = None
+) -> Value:
+    """`subject[key]`, or `subject.get(key, default)`."""
+    key = operators.event_type_among(key)
+    name = text_of(key)
+    if isinstance(key, Term) and key.op == "slice":
+        return _sliced(m, state, subject, key)
+    if memory.is_store(subject, key):
+        return memory.read(m, state, subject, key, site)
+    match subject:
+        case Union():
+            found = (item(m, state, o, key, site, default) for o in subject.options if o != NONE)
+            return join(found)
+        case Object(kind="dict") | Record():
+            return _look_up(m, state, entries(state, subject), key, site, default)
+        case Object(kind="list") | Seq():
+            items = elements(m, state, subject, None)
+            index = key.value if isinstance(key, Const) else None
+            if (
+                items.exact
+                and isinstance(index, int)
+                and -len(items.items) <= index < len(items.items)
+            ):
+                return items.items[index]
+            return any_of(items)
+        case Const() | PerType():
+            return operators.fold(lambda whole, i: whole[i], subject, key) or derived(key)
+        case Request() if name is not None:
+            return exchange.request_item(m, state, subject, name, site)
+        case Ref():
+            return _library_item(m, state, subject, key, site, default)
+        case Class():
+            return subject
+        case Query():
+            return item(m, state, queries.read_now(m, state, subject, site), key, site)
+        case Object() | Payload() | Result() | Unknown() if name is not None:
+            return attributes.get(m, state, subject, name, site, as_item=True)
+        case Result() if found_in_row := rows.index(subject, key):
+            return found_in_row
+        case Payload() | Result() | Unknown():
+            return attributes.extended(subject, "0" if isinstance(key, Const) else "value")
+    return derived(state.freeze(subject), key)
+
+
+def _sliced(m: Machine, state: State, subject: Value, bounds: Term) -> Value:
+    if len(bounds.args) == 2 and (
+        folded := operators.fold(lambda s, a, b: s[a:b], state.freeze(subject), *bounds.args)
+    ):
+        return folded
+    if isinstance(subject, Object | Seq):
+        return Seq(elements(m, state, subject, None).items, exact=False)
+    return subject if isinstance(subject, Query | Payload | Result) else derived(subject)
+
+
+def _look_up(
+    m: Machine, state: State, table: Record, key: Value, site: Site, default: Value | None
+) -> Value:
+    fields: dict[Scalar, Value] = dict(table.fields)
+    if isinstance(key, PerType):
+        if key.is_identity:
+            for name in fields:
+                m.run.scenarios.compared_with(Const(name, site))
+        hit = m.run.scenarios.decide(key, lambda each: (each,) if each in fields else ())
+        if not hit and not table.rest and default is None:
+            state.crashed = True
+        key = Const(next((name for name in fields if (name,) == hit), "$absent"))
+    if isinstance(key, Const):
+        if key.value in fields:
+            return fields[key.value]
+        if not table.rest:
+            return default or UNKNOWN
+        return join(_from_rest(m, state, rest, key, site, default) for rest in table.rest)
+    # An unknown key picks any value. Which one depends on the key, so constants keep its sources.
+    values = [*fields.values(), *([default] if default else [])]
+    if all(isinstance(value, Const | Term | Ref) for value in values):
+        return derived(key, *values, *table.rest)
+    return join((*values[:5], derived(key, *table.rest)))
+
+
+def _from_rest(
+    m: Machine, state: State, rest: Value, key: Const, site: Site, default: Value | None
+) -> Value:
+    if isinstance(rest, Term) and rest.op == "entry":
+        return rest.args[1]
+    return item(m, state, rest, key, site, default)
+
+
+def _library_item(
+    m: Machine, state: State, subject: Ref, key: Value, site: Site, default: Value | None
+) -> Value:
+    if subject.package in ("typing", "typing_extensions") or subject.last in ("Mapped", "list"):
+        return term(subject.last, *(key.items if isinstance(key, Seq) else (key,)))
+    if setting := settings.from_mapping(m, subject, key, default, site):
+        return setting
+    if isinstance(key, Const) and (stored := state.load(subject, key.value)):
+        return stored
+    name = text_of(key)
+    if name is not None and name.replace("-", "_").isidentifier():
+        return attributes.extended(subject, name)
+    return (
+        derived(subject, key)
+        if not subject.name.endswith("()")
+        else attributes.extended(subject, "item")
+    )
+
+
+def call_method(
+    m: Machine, state: State, subject: Value, name: str, arguments: Arguments, site: Site
+) -> Value:
+    """A method of a list, set or dictionary."""
+    first, second = arguments.get(0), arguments.get(1, "default")
+    if first and memory.is_store(subject, first):
+        return memory.call_method(m, state, subject, name, first, second, site)
+    is_list = isinstance(subject, Seq) or (isinstance(subject, Object) and subject.kind == "list")
+    if is_list:
+        return _list_method(m, state, subject, name, arguments)
+    record = entries(state, subject)
+    match name:
+        case "get" | "pop" if first:
+            return item(m, state, subject, first, site, second or NONE)
+        case "setdefault" if first and isinstance(subject, Object):
+            old = record.get(first.value) if isinstance(first, Const) else None
+            put(state, subject, first, old or second or NONE)
+            return old or second or NONE
+        case "update" if isinstance(subject, Object):
+            _update(state, subject, entries(state, first or NONE))
+            _update(state, subject, arguments.record())
+            return NONE
+        case "copy":
+            return new_dict(record)
+        case "keys":
+            return elements(m, state, subject, None)
+        case "values" | "items":
+            pairs = [Seq((Const(key), value)) for key, value in record.fields]
+            pairs += [Seq((derived(rest), derived(rest))) for rest in record.rest]
+            items = pairs if name == "items" else [pair.items[1] for pair in pairs]
+            return Seq(tuple(items), exact=not record.rest)
+    return derived(state.freeze(subject))
+
+
+def _list_method(
+    m: Machine, state: State, subject: Value, name: str, arguments: Arguments
+) -> Value:
+    items = elements(m, state, subject, None)
+    if isinstance(subject, Object) and arguments.positional:
+        last = arguments.positional[-1]
+        if name in ("append", "add", "insert"):
+            append(state, subject, Seq((last,), exact=not m.context.loops))
+        elif name in ("extend", "update"):
+            append(state, subject, elements(m, state, last, None))
+    if name == "union":
+        more = [elements(m, state, each, None) for each in arguments.positional]
+        return Seq(items.items + tuple(item for seq in more for item in seq.items), items.exact)
+    return any_of(items) if name == "pop" else new_list(items) if name == "copy" else derived(items)

@@ -1,0 +1,278 @@
+"""The project's functions: defining, decorating and following them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from stripelint.graph.steps import Call
+from stripelint.graph.values import (
+    NONE,
+    UNBOUND,
+    Class,
+    Const,
+    Func,
+    Object,
+    Partial,
+    Record,
+    Ref,
+    Seq,
+    Site,
+    Unknown,
+    Value,
+    join,
+    options,
+)
+from stripelint.interpreter import (
+    calls,
+    classes,
+    containers,
+    expressions,
+    hints,
+    scopes,
+    statements,
+    unresolved,
+)
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Exit, Frame, Machine, Outcomes
+from stripelint.interpreter.program import Definition, instructions
+from stripelint.interpreter.state import State
+from stripelint.libraries import declared, known
+from stripelint.libraries.queues import tasks
+from stripelint.libraries.stores import queries
+from stripelint.libraries.stores import tables as store_facts
+from stripelint.syntax import ir
+
+MAX_DEPTH = 16
+_YIELDED = "$yielded"
+_CONTEXT_MANAGERS = ("contextmanager", "asynccontextmanager")
+
+
+def site_of(func: Func) -> Site:
+    function = func.function
+    return Site(func.scope.path, function.line, function.column, function.qualname)
+
+
+def inner_scope(m: Machine) -> scopes.Scope:
+    """The scope of something defined at the current instruction."""
+    frame = m.frame
+    if frame.cells is not None:
+        return scopes.Closure(frame.cells, frame.scope, frame.path)
+    if isinstance(frame.scope, scopes.Namespace) and frame.scope.owner and frame.scope.parent:
+        return frame.scope.parent
+    return frame.scope
+
+
+def define(m: Machine, state: State, node: ir.Function) -> Value:
+    scope = m.frame.scope
+    owner = scope.owner if isinstance(scope, scopes.Namespace) and not m.frame.func else None
+    value: Value = Func(node, inner_scope(m), owner)
+    for thunk in reversed(node.decorators):
+        if isinstance(thunk.value, ir.Attr) and thunk.value.name in ("setter", "deleter"):
+            return state.variables.get(node.name, value)
+        mark = declared.decorator(m, state, thunk)
+        decorator = mark or expressions.force(m, state, thunk)
+        value = decorate(m, state, decorator, value, m.site(thunk))
+    return value
+
+
+def decorate(m: Machine, state: State, decorator: Value, value: Value, site: Site) -> Value:
+    """Apply a decorator. One that cannot be followed is assumed to keep the function as it is."""
+    if not isinstance(value, Func):
+        return value
+    if isinstance(decorator, Ref) and decorator.last == "method_decorator" and decorator.args:
+        return decorate(m, state, decorator.args[0], value, site)
+    if isinstance(decorator, Partial) and isinstance(decorator.callee, Func):
+        function = decorator.callee.function
+        if function.is_generator:
+            is_atomic = any("atomic" in word for word in function.words)
+            decorator = Ref("atomic" if is_atomic else function.name, site=site)
+    if isinstance(decorator, Func | Object | Partial | Class):
+        result = calls.in_place(m, state, decorator, Arguments([value]), site)
+        wrapper = next((each for each in options(result) if isinstance(each, Func)), value)
+        inherited = tuple(mark for mark in value.marks if mark not in wrapper.marks)
+        return replace(wrapper, marks=wrapper.marks + inherited)
+    if not isinstance(decorator, Ref):
+        decorator = Ref("?." + unresolved.spelling(decorator), site=site)
+    return replace(value, marks=(*value.marks, replace(decorator, site=decorator.site or site)))
+
+
+def assigns(m: Machine, function: ir.Function, name: str) -> bool:
+    """Whether a plain assignment makes `name` a local of the function."""
+    return name not in function.outer_names and any(
+        isinstance(node, ir.Assign) and isinstance(node.target, ir.Name) and node.target.id == name
+        for node in instructions(function.body)
+    )
+
+
+def closure_of(
+    m: Machine, node: ir.Function, scope: scopes.Scope, owner: Class | None
+) -> scopes.Closure:
+    """The variables that a function leaves to those defined in it, as an app factory does."""
+
+    def compute() -> scopes.Closure:
+        func = Func(node, scope, owner, classes.unbuilt(owner) if owner else None)
+        frame = Frame(scope.path, scope, func, {})
+        assert frame.cells is not None
+        with m.scratch(frame) as state:
+            state.variables = _bind(m, state, func, Arguments())
+            frame.cells.update(state.variables)
+            if done := statements.block(m, node.body, [state.fork()]) or [e.state for e in m.exits]:
+                state.become(done[-1])
+        return scopes.Closure(frame.cells, scope, scope.path)
+
+    return m.memo(("closure", node), compute, scopes.Closure({}, scope, scope.path))
+
+
+def call(m: Machine, state: State, func: Func, arguments: Arguments, site: Site) -> Outcomes:
+    function = func.function
+    if func.mark(*_CONTEXT_MANAGERS):
+        return [
+            (state, Partial(func, tuple(arguments.positional), tuple(arguments.keywords.items())))
+        ]
+    if (outcomes := declared.call(m, state, func, arguments, site)) is not None:
+        return outcomes
+    arguments = tasks.with_task_self(func, arguments)
+    variables = state.variables
+    exits = enter(m, state, func, arguments, site, _keep_yielded if function.is_generator else None)
+    if exits is None:
+        result = unresolved.record(m, state, function.name, arguments, site, over_budget=True)
+        returns = function.returns
+        return [(state, hints.refine(m, func.scope, returns, result) if returns else result)]
+    outcomes = []
+    for each in exits if function.is_generator else m.reduce_exits(exits):
+        value = each.value
+        if each.how == "return" and function.is_generator:
+            value = Seq(options(each.state.variables.get(_YIELDED, NONE)), exact=False)
+        elif each.how == "return" and function.returns:
+            value = hints.refine(m, func.scope, function.returns, value)
+        each.state.variables = variables.copy()
+        if each.how == "raise":
+            m.exits.append(each)
+        else:
+            outcomes.append((each.state, value))
+    return outcomes
+
+
+def _keep_yielded(state: State, value: Value) -> list[State]:
+    state.variables[_YIELDED] = join((state.variables.get(_YIELDED, UNBOUND), value))
+    return [state]
+
+
+def enter(
+    m: Machine,
+    state: State,
+    func: Func,
+    arguments: Arguments,
+    site: Site,
+    on_yield: Callable[[State, Value], list[State]] | None,
+) -> list[Exit] | None:
+    """Every way out of a function, with its variables; `None` if it is past the budget."""
+    if not _within_budget(m, func):
+        return None
+    function = func.function
+    m.run.entered.add(function)
+    m.run.files.add(func.scope.path)
+    state.variables = _bind(m, state, func, arguments)
+    cells = dict(state.variables) if function.has_closures else None
+    context = m.context._replace(calls=(*m.context.calls, Call(site, function)))
+    if retry := func.mark(*known.RETRY_DECORATORS):
+        context = context._replace(attempt=retry.site)
+    frame = Frame(func.scope.path, func.scope, func, cells, on_yield)
+    m.active.append(func)
+    try:
+        with m.collecting() as exits, m.within(context, frame):
+            declared.guard(m, state, func)
+            if transaction := func.mark(*store_facts.TRANSACTIONS):
+                done = queries.inside(
+                    m, state, transaction, site_of(func), lambda s: _body(m, func, s)
+                )
+            else:
+                done = _body(m, func, state)
+    finally:
+        m.active.pop()
+    return [*exits, *(Exit("return", each) for each in done)]
+
+
+def _body(m: Machine, func: Func, state: State) -> list[State]:
+    return statements.block(m, func.function.body, [state])
+
+
+def _within_budget(m: Machine, func: Func) -> bool:
+    run, function = m.run, func.function
+    if len(m.active) >= MAX_DEPTH:
+        return False
+    if any(each.function is function and each.scope is func.scope for each in m.active):
+        return False
+    if not m.active or m.is_central(func):
+        return run.fuel > 0
+    outliers = sum(not m.is_central(each) for each in m.active[1:])
+    return run.fuel > run.reserve and outliers < run.reach
+
+
+def _bind(m: Machine, state: State, func: Func, arguments: Arguments) -> dict[str, Value]:
+    positional = ([func.receiver] if func.receiver else []) + arguments.positional
+    keywords = dict(arguments.keywords)
+    bound: dict[str, Value] = {}
+    for param in func.function.params:
+        value: Value
+        if param.kind == "*":
+            more = arguments.more_positional
+            value = Seq((*positional, *([more] if more else [])), exact=more is None)
+            if not m.active and not positional:
+                value = Unknown(param.name, is_parameter=True)
+            positional = []
+        elif param.kind == "**":
+            rest = arguments.more_keywords or (
+                () if m.active else (Unknown(param.name, is_parameter=True),)
+            )
+            value = containers.new_dict(Record(tuple(keywords.items()), rest))
+        elif param.kind == "positional" and positional:
+            value, *positional = positional
+        elif param.name in keywords:
+            value = keywords.pop(param.name)
+        else:
+            value = _missing(m, state, func, param, arguments)
+        if param.annotation and param.kind in ("positional", "keyword"):
+            value = hints.refine(m, func.scope, param.annotation, value)
+        bound[param.name] = value
+    return bound
+
+
+def _missing(m: Machine, state: State, func: Func, param: ir.Param, arguments: Arguments) -> Value:
+    for source in arguments.more_keywords:
+        return containers.item(m, state, source, Const(param.name), site_of(func))
+    if arguments.more_positional:
+        return arguments.more_positional
+    # The defaults of an entry point say nothing about what its callers pass.
+    if param.default and m.active:
+        scope = func.owner.members if func.owner else func.scope
+        return scopes.evaluate_in(m, scope, param.default)
+    return Unknown(param.name, is_parameter=True)
+
+
+def resolve(m: Machine, definition: Definition) -> Func:
+    """A function as its name would give it: in its scope, with its decorators applied."""
+    scope, owner = scopes.enclosing_scope(m, definition)
+    node = definition.function
+
+    def compute() -> Func:
+        with m.scratch(Frame(definition.path, owner.members if owner else scope)) as state:
+            found = define(m, state, node)
+        return found if isinstance(found, Func) else plain
+
+    plain = Func(node, scope, owner)
+    return m.memo(("function", node), compute, plain)
+
+
+def layers(func: Func) -> Iterator[ir.Function]:
+    """A decorated function's outermost wrapper, and each function that it wraps in turn."""
+    current: Func | None = func
+    for _ in range(MAX_DEPTH):
+        if current is None:
+            return
+        yield current.function
+        # A decorator's first variable is the function that it was given.
+        cells = current.scope.cells.values() if isinstance(current.scope, scopes.Closure) else ()
+        current = next((each for each in cells if isinstance(each, Func)), None)

@@ -1,0 +1,61 @@
+"""What type annotations say about values that are otherwise unknown."""
+
+from __future__ import annotations
+
+from stripelint.graph.steps import Unresolved
+from stripelint.graph.values import (
+    Class,
+    Ref,
+    Result,
+    Term,
+    Union,
+    Unknown,
+    Value,
+    is_none,
+    sources,
+    term,
+)
+from stripelint.interpreter import classes, scopes
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import REST
+from stripelint.libraries import known
+from stripelint.libraries.stores import models, rows
+from stripelint.libraries.stripe import floats
+from stripelint.syntax import ir
+
+_TRANSPARENT = ("Optional", "Annotated", "Union", "Mapped", "Final", "ClassVar", "|")
+
+
+def refine(m: Machine, scope: scopes.Scope, annotation: ir.Thunk, value: Value) -> Value:
+    """Use an annotation where the value itself says less."""
+    if isinstance(annotation.value, ir.Name) and annotation.value.id == "float":
+        return floats.declared(value)
+    is_opaque = isinstance(value, Unknown) or (
+        isinstance(value, Result) and isinstance(value.step, Unresolved)
+    )
+    return instance_of(m, scopes.evaluate_in(m, scope, annotation), value) if is_opaque else value
+
+
+def named_type(declared: Value | None) -> Value | None:
+    """The class in `X`, `X | None`, `Optional[X]` or `Annotated[X, ...]`."""
+    if isinstance(declared, Union):
+        return named_type(next((each for each in declared.options if not is_none(each)), None))
+    if isinstance(declared, Term) and declared.op in _TRANSPARENT and declared.args:
+        return named_type(declared.args[0])
+    return declared
+
+
+def instance_of(m: Machine, declared: Value | None, unknown: Value) -> Value:
+    match named_type(declared):
+        case Class() as cls if store := models.store_of(m, cls):
+            return rows.somewhere(store.name, models.resource_of(m, cls), unknown)
+        case Class() as cls if not classes.derives_from(m, cls, "Protocol", "TypedDict", "Enum"):
+            subject = classes.unbuilt(cls)
+            if classes.derives_from(m, cls, "BaseModel") and sources(unknown):
+                subject.fields[REST] = unknown
+            return subject
+        case Ref(name="builtins.float"):
+            return term("float", unknown)
+        case Ref() as library if library.name.startswith(known.CLIENT_TYPES):
+            return Ref(f"{library.name}()", sources=sources(unknown))
+    return unknown

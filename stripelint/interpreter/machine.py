@@ -1,0 +1,248 @@
+"""The interpreter's registers: where it is, what it has recorded, and what it may still spend."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
+
+from stripelint.declarations import Declarations
+from stripelint.graph.steps import Context, Failure, Step, Usage, Use
+from stripelint.graph.values import NONE, Caught, Const, Func, Object, Payload, Site, Value
+from stripelint.interpreter import state as states
+from stripelint.interpreter.program import Program
+from stripelint.interpreter.scenario import Scenarios
+from stripelint.interpreter.state import SHARED, State
+from stripelint.syntax import ir
+
+if TYPE_CHECKING:
+    from stripelint.interpreter.scopes import Scope
+
+S = TypeVar("S", bound=Step)
+T = TypeVar("T")
+
+Outcomes: TypeAlias = list[tuple[State, Value]]
+How: TypeAlias = Literal["return", "raise", "break", "continue"]
+
+MAX_STATES = 10
+MAX_DEEP_STATES = 4
+DEEP = 4
+WEBHOOK_REACH = 4
+SCRATCH_FUEL = 3_000
+MAX_PENDING = 400
+"""How long a chain of aliases and re-exports is followed."""
+
+
+class Exit(NamedTuple):
+    """A path that leaves its block early."""
+
+    how: How
+    state: State
+    value: Value = NONE
+
+
+@dataclass(slots=True)
+class Frame:
+    path: str
+    scope: Scope
+    """Where names that are not in the state's variables are looked up."""
+    func: Func | None = None
+    cells: dict[str, Value] | None = None
+    """The latest value of each variable, for the closures made here."""
+    on_yield: Callable[[State, Value], list[State]] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.func.function.qualname if self.func else ""
+
+
+@dataclass(slots=True)
+class Run:
+    """What one pass over one entry point records."""
+
+    scenarios: Scenarios
+    fuel: int
+    reach: int
+    """How many calls deep it follows code that has nothing to do with Stripe."""
+    reserve: int = 0
+    """The fuel that is kept for code that has."""
+    allowance: int = 0
+    """The fuel that is added if it turns out to handle deliveries."""
+    is_webhook: bool = False
+    is_scratch: bool = False
+    steps: list[Step] = field(default_factory=list)
+    uses: list[Use] = field(default_factory=list)
+    files: set[str] = field(default_factory=set)
+    entered: set[ir.Function] = field(default_factory=set)
+    layers: frozenset[ir.Function] = frozenset()
+    """The entry point's function, and the wrappers that its decorators put round it."""
+    event: Payload | None = None
+    """The event that a worker was started for."""
+    origins: dict[Site, Step] = field(default_factory=dict)
+    """The first step to make an event at each place, so that all paths share one `Payload`."""
+    reads_signature: bool = False
+    leaves_path_to_caller: bool = False
+    """Whether it sends a request to Stripe's API, at a path that is not known."""
+    truncations: list[tuple[Site, str]] = field(default_factory=list)
+    """Each `int(x * 100)` on a float, with the name that it is given."""
+
+
+class Machine:
+    run: Run
+    frame: Frame
+
+    def __init__(self, program: Program, declarations: Declarations) -> None:
+        self.program = program
+        self.project = program.project
+        self.declarations = declarations
+        self.context = Context()
+        self.exits: list[Exit] = []
+        self.active: list[Func] = []
+        self.central: set[ir.Function] = set()
+        self.building: set[ir.Function] = set()
+        """The initialisers that are being run for instances made out of sight."""
+        self.run = _scratch_run()
+        self._memo: dict[Hashable, tuple[Any, frozenset[str]]] = {}
+        self._pending: set[Hashable] = set()
+
+    def site(self, node: ir.Placed) -> Site:
+        return Site(self.frame.path, node.line, node.column, self.frame.name)
+
+    def emit(self, state: State, step: S) -> S:
+        step.context, step.before, step.order = self.context, state.last, len(self.run.steps)
+        self.run.steps.append(step)
+        state.last = (step,)
+        return step
+
+    def use(self, how: Usage, subject: Value, name: str, site: Site) -> None:
+        self.run.uses.append(Use(how, subject, name, site, self.context))
+
+    def notice_webhook(self) -> None:
+        """The entry point handles deliveries, so it is worth following much further."""
+        run = self.run
+        if not (run.is_webhook or run.is_scratch):
+            run.is_webhook, run.reach = True, WEBHOOK_REACH
+            run.fuel += run.allowance
+            run.reserve = run.fuel // 2
+
+    def is_central(self, func: Func) -> bool:
+        """Whether a function has to do with Stripe, and so is followed at any distance."""
+        is_in_seed = func.scope.path in self.program.seeds
+        is_own = func.function in self.central or func.function in self.run.layers
+        return is_own or (self.run.is_webhook and is_in_seed)
+
+    def throw(self, state: State, exception: Value) -> None:
+        self.exits.append(Exit("raise", state, exception))
+
+    def may_fail(
+        self,
+        state: State,
+        step: Step,
+        reason: Literal["fault", "conflict", "rejected"],
+        lineage: tuple[str, ...],
+    ) -> None:
+        """Start the path on which `step`, about to be emitted, raises instead.
+
+        An exception that nothing could catch ends the request with an error, so it needs no path.
+        """
+        if self.context.catches.isdisjoint(lineage) or (state.faulted and reason == "fault"):
+            return
+        failed = state.fork()
+        self.emit(failed, Failure(site=step.site, step=step, reason=reason))
+        if reason == "fault":
+            failed.faulted = True
+        else:
+            failed.diverted = True
+        self.throw(failed, Caught(lineage))
+
+    def reduce(self, current: list[State], line: int) -> list[State]:
+        if len(current) < 2:
+            return current
+        last_read = self.frame.func.function.last_read if self.frame.func else {}
+        limit = MAX_STATES if len(self.active) <= DEEP else MAX_DEEP_STATES
+        live = [name for name, last in last_read.items() if last >= line]
+        return states.reduce(current, live, limit if self.run.fuel > 0 else 1)
+
+    def reduce_exits(self, exits: list[Exit]) -> list[Exit]:
+        """Merge the ways out of a function that its caller could not tell apart."""
+        if len(exits) < 2:
+            return exits
+        groups: dict[Hashable, list[Exit]] = {}
+        for each in exits:
+            mark = each.value if each.how == "raise" else states.describe(each.value)
+            groups.setdefault((each.how, each.state.facts, mark), []).append(each)
+        return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
+
+    @contextmanager
+    def collecting(self) -> Iterator[list[Exit]]:
+        """Hold back the paths that leave early, for the caller to deal with or pass on."""
+        outer, self.exits = self.exits, []
+        try:
+            yield self.exits
+        finally:
+            self.exits = outer
+
+    @contextmanager
+    def within(self, context: Context, frame: Frame | None = None) -> Iterator[None]:
+        outer = self.context, self.frame
+        self.context, self.frame = context, frame or self.frame
+        try:
+            yield
+        finally:
+            self.context, self.frame = outer
+
+    @contextmanager
+    def running(self, run: Run, frame: Frame) -> Iterator[None]:
+        outer = self.run, getattr(self, "frame", frame), self.context, self.exits, self.active
+        self.run, self.frame, self.context, self.exits, self.active = run, frame, Context(), [], []
+        try:
+            yield
+        finally:
+            self.run, self.frame, self.context, self.exits, self.active = outer
+
+    @contextmanager
+    def scratch(self, frame: Frame) -> Iterator[State]:
+        """Run code as if at import time: off the graph, and with lasting changes to objects."""
+        run, state = _scratch_run(), State(())
+        with self.running(run, frame):
+            yield state
+        self.run.files |= run.files
+        for subject, changes in state.heap.items():
+            if isinstance(subject, Object):
+                subject.fields.update(changes)
+
+    def share(self, value: Value, name: str) -> None:
+        """Note that a container outlives the request, so that it can serve as a store."""
+        if isinstance(value, Object) and SHARED not in value.fields:
+            value.fields[SHARED] = Const(name)
+            if value.kind == "instance":
+                for key, held in list(value.fields.items()):
+                    self.share(held, str(key))
+
+    def memo(self, key: Hashable, compute: Callable[[], T], while_pending: Any) -> T:
+        """Compute something once, and remember which files it took."""
+        if key not in self._memo:
+            if key in self._pending or len(self._pending) > MAX_PENDING:
+                return cast(T, while_pending)
+            outer, self.run.files = self.run.files, set()
+            self._pending.add(key)
+            try:
+                self._memo[key] = compute(), frozenset(self.run.files)
+            finally:
+                self._pending.discard(key)
+                self.run.files = outer
+        value, files = self._memo[key]
+        self.run.files |= files
+        return cast(T, value)
+
+
+def _scratch_run() -> Run:
+    return Run(Scenarios(()), SCRATCH_FUEL, reach=4, is_scratch=True)
+
+
+def _merged(exits: list[Exit]) -> Exit:
+    for each in exits:
+        each.state.variables = {"$result": each.value}
+    state = states.merge(each.state for each in exits)
+    return Exit(exits[0].how, state, state.variables["$result"])

@@ -1,0 +1,202 @@
+"""What a name means: in a closure, a class body or a module, and through imports."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from stripelint.graph.values import UNBOUND, Class, Const, Module, Object, Ref, Unknown, Value
+from stripelint.interpreter import expressions, functions, hints, statements
+from stripelint.interpreter.machine import Frame, Machine
+from stripelint.interpreter.program import Definition, instructions
+from stripelint.interpreter.state import merge
+from stripelint.libraries.web import exchange
+from stripelint.project import ModuleRef
+from stripelint.syntax import ir
+
+
+@dataclass(eq=False, slots=True)
+class Closure:
+    cells: dict[str, Value]
+    parent: Scope
+    path: str
+
+
+@dataclass(eq=False, slots=True)
+class Namespace:
+    """A module or class body. A name is evaluated on first use, from the statements that set it."""
+
+    path: str
+    units: list[ir.Unit]
+    parent: Scope | None = None
+    owner: Class | None = None
+    binders: dict[str, list[ir.Unit]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.binders = {}
+        for unit in self.units:
+            for name in unit.binds:
+                self.binders.setdefault(name, []).append(unit)
+
+
+Scope: TypeAlias = Closure | Namespace
+
+
+def namespace_of(m: Machine, path: str) -> Namespace:
+    def load() -> Namespace:
+        m.run.files.add(path)
+        module = m.program.module(path)
+        return Namespace(path, module.body if module else [])
+
+    return m.memo(("module", path), load, Namespace(path, []))
+
+
+def lookup(m: Machine, scope: Scope | None, name: str) -> Value:
+    while scope:
+        found = scope.cells.get(name) if isinstance(scope, Closure) else member(m, scope, name)
+        if found is not None:
+            return found
+        if scope.parent is None and isinstance(scope, Namespace):
+            if name == "__name__":
+                return Const(m.project.dotted(scope.path))
+            if not hasattr(builtins, name) and (found := _from_stars(m, scope, name, False)):
+                return found
+        scope = scope.parent
+    return Ref(f"builtins.{name}") if hasattr(builtins, name) else UNBOUND
+
+
+def member(m: Machine, namespace: Namespace, name: str) -> Value | None:
+    if name not in namespace.binders:
+        return None
+    return m.memo((namespace, name), lambda: _evaluate(m, namespace, name), None)
+
+
+def module_member(m: Machine, module: ModuleRef, name: str) -> Value:
+    namespace = namespace_of(m, module.file) if module.file else None
+    if namespace and (found := member(m, namespace, name)) is not None:
+        return found
+    if submodule := m.project.submodule(module, name):
+        return Module(submodule)
+    return (namespace and _from_stars(m, namespace, name, True)) or Unknown(name)
+
+
+def imported(m: Machine, node: ir.Import) -> Value:
+    module = m.project.resolve(m.frame.path, node.module, node.level)
+    if module is None and node.level:
+        return Unknown(node.target)
+    if module is None:
+        name = f"{node.module}.{node.name}" if node.name else node.module
+        return exchange.proxied(Ref(name))
+    return module_member(m, module, node.name) if node.name else Module(module)
+
+
+def evaluate_in(m: Machine, scope: Scope, thunk: ir.Thunk) -> Value:
+    """The value of a default, annotation, base class or decorator."""
+
+    def compute() -> Value:
+        with m.scratch(Frame(scope.path, scope)) as state:
+            return expressions.force(m, state, thunk)
+
+    return m.memo((scope, thunk), compute, Unknown())
+
+
+def enclosing_scope(m: Machine, definition: Definition) -> tuple[Scope, Class | None]:
+    """The scope that a function is defined in, and its class if it is a method."""
+    scope: Scope = namespace_of(m, definition.path)
+    owner: Class | None = None
+    for node in definition.within:
+        if isinstance(node, ir.Function):
+            scope, owner = functions.closure_of(m, node, scope, owner), None
+            continue
+        found = lookup(m, owner.members if owner else scope, node.name)
+        if not (isinstance(found, Class) and found.definition is node):
+            found = define_class(node, scope)
+        owner = found
+    return scope, owner
+
+
+def define_class(node: ir.Class, scope: Scope) -> Class:
+    cls = Class(node, Namespace(scope.path, node.body, scope))
+    cls.members.owner = cls
+    return cls
+
+
+def run_unit(m: Machine, namespace: Namespace, unit: ir.Unit) -> None:
+    """Run a statement for what it does to other objects, as a registration does."""
+    if len(unit.binds) == 1 and unit.binds != ["*"]:
+        member(m, namespace, unit.binds[0])
+        return
+    with m.scratch(Frame(namespace.path, namespace)) as state:
+        if done := statements.block(m, unit.code, [state.fork()]):
+            state.become(merge(done))
+
+
+def _evaluate(m: Machine, namespace: Namespace, name: str) -> Value | None:
+    m.run.files.add(namespace.path)
+    with m.scratch(Frame(namespace.path, namespace)) as result:
+        state = result.fork()
+        for unit in namespace.units:
+            binds = name in unit.binds
+            # `app.include_router(...)` would load half the project to no purpose.
+            if binds or (name in unit.mutates and isinstance(state.variables.get(name), Object)):
+                code = [each for each in unit.code if not _imports_other(each, name)]
+                if done := statements.block(m, code, [state.fork()]):
+                    state = merge(done)
+        result.become(state)
+    value = state.variables.get(name)
+    if value is None or value is UNBOUND:
+        return None
+    m.share(value, name)
+    is_blank = isinstance(value, Const) and not value.value and namespace.owner is None
+    if is_blank and _is_reassigned(m, namespace, name):
+        return _set_elsewhere(m, namespace, name)
+    return value
+
+
+def _is_reassigned(m: Machine, namespace: Namespace, name: str) -> bool:
+    """Whether a function declares the name `global`, or another module assigns to it."""
+    if any(name in each.function.outer_names for each in m.program.definitions(namespace.path)):
+        return True
+    module = m.project.dotted(namespace.path).rpartition(".")[2]
+    return bool(m.project.containing(f"{module}.{name} = "))
+
+
+def _set_elsewhere(m: Machine, namespace: Namespace, name: str) -> Value:
+    """A global that starts blank and is filled in by some function, such as at start-up."""
+    for unit in namespace.binders[name]:
+        for node in unit.code:
+            if isinstance(node, ir.Assign) and node.annotation:
+                declared = evaluate_in(m, namespace, node.annotation)
+                return hints.instance_of(m, declared, Unknown(name))
+    return Unknown(name)
+
+
+def _imports_other(instruction: ir.Instruction, name: str) -> bool:
+    return isinstance(instruction, ir.Import) and instruction.target != name
+
+
+def _from_stars(m: Machine, namespace: Namespace, name: str, project_only: bool) -> Value | None:
+    def search() -> Value | None:
+        library: Value | None = None
+        for node in _star_imports(namespace):
+            module = m.project.resolve(namespace.path, node.module, node.level)
+            if module is None:
+                library = library or Ref(f"{node.module}.{name}")
+            elif module.file:
+                source = namespace_of(m, module.file)
+                if found := member(m, source, name) or _from_stars(m, source, name, True):
+                    return found
+        return None if project_only else library
+
+    if "*" not in namespace.binders:
+        return None
+    return m.memo((namespace, "*", name, project_only), search, None)
+
+
+def _star_imports(namespace: Namespace) -> Iterator[ir.Import]:
+    for unit in reversed(namespace.binders["*"]):
+        for node in instructions(unit.code):
+            if isinstance(node, ir.Import) and node.name == "*":
+                yield node

@@ -1,0 +1,275 @@
+"""What is known at one point of one path, and how paths are merged."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from stripelint.graph.steps import Failure, Step
+from stripelint.graph.values import (
+    NONE,
+    Class,
+    Const,
+    Func,
+    Object,
+    Record,
+    Ref,
+    Result,
+    Scalar,
+    Seq,
+    Union,
+    Value,
+    derived,
+    extend,
+    join,
+    text_of,
+)
+from stripelint.libraries.web import frameworks
+
+# Keys of an object's fields that no attribute or dictionary key is expected to use.
+ITEMS = "$items"
+REST = "$rest"
+SHARED = "$shared"
+RESUME = "$resume"
+
+_MAX_FREEZE_DEPTH = 5
+_MAX_ITEMS = 12
+_TELLING = (Func, Class, Ref, Seq, Object)
+
+
+class Resume(Value, frozen=True, eq=False):
+    """How a `with` body ended, kept while its context manager finishes."""
+
+    variables: dict[str, Value]
+    how: str
+    value: Value = NONE
+
+
+@dataclass(slots=True)
+class State:
+    last: tuple[Step, ...]
+    """The steps that the next one follows."""
+    variables: dict[str, Value] = field(default_factory=dict)
+    # These two are shared between states, so they are replaced and never changed in place.
+    heap: Mapping[Value, Mapping[Scalar, Value]] = field(default_factory=dict)
+    known: Mapping[Value, Value] = field(default_factory=dict)
+    """What the branches taken so far have shown about values."""
+    verified: bool = False
+    faulted: bool = False
+    """Whether a failure was injected. A path suffers one at most."""
+    diverted: bool = False
+    """Whether a signature was rejected or a duplicate key refused."""
+    inspected: Step | None = None
+    crashed: bool = False
+    """Set by an expression that cannot be evaluated, and acted on after the instruction."""
+
+    stretch: object = field(default_factory=object)
+    """Identifies this path since its last fork."""
+
+    @property
+    def facts(self) -> tuple[bool, bool, bool]:
+        """What always keeps two paths apart."""
+        return self.verified, self.faulted, self.diverted
+
+    def fork(self) -> State:
+        self.stretch = object()
+        return State(
+            self.last,
+            self.variables.copy(),
+            self.heap,
+            self.known,
+            self.verified,
+            self.faulted,
+            self.diverted,
+            self.inspected,
+        )
+
+    def become(self, other: State) -> None:
+        """Take over everything but the variables."""
+        self.last, self.heap, self.known = other.last, other.heap, other.known
+        self.verified, self.inspected = other.verified, other.inspected
+
+    def fields(self, subject: Value) -> Mapping[Scalar, Value]:
+        changed = self.heap.get(subject)
+        start = subject.fields if isinstance(subject, Object) else {}
+        return {**start, **changed} if changed else start
+
+    def load(self, subject: Value, key: Scalar) -> Value | None:
+        changed = self.heap.get(subject)
+        if changed and key in changed:
+            return changed[key]
+        return subject.fields.get(key) if isinstance(subject, Object) else None
+
+    def store(self, subject: Value, key: Scalar, value: Value) -> None:
+        if isinstance(subject, Object) and subject.owner is self.stretch:
+            subject.fields[key] = value
+            return
+        self.heap = {**self.heap, subject: {**self.heap.get(subject, {}), key: value}}
+
+    def freeze(self, value: Value, depth: int = _MAX_FREEZE_DEPTH) -> Value:
+        """The value with its lists and dictionaries replaced by what they hold now."""
+        match value:
+            case Object(kind="list" | "dict") | Seq() | Union() if depth == 0:
+                return derived()
+            case Object(kind="list"):
+                return self.freeze(self.load(value, ITEMS) or Seq(()), depth)
+            case Object(kind="dict"):
+                return self.record(value, depth)
+            case Seq():
+                return Seq(tuple(self.freeze(item, depth - 1) for item in value.items), value.exact)
+            case Union():
+                return join(self.freeze(option, depth - 1) for option in value.options)
+        return value
+
+    def record(self, subject: Object, depth: int = _MAX_FREEZE_DEPTH) -> Record:
+        fields = self.fields(subject)
+        rest = fields.get(REST)
+        return Record(
+            tuple(
+                (key, self.freeze(item, depth - 1))
+                for key, item in fields.items()
+                if key not in (REST, SHARED)
+            ),
+            (self.freeze(rest, depth - 1),) if rest else (),
+        )
+
+
+def merge(states: Iterable[State]) -> State:
+    first, *others = states
+    for other in others:
+        _absorb(first, other)
+    return first
+
+
+def merge_alike(states: list[State]) -> list[State]:
+    """Merge the states that no protocol fact keeps apart."""
+    return reduce(states, [], 1) if states else []
+
+
+def reduce(states: list[State], live: list[str], limit: int) -> list[State]:
+    """Merge the states that no later branch could tell apart, and others until `limit` is met.
+
+    Protocol facts always keep states apart. So, while there is room, do variables that hold
+    different constants, which is how a helper's `return False` stays tied to its cause.
+    """
+    if len({state.facts for state in states}) == len(states):
+        return states
+    first, *others = (state.variables for state in states)
+    lists = [v for v in map(first.get, live) if isinstance(v, Object) and v.kind == "list"]
+    differing = {
+        name for other in others for name in live if other.get(name) is not first.get(name)
+    }
+    live = [name for name in live if name in differing]
+    for mark in (describe, _describe_flag, None):
+        groups: dict[Hashable, list[State]] = {}
+        for state in states:
+            variables = state.variables
+            marks = tuple([mark(variables.get(name)) for name in live]) if mark else ()
+            if mark is describe:
+                marks += tuple([_is_list_of_texts(state.load(each, ITEMS)) for each in lists])
+            resume = variables.get(RESUME)
+            how = resume.how if isinstance(resume, Resume) else ""
+            key = (state.facts, how, marks)
+            groups.setdefault(key, []).append(state)
+        if len(groups) <= limit:
+            break
+    return [merge(group) for group in groups.values()]
+
+
+def describe(value: Value | None) -> Hashable:
+    """What a later branch could tell about a value."""
+    if isinstance(value, Const):
+        return (value.value,)
+    if not isinstance(value, _TELLING):
+        return None
+    if isinstance(value, Ref):
+        return (
+            value.site if value.last[:1].isupper() or value.last in frameworks.RESPONSES else None
+        )
+    if isinstance(value, Seq):
+        return tuple(map(describe, value.items[:4])) if value.exact else None
+    if isinstance(value, Object):
+        constants = [(k, v.value) for k, v in value.fields.items() if isinstance(v, Const)]
+        return tuple(constants[:4]) or None
+    return value
+
+
+def _is_list_of_texts(items: Value | None) -> bool:
+    """`missing.append("KEY")` on one path has to stay apart until `if missing: raise`."""
+    if not (isinstance(items, Seq) and items.exact):
+        return False
+    return bool(items.items) and all(map(text_of, items.items))
+
+
+def _describe_flag(value: Value | None) -> Hashable:
+    if isinstance(value, Const) and isinstance(value.value, bool):
+        return (value.value,)
+    return None
+
+
+def _absorb(state: State, other: State) -> None:
+    state.last = tuple(dict.fromkeys(state.last + other.last))
+    if state.inspected is not other.inspected:
+        state.inspected = None
+    if state.known is not other.known:
+        state.known = dict(state.known.items() & other.known.items())
+    # What a clause does after a failure seldom depends on how far the `try` had got.
+    if state.heap is not other.heap and not _has_just_failed(other):
+        state.heap = _joined_heap(state, other)
+    _absorb_variables(state.variables, other.variables)
+
+
+def _has_just_failed(state: State) -> bool:
+    return state.faulted and bool(state.last) and isinstance(state.last[-1], Failure)
+
+
+def _joined_heap(state: State, other: State) -> dict[Value, Mapping[Scalar, Value]]:
+    own, theirs = state.heap.get, other.heap.get
+    heap = {**state.heap, **other.heap}
+    for subject in [each for each in heap if own(each) is not theirs(each)]:
+        one, another = own(subject, {}), theirs(subject, {})
+        absent = NONE if _both_hold(state, other, subject) else None
+        fields = heap[subject] = {**one, **another}
+        for key in [each for each in fields if one.get(each) is not another.get(each)]:
+            fields[key] = _join_field(subject, key, one.get(key), another.get(key), absent)
+    return heap
+
+
+def _absorb_variables(mine: dict[str, Value], theirs: dict[str, Value]) -> None:
+    for name, value in theirs.items():
+        old = mine.get(name)
+        if old is None:
+            mine[name] = value
+        elif isinstance(old, Resume) and isinstance(value, Resume):
+            variables = old.variables.copy()
+            _absorb_variables(variables, value.variables)
+            mine[name] = Resume(variables, old.how, join((old.value, value.value)))
+        elif old is not value:
+            mine[name] = join((old, value))
+
+
+def _both_hold(state: State, other: State, subject: Value) -> bool:
+    """Whether a key that only one path set is missing from this dictionary on the other."""
+    return (
+        isinstance(subject, Object)
+        and subject.kind == "dict"
+        and all(any(v is subject for v in each.variables.values()) for each in (state, other))
+    )
+
+
+def _join_field(
+    subject: Value, key: Scalar, mine: Value | None, theirs: Value | None, absent: Value | None
+) -> Value:
+    start: Value | None = None
+    if isinstance(subject, Object):
+        start = subject.fields.get(key, None if key == REST else absent)
+    elif isinstance(subject, Result) and not str(key).startswith("$"):
+        start = Result(subject.step, extend(subject.path, str(key)))
+    values = [value for value in (mine or start, theirs or start) if value]
+    if len(values) == 1:
+        return values[0]
+    if key == ITEMS and len(values) == 2 and values[0] != values[1]:
+        items = (item for seq in values if isinstance(seq, Seq) for item in seq.items)
+        is_filled = all(map(_is_list_of_texts, values))
+        return Seq(tuple(dict.fromkeys(items))[:_MAX_ITEMS], exact=is_filled)
+    return join(values)

@@ -1,0 +1,72 @@
+"""Methods of strings, and of the values that stand for strings."""
+
+from __future__ import annotations
+
+import re
+
+from stripelint.graph.values import (
+    UNKNOWN,
+    Const,
+    Fresh,
+    PerType,
+    Seq,
+    Setting,
+    Value,
+    derived,
+    literals,
+    term,
+    text_of,
+)
+from stripelint.interpreter import containers, operators
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+
+_SAME_TEXT = frozenset(
+    "encode decode strip lstrip rstrip hexdigest digest hex get_secret_value read".split()
+)
+_FOLDED = frozenset(
+    "lower upper casefold title capitalize replace split rsplit partition rpartition startswith "
+    "endswith removeprefix removesuffix strip lstrip rstrip count find".split()
+)
+_FIELD = re.compile(r"\{(\w*)[^{}]*\}")
+
+
+def call_method(m: Machine, state: State, subject: Value, name: str, arguments: Arguments) -> Value:
+    arguments = arguments.frozen(state)
+    if isinstance(subject, PerType) and name in ("strip", "lower"):
+        return subject
+    if name in _FOLDED and (
+        folded := operators.fold(
+            lambda text, *rest: getattr(str, name)(text, *rest), subject, *arguments.positional
+        )
+    ):
+        return folded
+    if name in _SAME_TEXT or (isinstance(subject, Setting) and name in ("lower", "upper")):
+        return subject
+    if isinstance(subject, Fresh) and _is_coarse(name, arguments):
+        return derived()
+    if name == "format" and (template := text_of(subject)):
+        return _format(template, arguments)
+    if name == "join" and isinstance(subject, Const) and arguments.positional:
+        items = containers.elements(m, state, arguments.positional[0], None)
+        parts = [part for item in items.items for part in (subject, state.freeze(item))][1:]
+        return operators.text(parts) if items.exact else derived(*parts)
+    if name in ("startswith", "endswith") and literals(Seq(arguments.all())):
+        return term(name, subject, *arguments.all())
+    return derived(subject, *arguments.all())
+
+
+def _format(template: str, arguments: Arguments) -> Value:
+    pieces = _FIELD.split(template)
+    values = [
+        arguments.get(int(name) if name.isdigit() else position, name) or UNKNOWN
+        for position, name in enumerate(pieces[1::2])
+    ]
+    return operators.interpolate(pieces[::2], values)
+
+
+def _is_coarse(method: str, arguments: Arguments) -> bool:
+    """A date, or a minute, is chosen to stay the same for the attempts that a key covers."""
+    layout = text_of(arguments.get(0)) if method == "strftime" else None
+    return method == "date" or (layout is not None and not re.search("%[SsfTXc]", layout))

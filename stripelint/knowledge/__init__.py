@@ -1,1 +1,0 @@
-"""Tables of facts about Stripe, web frameworks and stores."""

@@ -1,0 +1,53 @@
+"""Outgoing HTTP requests: to Stripe, to a mail service, or to anything else."""
+
+from __future__ import annotations
+
+import re
+
+from stripelint.graph import logic
+from stripelint.graph.steps import Effect, Filter, Resource
+from stripelint.graph.values import CHANGED, NONE, Ref, Result, Setting, Site, Term, Value, text_of
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries import effects, known
+from stripelint.libraries.stripe import stripe_api, stripe_calls
+
+STORE = "http"
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
+    verb = callee.last
+    if verb == "request":
+        verb, arguments = (
+            (text_of(arguments.get(0, "method")) or "post").lower(),
+            arguments.after(1),
+        )
+    elif verb == "urlopen" and isinstance(request := arguments.get(0), Ref):
+        arguments = Arguments(list(request.args), dict(request.keywords))
+        has_body = logic.truth(arguments.get(1, "data") or NONE) is not False
+        verb = (text_of(arguments.get(None, "method")) or ("post" if has_body else "get")).lower()
+    target = arguments.get(0, "url")
+    if verb not in known.HTTP_VERBS or target is None or not callee.name.endswith(callee.last):
+        return None
+    url = outline(callee.argument(None, "base_url")) + outline(target)
+    if "api.stripe.com" in url and (method := stripe_api.http_method(verb, url.partition("?")[0])):
+        return stripe_calls.over_http(m, state, method, arguments, site)
+    m.run.leaves_path_to_caller |= "api.stripe.com" in url
+    name = next(reversed(re.findall(r"[A-Za-z_]{3,}", url.partition("?")[0])), "")
+    if verb == "get":
+        where = (Filter("id", "==", target),)
+        read = Effect(site=site, kind=Kind.READ, store=STORE, resource=Resource(name), where=where)
+        return Result(effects.perform(m, state, read))
+    kind = Kind.MAIL if known.MAIL_URL.search(url) else Kind.HTTP
+    return Result(effects.external(m, state, kind, name, arguments.all(), site), (CHANGED,))
+
+
+def outline(url: Value | None) -> str:
+    """A URL with `{}` for each part that is not known."""
+    if isinstance(url, Term) and url.op == "text":
+        return "".join(outline(part) for part in url.args)
+    if isinstance(url, Setting):
+        url = url.default or url
+    return "" if url is None else text_of(url) or "{}"

@@ -1,0 +1,1 @@
+"""Work that is handed to another process, thread or receiver."""

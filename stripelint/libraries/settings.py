@@ -1,0 +1,184 @@
+"""Settings: environment variables, Django's and Flask's configuration, and settings classes."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from stripelint import guesses
+from stripelint.graph import logic
+from stripelint.graph.values import (
+    Class,
+    Const,
+    Ref,
+    Setting,
+    Site,
+    Term,
+    Unknown,
+    Value,
+    join,
+    literals,
+    sources,
+    term,
+    text_of,
+)
+from stripelint.interpreter import classes, scopes
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import code_of
+from stripelint.libraries import known
+from stripelint.project import SourceError
+from stripelint.syntax import ir
+
+_DJANGO = "django.conf.settings"
+_FLASK_OWN = {"flask.current_app.debug": "DEBUG", "flask.current_app.testing": "TESTING"}
+
+
+def from_object(
+    m: Machine, subject: Ref, name: str, site: Site, default: Value | None = None
+) -> Value | None:
+    if subject.name == _DJANGO:
+        return _configured(m, name, default, site)
+    if flag := _FLASK_OWN.get(f"{subject.name}.{name}"):
+        return Setting(flag, None, site)
+    return None
+
+
+def from_mapping(
+    m: Machine, subject: Ref, key: Value, default: Value | None, site: Site
+) -> Value | None:
+    name = text_of(key)
+    if subject.name in known.SETTING_MAPPINGS:
+        return Setting(name or "", default, site)
+    if name and subject.last == "config" and subject.package in ("flask", "quart"):
+        return _configured(m, name, default, site)
+    return None
+
+
+def from_class(m: Machine, cls: Class, name: str, found: Value | None, site: Site) -> Value | None:
+    """A field of a pydantic settings class, which the environment overrides."""
+    if not classes.derives_from(m, cls, "BaseSettings"):
+        return None
+    if isinstance(found, Ref) and found.last == "Field":
+        found = None if found.argument(None, "min_length") else found.argument(0, "default")
+    if found is not None and not isinstance(found, Const | Term):
+        return found
+    default = found if isinstance(found, Const) else None
+    setting = Setting(
+        name,
+        default,
+        (default and default.site) or Site(cls.members.path, cls.definition.line, 1, ""),
+    )
+    is_float = classes.annotation(m, cls, name) == Ref("builtins.float")
+    return term("float", setting) if is_float else setting
+
+
+def with_fallback(operands: list[Value]) -> Value | None:
+    """`os.getenv("A") or "literal"` is a setting with that default."""
+    first, last = operands[0], operands[-1]
+    if not (isinstance(first, Setting) and isinstance(last, Setting | Const)):
+        return None
+    return Setting(first.name, last.default if isinstance(last, Setting) else last, first.site)
+
+
+def in_production(value: Value) -> bool | None:
+    """The truth of a test of a debug flag or of the environment's name, on a live system."""
+    if isinstance(value, Term) and value.op == "not":
+        answer = in_production(value.args[0])
+        return None if answer is None else not answer
+    found = [name for atom in sources(value) if (name := _setting_name(atom))]
+    if len(found) != 1:
+        return None
+    subject = value.args[0] if isinstance(value, Term) and value.op in logic.COMPARISONS else value
+    compared = literals(value.args[1]) if isinstance(value, Term) and subject is not value else []
+    if guesses.is_debug_flag(found[0]):
+        if not compared:
+            return False
+        holds = any(str(each.value).lower() in ("false", "0", "no", "none") for each in compared)
+    elif compared and guesses.is_environment(found[0]):
+        holds = any(guesses.is_production(str(each.value)) for each in compared)
+    else:
+        return None
+    assert isinstance(value, Term)
+    return holds != (value.op in logic.NEGATED)
+
+
+def _setting_name(atom: Value) -> str | None:
+    if isinstance(atom, Unknown) and atom.path and guesses.is_debug_flag(atom.path[-1]):
+        return atom.path[-1]
+    return atom.name if isinstance(atom, Setting) else None
+
+
+def _configured(m: Machine, name: str, default: Value | None, site: Site) -> Value:
+    folder = posixpath.dirname(site.path)
+    found = m.memo(("setting", name, folder), lambda: _search(m, name, folder), None)
+    if found is None or guesses.is_debug_flag(name):
+        return Setting(name, default, site)
+    # A flag or a blank in a settings file is there to be overridden.
+    if isinstance(found, Const) and found.value in (True, False, None, ""):
+        return Setting(name, found, found.site or site)
+    return found
+
+
+def _search(m: Machine, name: str, folder: str) -> Value | None:
+    paths = [
+        path
+        for path in m.project.containing(name)
+        if guesses.is_settings_file(path) or f'config["{name}"] ='.encode() in _unquoted(m, path)
+    ]
+    m.run.files.update(paths)
+    found = [each for path in paths for each in _definitions(m, path, name)]
+    # Several services in one tree each have their own.
+    nearest = max((_shared(folder, path) for path, _, _ in found), default=0)
+    found = [each for each in found if _shared(folder, each[0]) == nearest]
+    live = [(label, value) for _, label, value in found if not guesses.is_development(label)]
+    chosen = [value for label, value in live if guesses.is_production(label)]
+    chosen = chosen or [value for _, value in live]
+    return join(chosen) if chosen else None
+
+
+def _unquoted(m: Machine, path: str) -> bytes:
+    try:
+        return m.project.data(path).replace(b"'", b'"')
+    except SourceError:
+        return b""
+
+
+def _shared(folder: str, path: str) -> int:
+    return len(posixpath.commonpath([folder, path]))
+
+
+def _definitions(m: Machine, path: str, name: str) -> Iterator[tuple[str, str, Value]]:
+    """Each value that a file gives the setting, with the name of the module or class."""
+    namespace = scopes.namespace_of(m, path)
+    module = m.program.module(path)
+    if module is None:
+        return
+    stem = posixpath.basename(path)
+    if name in namespace.binders and (value := scopes.member(m, namespace, name)):
+        yield path, stem, value
+    for node in code_of(module):
+        if isinstance(node, ir.Class) and any(name in unit.binds for unit in node.body):
+            cls = scopes.member(m, namespace, node.name)
+            if isinstance(cls, Class) and (value := classes.member(m, cls, name)):
+                yield path, f"{stem} {cls.name}", value
+    bodies = [code_of(module), *(each.function.body for each in m.program.definitions(path))]
+    for body in bodies:
+        for position, node in enumerate(body):
+            if _sets_item(node, name):
+                assert isinstance(node, ir.Assign) and node.value
+                feeding = [
+                    each
+                    for each in body[:position]
+                    if isinstance(each, ir.Call) and each.line >= node.line
+                ]
+                thunk = ir.Thunk(node.line, node.column, list(feeding), node.value)
+                yield path, stem, scopes.evaluate_in(m, namespace, thunk)
+
+
+def _sets_item(node: ir.Instruction, name: str) -> bool:
+    target = node.target if isinstance(node, ir.Assign) else None
+    return (
+        isinstance(target, ir.Index)
+        and isinstance(target.index, ir.Const)
+        and target.index.value == name
+    )

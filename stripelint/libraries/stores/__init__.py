@@ -1,0 +1,1 @@
+"""Databases, ORMs and caches."""

@@ -1,0 +1,71 @@
+"""Model classes: which store they belong to, and what their fields are."""
+
+from __future__ import annotations
+
+from stripelint.graph.steps import Resource
+from stripelint.graph.values import Class, Ref, Value, text_of
+from stripelint.graph.vocabulary import Store
+from stripelint.interpreter import classes, hints
+from stripelint.interpreter.machine import Machine
+from stripelint.libraries.stores import tables
+
+_FIELD_ENDINGS = ("Field", "Column", "column", "ForeignKey", "relationship", "Relationship")
+
+
+def store_of(m: Machine, cls: Class) -> Store | None:
+    return m.memo(("store", cls), lambda: _store_of(m, cls), None)
+
+
+def _store_of(m: Machine, cls: Class) -> Store | None:
+    ancestry = classes.ancestry(m, cls)
+    if any("__tablename__" in each.members.binders for each in ancestry):
+        return tables.SQLALCHEMY
+    for base in classes.library_bases(m, cls):
+        if base.last == "SQLModel" and not any("table" in c.definition.keywords for c in ancestry):
+            continue
+        if base.last.endswith(("Model", "Base", "base", "User", "Document")):
+            for store in tables.STORES.values():
+                if store.bases and base.name.startswith(store.bases):
+                    return store
+    # The base class may come from a library that wraps the ORM.
+    words = {word for unit in cls.definition.body for word in unit.words}
+    if cls.definition.bases and words & {"Column", "mapped_column"}:
+        return tables.SQLALCHEMY
+    if "models" in words and words & {"CharField", "ForeignKey", "OneToOneField", "IntegerField"}:
+        return tables.DJANGO
+    return None
+
+
+def resource_of(m: Machine, cls: Class) -> Resource:
+    table = text_of(classes.member(m, cls, "__tablename__"))
+    return Resource(table or cls.name, cls)
+
+
+def is_field(value: Value) -> bool:
+    return (
+        isinstance(value, Ref) and value.name.endswith("()") and value.last.endswith(_FIELD_ENDINGS)
+    )
+
+
+def holds_float(m: Machine, cls: Class, name: str) -> bool:
+    field = classes.member(m, cls, name)
+    if isinstance(field, Ref):
+        kinds = {each.last for each in (field, *field.args) if isinstance(each, Ref)}
+        if kinds & {"Numeric", "DECIMAL", "DecimalField"}:
+            return False
+        if kinds & {"Float", "FloatField", "REAL", "Double"}:
+            return True
+    return hints.named_type(classes.annotation(m, cls, name)) == Ref("builtins.float")
+
+
+def primary_key(m: Machine, cls: Class) -> str:
+    """The column that `get(key)` and `pk=` look in."""
+
+    def find() -> str:
+        for each in classes.ancestry(m, cls):
+            for unit in each.definition.body:
+                if "primary_key" in unit.words and len(unit.binds) == 1:
+                    return unit.binds[0]
+        return "id"
+
+    return m.memo(("primary key", cls), find, "id")

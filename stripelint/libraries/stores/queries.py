@@ -1,0 +1,213 @@
+"""Recognises statements on any store, builds them up call by call, and runs them as effects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from stripelint.graph.steps import Effect, Query, Resource
+from stripelint.graph.values import (
+    CHANGED,
+    ROWS,
+    Class,
+    Column,
+    Const,
+    Ref,
+    Result,
+    Seq,
+    Site,
+    Term,
+    Value,
+    derived,
+    sources,
+    term,
+    text_of,
+)
+from stripelint.graph.vocabulary import Arg, Gives, Kind, Op, Store
+from stripelint.interpreter import branches, classes, unresolved
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.state import State
+from stripelint.libraries import effects
+from stripelint.libraries.stores import clauses, models, rows, tables
+
+_COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "==", "is_null": "=="}
+_COLUMN_TESTS |= {"isnot": "!=", "is_not": "!=", "is_distinct_from": "!="}
+
+
+def manager(m: Machine, cls: Class, name: str) -> Query | None:
+    """`Order.objects`, `Order.query` and the like."""
+    for store in tables.STORES.values():
+        if name in store.managers:
+            own = models.store_of(m, cls)
+            if own or classes.member(m, cls, name) is None:
+                chosen = own if own and name in own.managers else store
+                return Query(chosen.name, models.resource_of(m, cls))
+    return None
+
+
+def model_method(
+    m: Machine, state: State, cls: Class, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    """A query that starts on the model class itself, as in Beanie, Tortoise and peewee."""
+    if query := manager(m, cls, name):
+        return call_method(m, state, query, "__call__", arguments, site)
+    store = models.store_of(m, cls)
+    if store is None or name not in store.ops:
+        return None
+    return call_method(
+        m, state, Query(store.name, models.resource_of(m, cls)), name, arguments, site
+    )
+
+
+def start(store: Store, resource: str = "") -> Query:
+    return Query(store.name, Resource(resource))
+
+
+def call_method(
+    m: Machine, state: State, query: Query, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    store = tables.STORES[query.store]
+    op = store.ops.get(name)
+    if op is None:
+        # A custom manager's method, or one that leaves the statement as it is.
+        is_custom = query.resource.model is not None and store.managers
+        return (is_custom and unresolved.by_name(m, state, query, name, arguments, site)) or query
+    arguments = arguments.frozen(state)
+    for keyword, variant in op.variants.items():
+        if keyword in arguments.keywords and arguments.keywords[keyword] != Const(False):
+            op = variant
+    query = _apply(m, state, query, op, arguments)
+    if op.gives is None:
+        return query
+    result = run(m, state, query, op.gives, site)
+    if not op.missing or not isinstance(result, Result):
+        return result
+    found, absent = branches.on_value(m, state, result, site)
+    if isinstance(result.step, Effect):
+        result.step.required = True
+    for each in absent:
+        m.throw(each, Ref(op.missing))
+    return [(each, result) for each in found]
+
+
+def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments) -> Query:
+    def assigned(specs: tuple[Arg, ...]) -> tuple[tuple[str, Value], ...]:
+        found = (each for spec in specs for each in clauses.read(state, spec, arguments))
+        return tuple((each.column, each.value) for each in found)
+
+    resource = query.resource
+    if (
+        op.names or (op.where and not resource.name and query.store == tables.SQLALCHEMY_CORE.name)
+    ) and arguments.positional:
+        resource = resource_named(m, arguments.positional[0]) or resource
+    if table := arguments.get(None, "TableName"):
+        resource = Resource(text_of(table) or getattr(table, "name", ""))
+    selected = [
+        text_of(each) or getattr(each, "name", "")
+        for each in arguments.positional
+        if isinstance(each, Column | Const)
+    ]
+    if any(isinstance(each, Ref) and each.last == "count" for each in arguments.positional):
+        selected = ["count"]
+    where = [each for spec in op.where for each in clauses.read(state, spec, arguments)]
+    if resource.model and any(each.column == "id" for each in where):
+        key = models.primary_key(m, resource.model)
+        where = [each._replace(column=key) if each.column == "id" else each for each in where]
+    return replace(
+        query,
+        resource=resource,
+        kind=op.kind or query.kind,
+        where=(*query.where, *where),
+        values=query.values + assigned(op.values),
+        updates=query.updates + assigned(op.updates),
+        conflict=op.conflict or query.conflict,
+        selected=tuple(selected) if op.selects else query.selected,
+        locks=query.locks or op.locks,
+    )
+
+
+def resource_named(m: Machine, value: Value) -> Resource | None:
+    match value:
+        case Class():
+            return models.resource_of(m, value)
+        case Query():
+            return value.resource
+        case Const(value=str(name)):
+            return Resource(name)
+        case Term(op="text"):
+            return Resource("".join(filter(None, map(text_of, value.args))).strip(":/_-"))
+    column = next((atom for atom in sources(value) if isinstance(atom, Column)), None)
+    if column and column.model:
+        return models.resource_of(m, column.model)
+    return resource_named(m, value.args[0]) if isinstance(value, Ref) and value.args else None
+
+
+def run(
+    m: Machine, state: State, query: Query, gives: Gives, site: Site, *, autocommit: bool = False
+) -> Value:
+    autocommit = autocommit or tables.STORES[query.store].autocommit
+    is_write = query.kind not in (Kind.READ, Kind.LOCK)
+    effect = Effect(
+        site=site,
+        kind=query.kind,
+        store=query.store,
+        resource=query.resource,
+        where=query.where,
+        values=dict(query.values),
+        updates=dict(query.updates),
+        conflict=query.conflict,
+        selected=query.selected,
+        locks=query.locks,
+        durable=is_write and autocommit and not m.context.atomic,
+    )
+    effects.perform(m, state, effect)
+    if gives is Gives.ROW_AND_CREATED:
+        return Seq((Result(effect), Result(effect, (CHANGED,))))
+    if is_write and not (
+        query.kind is Kind.INSERT and gives is Gives.ROW and query.store != tables.SQL.name
+    ):
+        return Result(effect, (CHANGED,))
+    return rows.take(Result(effect, (ROWS,)), gives)
+
+
+def read_now(m: Machine, state: State, query: Query, site: Site) -> Value:
+    """A lazy query, at the point where its rows are needed."""
+    single = (
+        tables.STORES[query.store].ops.get("find_one") is not None
+        and query.store != tables.MONGO.name
+    )
+    return run(m, state, query, Gives.ROW if single else Gives.ROWS, site)
+
+
+def column_method(column: Column, name: str, arguments: Arguments) -> Value:
+    if name in _COLUMN_TESTS:
+        return term(_COLUMN_TESTS[name], column, arguments.get(0) or Const(None))
+    return derived(column, *arguments.all())
+
+
+def inside(
+    m: Machine, state: State, manager: Value, site: Site, body: Callable[[State], list[State]]
+) -> list[State]:
+    """Run the body of a `with`, as one transaction if the context manager makes it one."""
+    if not isinstance(manager, Ref):
+        return body(state)
+    is_connection = manager.package in tables.CONNECTION_DRIVERS and manager.last.startswith(
+        "connect"
+    )
+    if not (is_connection or manager.last in tables.TRANSACTIONS):
+        return body(state)
+    is_inner = m.context.atomic or manager.last == "begin_nested"
+    with m.collecting() as exits, m.within(m.context._replace(atomic=True)):
+        done = body(state)
+    for each in exits:
+        if each.how == "raise":
+            m.emit(each.state, Effect(site=site, kind=Kind.ROLLBACK))
+    for each_state in (*done, *(each.state for each in exits if each.how != "raise")):
+        if not is_inner:
+            effects.perform(m, each_state, Effect(site=site, kind=Kind.COMMIT))
+        elif manager.last == "begin_nested":
+            effects.perform(m, each_state, Effect(site=site, kind=Kind.FLUSH))
+    m.exits += exits
+    return done

@@ -1,0 +1,306 @@
+"""Stored rows: reading their fields, assigning to them, and saving model instances."""
+
+from __future__ import annotations
+
+import functools
+
+from msgspec.structs import replace
+
+from stripelint.graph.steps import Effect, Filter, Query, Resource, StripeCall
+from stripelint.graph.values import (
+    CHANGED,
+    COUNT,
+    ELEMENT,
+    NONE,
+    ROWS,
+    Class,
+    Const,
+    Func,
+    Object,
+    Result,
+    Setting,
+    Site,
+    Unknown,
+    Value,
+    derived,
+    text_of,
+)
+from stripelint.graph.vocabulary import Conflict, Gives, Kind
+from stripelint.interpreter import attributes, calls, classes, containers, scopes, strings
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.state import State
+from stripelint.libraries import effects, known
+from stripelint.libraries.stores import clauses, models, queries
+from stripelint.libraries.stores import tables as facts
+
+_SAVED_AS = "$saved"
+_NOWHERE = Site("", 0, 0, "")
+
+
+@functools.lru_cache(maxsize=256)
+def somewhere(store: str, resource: Resource, found_by: Value) -> Result:
+    """A row that was read by code that the analysis did not see."""
+    where = (Filter("id", "==", found_by),)
+    return Result(
+        Effect(site=_NOWHERE, kind=Kind.READ, store=store, resource=resource, where=where)
+    )
+
+
+def locate(value: Result | Unknown) -> tuple[Resource, str]:
+    """The resource and the column that a path into a row leads to."""
+    path = [part for part in value.path if not part.startswith("$") and part != "0"]
+    step = value.step if isinstance(value, Result) else None
+    if isinstance(step, Effect) and (
+        len(path) < 2 or step.store in (facts.FILE.name, facts.MEMORY.name, "http")
+    ):
+        return step.resource, path[-1] if path else ""
+    return Resource(path[-2] if len(path) > 1 else ""), path[-1] if path else ""
+
+
+def take(result: Result, gives: Gives) -> Result:
+    """Apply an accessor, such as `first` or `fetchall`, to what a statement returned."""
+    step = result.step
+    if result.path not in ((), (ROWS,)) or not isinstance(step, Effect):
+        return result
+    if gives is Gives.COUNT or step.selected == ("count",):
+        return Result(step, (COUNT,))
+    if gives is Gives.VALUE and step.selected and step.selected[0] not in ("*", "1", "id"):
+        return Result(step, step.selected[:1])
+    return Result(step, (ROWS,) if gives is Gives.ROWS else ())
+
+
+def element(value: Result) -> Result | None:
+    return Result(value.step, (ELEMENT,)) if value.path == (ROWS,) else None
+
+
+def index(row: Result, key: Value) -> Value | None:
+    if not isinstance(row.step, Effect):
+        return None
+    if row.path in ((COUNT,), (CHANGED,)):
+        return row
+    if not (isinstance(key, Const) and isinstance(key.value, int)):
+        return None
+    if row.path == (ROWS,) or (not row.path and row.step.store == facts.FIRESTORE.name):
+        return Result(row.step)
+    selected = row.step.selected
+    if row.path in ((), (ELEMENT,)) and 0 <= key.value < len(selected):
+        return (
+            row
+            if selected[key.value] in ("1", "id")
+            else attributes.extended(row, selected[key.value])
+        )
+    return None
+
+
+def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item: bool) -> Value:
+    step = row.step
+    assert isinstance(step, Effect)
+    if row.path in ((COUNT,), (CHANGED,)):
+        return row
+    if row.path in ((), (ROWS,), (ELEMENT,)):
+        if name in ("Item", "Items", "Count") or (name in ("exists", "rowcount") and not as_item):
+            return take(row, facts.RESULT_ACCESSORS[name])
+        if row.path == (ROWS,) and name in ("data", "count"):
+            return row if name == "data" else take(row, Gives.COUNT)
+        if name == "reference" and step.store == facts.FIRESTORE.name:
+            return Query(step.store, step.resource, where=step.where)
+        if (
+            step.resource.model
+            and isinstance(
+                found := classes.member(m, step.resource.model, name), Func | Const | Class
+            )
+            and (not isinstance(found, Const) or name.isupper())
+        ):
+            return classes.bind(m, state, found, row, site)
+    return attributes.extended(Result(step) if row.path == (ROWS,) else row, name)
+
+
+def call_method(
+    m: Machine, state: State, row: Result, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    step = row.step
+    assert isinstance(step, Effect)
+    is_whole = all(part.startswith("$") for part in row.path)
+    if (
+        is_whole
+        and step.resource.model
+        and (method := classes.method(m, step.resource.model, name))
+    ):
+        return calls.invoke(m, state, classes.bind(m, state, method, row, site), arguments, site)
+    if name == "get" and (key := arguments.get(0)):
+        if m.run.is_scratch and (label := text_of(key)):
+            return Setting(label, arguments.get(1) or NONE, site)
+        return containers.item(m, state, row, key, site)
+    if is_whole and name in facts.RESULT_ACCESSORS:
+        return take(row, facts.RESULT_ACCESSORS[name])
+    if name in facts.SAME_ROWS or name == "json":
+        return row
+    if (result := write_method(m, state, row, name, arguments, site)) is not None:
+        return result
+    if not is_whole and (result := _on_relation(m, state, row, name, arguments, site)) is not None:
+        return result
+    if name in ("append", "extend") and writes_through_items(row):
+        values: dict[str, Value] = {"value": derived(*arguments.frozen(state).all())}
+        m.emit(
+            state,
+            Effect(
+                site=site, kind=Kind.INSERT, store=step.store, resource=step.resource, values=values
+            ),
+        )
+        return NONE
+    if name in known.PURE_METHODS or row.path == (CHANGED,):
+        return strings.call_method(m, state, row, name, arguments)
+    return None
+
+
+def _on_relation(
+    m: Machine, state: State, row: Result, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    """`order.payments.create(...)`, `user.groups.add(...)`, `order.items.append(...)`."""
+    step = row.step
+    assert isinstance(step, Effect)
+    first = arguments.get(0)
+    if name == "append" and isinstance(first, Object) and is_new(m, state, first):
+        return insert(m, state, first, site, Conflict.ERROR)
+    if step.store not in (facts.DJANGO.name, ""):
+        return None
+    if name in ("add", "remove", "set") and first:
+        assign(m, state, replace(row, path=row.path[:-1]), row.path[-1], first, site)
+        return NONE
+    if name not in facts.DJANGO.ops and name != "all":
+        return None
+    owner = Filter(step.resource.key, "==", Result(step, ("id",)))
+    query = Query(facts.DJANGO.name, _related(m, step.resource, row.path[-1]), where=(owner,))
+    query = replace(query, values=((owner.column, owner.value),) if "create" in name else ())
+    return queries.call_method(m, state, query, name, arguments, site)
+
+
+def _related(m: Machine, owner: Resource, relation: str) -> Resource:
+    """The model behind a related manager, if one beside the owner's has its name."""
+    wanted = Resource(relation)
+    if owner.model:
+        namespace = scopes.namespace_of(m, owner.model.members.path)
+        for name in namespace.binders:
+            if Resource(name).key in (wanted.key, owner.key + wanted.key) and isinstance(
+                cls := scopes.member(m, namespace, name), Class
+            ):
+                return models.resource_of(m, cls)
+    return wanted
+
+
+def is_new(m: Machine, state: State, value: Value) -> bool:
+    return (
+        isinstance(value, Object)
+        and value.cls is not None
+        and classes.UNBUILT not in value.fields
+        and state.load(value, _SAVED_AS) is None
+        and models.store_of(m, value.cls) is not None
+    )
+
+
+def is_row(m: Machine, state: State, value: Value) -> bool:
+    if isinstance(value, Object):
+        return state.load(value, _SAVED_AS) is not None
+    if isinstance(value, Result):
+        return not isinstance(value.step, StripeCall)
+    return isinstance(value, Unknown) and value.name not in ("request", "self")
+
+
+def writes_through_items(row: Result) -> bool:
+    """Whether `row[key] = value` changes the store, and not just a copy."""
+    return isinstance(row.step, Effect) and row.step.store in (facts.FILE.name, facts.MEMORY.name)
+
+
+def assign(m: Machine, state: State, subject: Value, name: str, value: Value, site: Site) -> None:
+    """A write through an object. It reaches the store with the next save, flush or commit."""
+    row = state.load(subject, _SAVED_AS) if isinstance(subject, Object) else subject
+    if not isinstance(row, Result | Unknown):
+        return
+    target = attributes.extended(row, name)
+    assert isinstance(target, Result | Unknown)
+    read = row.step if isinstance(row, Result) and isinstance(row.step, Effect) else None
+    m.emit(
+        state,
+        Effect(
+            site=site,
+            kind=Kind.SET,
+            store=read.store if read else "",
+            resource=locate(target)[0],
+            values={name: state.freeze(value)},
+            row=row,
+            guessed=read is None,
+        ),
+    )
+
+
+def insert(m: Machine, state: State, instance: Object, site: Site, conflict: Conflict) -> Value:
+    assert instance.cls
+    store = models.store_of(m, instance.cls)
+    assert store
+    record = containers.entries(state, instance)
+    values = {str(key): state.freeze(value) for key, value in record.fields}
+    if record.rest:
+        values[clauses.ANY_COLUMN] = derived(*record.rest)
+    effect = Effect(
+        site=site,
+        kind=Kind.INSERT,
+        store=store.name,
+        resource=models.resource_of(m, instance.cls),
+        values=values,
+        updates=values if conflict is Conflict.UPDATE else {},
+        conflict=conflict,
+        pending=not store.autocommit,
+        durable=store.autocommit and not m.context.atomic,
+    )
+    effects.perform(m, state, effect) if store.autocommit else m.emit(state, effect)
+    state.store(instance, _SAVED_AS, Result(effect))
+    return instance
+
+
+def write_method(
+    m: Machine, state: State, subject: Value, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    """`save` and `delete` on a row or a model instance."""
+    if isinstance(subject, Object) and is_new(m, state, subject):
+        if name not in facts.SAVES:
+            return None
+        # Saving an instance that was given its primary key overwrites the row.
+        overwrites = name in ("save", "asave") and any(state.load(subject, k) for k in ("id", "pk"))
+        forced = "force_insert" in arguments.keywords
+        return insert(
+            m,
+            state,
+            subject,
+            site,
+            Conflict.UPDATE if overwrites and not forced else Conflict.ERROR,
+        )
+    row = state.load(subject, _SAVED_AS) if isinstance(subject, Object) else subject
+    if not (isinstance(row, Result) and isinstance(row.step, Effect)):
+        return None
+    step = row.step
+    resource = locate(replace(row, path=(*row.path, "id")))[0]
+    if name in ("save", "asave", "save_changes", "replace") and not arguments.positional:
+        flush = Effect(
+            site=site,
+            kind=Kind.FLUSH,
+            store=step.store,
+            resource=resource,
+            row=row,
+            durable=not m.context.atomic,
+        )
+        effects.perform(m, state, flush)
+        return subject
+    store = facts.STORES.get(step.store)
+    if (
+        store
+        and step.resource.model
+        and name in ("delete", "adelete", "update", "set", "inc")
+        and resource == step.resource
+    ):
+        where = (Filter("id", "==", Result(step, ("id",))),)
+        if name in store.ops:
+            return queries.call_method(
+                m, state, Query(step.store, resource, where=where), name, arguments, site
+            )
+    return None

@@ -1,0 +1,167 @@
+"""Which columns are unique, from models, migrations, schema files and index calls."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from stripelint.graph.steps import Resource
+from stripelint.graph.values import Class, Ref, Seq, Term, Value, is_true, literals, options
+from stripelint.interpreter import classes, scopes
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import code_of, instructions, spellings
+from stripelint.interpreter.state import State
+from stripelint.libraries.stores import sql, tables
+from stripelint.project import SourceError
+from stripelint.syntax import ir
+
+_DDL = re.compile(rb"(?i)create\s+(?:unique\s+index|table)|add\s+(?:constraint|unique)")
+_INDEX_CALL = re.compile(rb"create_unique_constraint|unique\s*=\s*True")
+_MIGRATION_CALLS = ("create_index", "create_unique_constraint", "IndexModel", "ensure_index")
+
+
+class Keys(NamedTuple):
+    unique: tuple[frozenset[str], ...]
+    is_complete: bool
+    """Whether the table's definition was found, so that any other column is known not to be."""
+    files: frozenset[str]
+
+
+def keys_of(m: Machine, resource: Resource, store: str) -> Keys:
+    return m.memo(
+        ("keys", resource, store), lambda: _keys(m, resource, store), Keys((), False, frozenset())
+    )
+
+
+def _keys(m: Machine, resource: Resource, store: str) -> Keys:
+    unique: list[frozenset[str]] = []
+    files: set[str] = set()
+    complete = resource.model is not None or store == tables.MONGO.name
+    if key := store in tables.STORES and tables.STORES[store].key:
+        unique.append(frozenset([key]))
+    if resource.model:
+        for cls in classes.ancestry(m, resource.model):
+            unique += _of_model(m, cls)
+            files.add(cls.members.path)
+    if resource.name and store != tables.DJANGO.name:
+        for path, table in m.memo("ddl", lambda: list(_declared(m)), []):
+            if Resource(table.table).key == resource.key:
+                unique += table.unique
+                complete |= table.created
+                files.add(path)
+        # An index that is not unique counts too: the verdict changes if it becomes so.
+        files.update(path for path in m.project.schemas if _mentions(m, path, resource))
+        indexing = {path for call in _MIGRATION_CALLS for path in m.project.containing(call)}
+        for path in sorted(indexing):
+            if _mentions(m, path, resource):
+                files.add(path)
+                if _INDEX_CALL.search(m.project.data(path)):
+                    unique += _of_index_calls(m, path)
+    return Keys(tuple(dict.fromkeys(each for each in unique if each)), complete, frozenset(files))
+
+
+def _mentions(m: Machine, path: str, resource: Resource) -> bool:
+    with contextlib.suppress(SourceError):
+        return resource.name.encode() in m.project.data(path)
+    return False
+
+
+def _of_model(m: Machine, cls: Class) -> Iterator[frozenset[str]]:
+    state = State(())
+    primary: list[str] = []
+    annotated = classes.declared_fields(cls)
+    for name, units in cls.members.binders.items():
+        words = {word for unit in units for word in unit.words}
+        if name == "Meta" and isinstance(meta := scopes.member(m, cls.members, name), Class):
+            yield from _of_meta(m, meta)
+        elif name == "__table_args__":
+            yield from _constraints(state.freeze(scopes.member(m, cls.members, name) or Seq(())))
+        elif words & {"unique", "primary_key", "pk", "OneToOneField"}:
+            declared = [scopes.member(m, cls.members, name)]
+            declared += [classes.annotation(m, cls, name)] if name in annotated else []
+            fields = [ref for value in declared if value for ref in _calls(value)]
+            if any(is_true(ref.argument(None, "primary_key", "pk")) for ref in fields):
+                primary.append(name)
+            if any(
+                is_true(r.argument(None, "unique")) or r.last == "OneToOneField" for r in fields
+            ):
+                yield frozenset([name])
+    yield frozenset(primary or ["id"])
+
+
+def _calls(value: Value) -> Iterator[Ref]:
+    """The library calls in a field's definition, such as the `Column` inside a `Field`."""
+    if isinstance(value, Ref):
+        yield value
+        for _, inner in value.keywords:
+            yield from _calls(inner)
+    elif isinstance(value, Term):
+        for inner in value.args:
+            yield from _calls(inner)
+
+
+def _of_meta(m: Machine, meta: Class) -> Iterator[frozenset[str]]:
+    state = State(())
+    together = state.freeze(scopes.member(m, meta.members, "unique_together") or Seq(()))
+    if isinstance(together, Seq):
+        groups = [each for each in together.items if isinstance(each, Seq)] or [together]
+        yield from (_names(group) for group in groups)
+    yield from _constraints(state.freeze(scopes.member(m, meta.members, "constraints") or Seq(())))
+
+
+def _constraints(value: Value) -> Iterator[frozenset[str]]:
+    for each in value.items if isinstance(value, Seq) else options(value):
+        if isinstance(each, Ref) and each.last in tables.KEY_CONSTRAINTS:
+            yield _names(each.argument(None, "fields") or Seq(each.args))
+        elif isinstance(each, Ref) and is_true(each.argument(None, "unique")):
+            yield _names(Seq(each.args[1:]))
+
+
+def _names(value: Value) -> frozenset[str]:
+    return frozenset(each.value for each in literals(value) if isinstance(each.value, str))
+
+
+def _declared(m: Machine) -> Iterator[tuple[str, sql.TableKeys]]:
+    for path in m.project.schemas:
+        with contextlib.suppress(SourceError):
+            read = sql.prisma_keys if path.endswith(".prisma") else sql.declared_keys
+            yield from ((path, table) for table in read(m.project.text(path)))
+    for path in m.project.matching(_DDL):
+        for text in spellings(m.program.module(path)):
+            if len(text) > 20 and _DDL.search(text.encode(errors="replace")):
+                yield from ((path, table) for table in sql.declared_keys(text))
+
+
+def _of_index_calls(m: Machine, path: str) -> Iterator[frozenset[str]]:
+    """Unique indexes made by Alembic or a MongoDB driver. The table is taken on trust."""
+    module = m.program.module(path)
+    bodies = [each.function.body for each in m.program.definitions(path)]
+    bodies += [code_of(module)] if module else []
+    bodies += [code_of(c) for body in bodies[-1:] for c in _classes(body)]
+    for call in (n for body in bodies for n in instructions(body) if isinstance(n, ir.Call)):
+        name = next(spellings(call.callee), "")
+        flagged = any(
+            k.name == "unique" and getattr(k.value, "value", None) is True for k in call.keywords
+        )
+        if name in _MIGRATION_CALLS and (flagged or name == "create_unique_constraint"):
+            columns = next(
+                (arg for arg in reversed(call.args) if isinstance(arg, ir.Seq | ir.Const)), None
+            )
+            yield frozenset(_strings(columns))
+
+
+def _classes(body: list[ir.Instruction]) -> Iterator[ir.Class]:
+    for node in body:
+        if isinstance(node, ir.Class):
+            yield node
+            yield from _classes(code_of(node))
+
+
+def _strings(node: ir.Expr | None) -> Iterator[str]:
+    if isinstance(node, ir.Const) and isinstance(node.value, str):
+        yield node.value
+    elif isinstance(node, ir.Seq):
+        for item in node.items:
+            yield from _strings(item)

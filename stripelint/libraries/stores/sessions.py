@@ -1,0 +1,195 @@
+"""Methods of sessions, connections, cursors and clients.
+
+Their types are seldom written down, so a call is recognised by its method and its arguments:
+`execute` with SQL text, `add` with a model instance, `update_one` on anything.
+"""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from stripelint.graph.steps import Effect, Query, Resource
+from stripelint.graph.values import (
+    NONE,
+    Class,
+    Column,
+    Object,
+    Record,
+    Ref,
+    Result,
+    Seq,
+    Site,
+    Value,
+    options,
+    sources_of,
+    text_of,
+)
+from stripelint.graph.vocabulary import Conflict, Kind, Store
+from stripelint.interpreter import containers, unresolved
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.state import State
+from stripelint.libraries import effects
+from stripelint.libraries.stores import models, queries, raw_sql, rows
+from stripelint.libraries.stores import tables as facts
+
+_LAST_RESULT = "$result"
+_ENDINGS = {"commit": Kind.COMMIT, "flush": Kind.FLUSH, "rollback": Kind.ROLLBACK}
+
+
+def call_method(
+    m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    if name in facts.RUNS_STATEMENT and (
+        result := _execute(m, state, receiver, name, arguments, site)
+    ):
+        return result
+    if name in facts.RESULT_ACCESSORS and isinstance(
+        last := state.load(receiver, _LAST_RESULT), Result
+    ):
+        return rows.take(last, facts.RESULT_ACCESSORS[name])
+    if name in _ENDINGS and not arguments.positional:
+        effect = Effect(site=site, kind=_ENDINGS[name])
+        (m.emit(state, effect) if name == "rollback" else effects.perform(m, state, effect))
+        return NONE
+    if name == "transact_write_items" and (items := arguments.get(None, "TransactItems")):
+        return _transact(m, state, items, site)
+    if name in facts.TRANSACTIONS and not isinstance(receiver, Ref):
+        return Ref(f"?.{name}()")
+    if name == "cursor" and not isinstance(receiver, Ref):
+        return Ref("?.cursor()", site=site)
+    return _on_unit_of_work(m, state, name, arguments, site) or _on_client(
+        m, state, receiver, name, arguments, site
+    )
+
+
+def _execute(
+    m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    arguments = arguments.frozen(state)
+    statement = arguments.get(0, "query", "statement", "sql")
+    rest = arguments.after(1, "query", "statement", "sql")
+    result: Value | None = None
+    autocommit = isinstance(receiver, Ref) and receiver.package in facts.AUTOCOMMIT_DRIVERS
+    for option in options(statement or NONE):
+        if isinstance(option, Query):
+            found = [_with_parameters(state, option, rest)]
+        elif source := raw_sql.text(option):
+            found = list(raw_sql.queries(state, option, source, rest))
+            result = result or NONE
+        else:
+            continue
+        for query in found:
+            result = queries.run(
+                m, state, query, facts.RUNS_STATEMENT[name], site, autocommit=autocommit
+            )
+    if isinstance(result, Result):
+        state.store(receiver, _LAST_RESULT, result)
+        state.store(receiver, "rowcount", result)
+    return result
+
+
+def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:
+    """DynamoDB's transaction, which is one call with a list of writes."""
+    outcomes: Outcomes = [(state, NONE)]
+    table = queries.start(facts.DYNAMODB)
+    with m.within(m.context._replace(atomic=True)):
+        for item in containers.elements(m, state, items, None).items:
+            for verb, write in containers.entries(state, item).fields:
+                given = Arguments(
+                    [], {str(k): v for k, v in containers.entries(state, write).fields}
+                )
+                name = f"{str(verb).lower()}_item"
+                made = [
+                    (each, queries.call_method(m, each, table, name, given, site))
+                    for each, _ in outcomes
+                ]
+                outcomes = [o for s, r in made for o in (r if isinstance(r, list) else [(s, NONE)])]
+    for each, _ in outcomes:
+        effects.perform(m, each, Effect(site=site, kind=Kind.COMMIT))
+    return outcomes
+
+
+def _with_parameters(state: State, query: Query, rest: Arguments) -> Query:
+    given = rest.get(0)
+    if query.kind is Kind.INSERT and not query.values and isinstance(given, Record):
+        return replace(query, values=tuple((str(key), value) for key, value in given.fields))
+    return query
+
+
+def _on_unit_of_work(
+    m: Machine, state: State, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    """SQLAlchemy's session, and Firestore's transactions and batches."""
+    first = arguments.get(0)
+    if first is None:
+        return None
+    if (
+        isinstance(first, Query)
+        and first.store == facts.FIRESTORE.name
+        and name in facts.FIRESTORE.ops
+    ):
+        with m.within(m.context._replace(atomic=True)):
+            return queries.call_method(m, state, first, name, arguments.after(1), site)
+    is_model = isinstance(first, Class) and models.store_of(m, first) is not None
+    if name == "query" and (is_model or any(isinstance(a, Column) for a in sources_of([first]))):
+        resource = queries.resource_named(m, first) or Resource("")
+        selected = (first.name,) if isinstance(first, Column) else ()
+        return Query(facts.SQLALCHEMY.name, resource, selected=selected)
+    if name in ("get", "get_one", "get_or_404") and isinstance(first, Class) and is_model:
+        locks = "with_for_update" in arguments.keywords
+        query = Query(facts.SQLALCHEMY.name, models.resource_of(m, first), locks=locks)
+        return queries.call_method(
+            m, state, query, name.replace("get_one", "get_or_404"), arguments.after(1), site
+        )
+    items = state.freeze(first)
+    instances = items.items if isinstance(items, Seq) else options(first)
+    if name in ("add", "add_all", "merge", "bulk_save_objects") and any(
+        rows.is_row(m, state, each) or rows.is_new(m, state, each) for each in instances
+    ):
+        conflict = Conflict.UPDATE if name == "merge" else Conflict.ERROR
+        for each in instances:
+            if isinstance(each, Object) and rows.is_new(m, state, each):
+                rows.insert(m, state, each, site, conflict)
+        return first
+    if isinstance(first, Result) and isinstance(first.step, Effect):
+        if name == "delete":
+            return rows.write_method(m, state, first, name, Arguments(), site)
+        if name == "refresh" and "with_for_update" in arguments.keywords:
+            first.step.locks = True
+    return None
+
+
+def _on_client(
+    m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    path = unresolved.path_of(receiver)
+    if len(path) > 1 and path[-1] in facts.DJANGO.managers and path[-2][:1].isupper():
+        # A model that a library defines.
+        query = queries.start(facts.DJANGO, path[-2])
+        return queries.call_method(m, state, query, name, arguments, site)
+    store = _store_of(receiver, name, arguments)
+    if store is None:
+        return None
+    resource = "" if store.ops[name].names else _resource_name(receiver)
+    return queries.call_method(m, state, queries.start(store, resource), name, arguments, site)
+
+
+def _store_of(receiver: Value, method: str, arguments: Arguments) -> Store | None:
+    for store in facts.STORES.values():
+        if method in store.ops and arguments.all():
+            typed = isinstance(receiver, Ref) and f"{receiver.name}.".startswith(store.packages)
+            if typed or method in store.openers:
+                return store
+    if method in facts.REDIS.ops and "redis" in unresolved.spelling(receiver).lower():
+        return facts.REDIS
+    return None
+
+
+def _resource_name(receiver: Value) -> str:
+    """`orders` in `db.orders`, `db["orders"]` and `dynamodb.Table("orders")`."""
+    if isinstance(receiver, Ref) and receiver.name.endswith("()"):
+        given = receiver.argument(0, "name")
+        default = getattr(given, "default", None)
+        return text_of(given) or text_of(default) or getattr(given, "name", "") or receiver.last
+    return unresolved.spelling(receiver).rpartition(".")[2]

@@ -1,0 +1,106 @@
+"""Evidence that a value is a float, for spotting amounts that are truncated to cents."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+
+from stripelint.graph.steps import Effect, Resource, Unresolved
+from stripelint.graph.values import (
+    MAX_TERM_DEPTH,
+    Class,
+    Const,
+    Result,
+    Site,
+    Term,
+    Truncated,
+    Union,
+    Unknown,
+    Value,
+    derived,
+    term,
+)
+from stripelint.interpreter import operators
+from stripelint.interpreter.machine import Machine
+from stripelint.libraries.stores import models
+from stripelint.project import SourceError
+
+_KEEPS_FLOAT = frozenset(("+", "-", "*", "/", "abs", "or", "min", "max"))
+
+
+def to_int(m: Machine, value: Value, site: Site) -> Value:
+    if isinstance(value, Const):
+        return operators.fold(int, value) or value
+    amount = _scaled(value)
+    is_cut = amount is not None and is_float(m, amount) and not _is_ratio(amount)
+    return term("int", value, marks=[Truncated(site)] if is_cut else ())
+
+
+def _scaled(value: Value) -> Value | None:
+    """`x` in `x * 100` and in `x * 100 * quantity`."""
+    if not (isinstance(value, Term) and value.op == "*"):
+        return None
+    others = [each for each in value.args if not (isinstance(each, Const) and each.value == 100)]
+    return others[0] if len(others) == 1 else next(filter(None, map(_scaled, others)), None)
+
+
+def _is_ratio(value: Value) -> bool:
+    """`done / total * 100` is a percentage."""
+    return isinstance(value, Term) and value.op == "/" and not isinstance(value.args[1], Const)
+
+
+def declared(value: Value) -> Value:
+    """A value that an annotation, or a call to `float`, says is a float."""
+    if isinstance(value, Const):
+        return value
+    is_long = isinstance(value, Term) and not _scaled(value)
+    return term("float", derived(value) if is_long else value)
+
+
+def keep_evidence(m: Machine, value: Value) -> Value:
+    """Shorten a long float calculation before it is cut down to its sources, which have no type."""
+    is_long = isinstance(value, Term) and value.depth >= MAX_TERM_DEPTH - 2
+    if is_long and not _scaled(value) and is_float(m, value):
+        return term("float", derived(value))
+    return value
+
+
+def is_float(m: Machine, value: Value) -> bool:
+    match value:
+        case Const(value=float(number)):
+            return not (number * 4).is_integer()
+        case Term(op="float"):
+            return True
+        case Term(op="round", args=(number, _)):
+            return is_float(m, number)
+        case Term() if value.op in _KEEPS_FLOAT:
+            return any(is_float(m, each) for each in value.args)
+        case Union():
+            return any(is_float(m, each) for each in value.options)
+        case Result(step=Effect(resource=Resource(model=Class() as model))) if (
+            len(own := [part for part in value.path if not part.startswith("$")]) == 1
+        ):
+            return models.holds_float(m, model, own[0])
+        case Result(step=Effect() | Unresolved(), path=(*_, name)) | Unknown(path=(*_, name)):
+            return m.memo(("float", name), lambda: _is_always_declared_float(m, name), False)
+    return False
+
+
+def _is_always_declared_float(m: Machine, name: str) -> bool:
+    """Whether every class of the project that has a field of this name makes it a float."""
+    if not name.isidentifier():
+        return False
+    declaration = re.compile(rf"(?m)^[ \t]+{name}\s*(?::|= *(?:\w+\.)?(?=Column|\w+Field))(.*)$")
+    found = []
+    for path in m.project.containing(name):
+        with contextlib.suppress(SourceError):
+            found += [
+                text for text in declaration.findall(m.project.text(path)) if not text.endswith(",")
+            ]
+    return bool(found) and all("float" in text.lower() for text in found)
+
+
+def note_name(m: Machine, name: str, value: Value) -> None:
+    """Record what a truncated number is called, since that says whether it is money."""
+    if isinstance(value, Term) and value.op in ("int", "max"):
+        m.run.truncations += [(a.site, name) for a in value.sources if isinstance(a, Truncated)]

@@ -1,0 +1,169 @@
+"""Calls to Stripe's API, in each of the styles that the SDK and plain HTTP offer."""
+
+from __future__ import annotations
+
+from stripelint.graph.steps import StripeCall, Style
+from stripelint.graph.values import (
+    Body,
+    Const,
+    Path,
+    Payload,
+    Record,
+    Ref,
+    Result,
+    Site,
+    Value,
+    options,
+    sources_of,
+    text_of,
+)
+from stripelint.interpreter import containers
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries import exceptions, http
+from stripelint.libraries.stripe import payments, stripe_api, verification
+from stripelint.libraries.stripe.stripe_api import Method
+from stripelint.libraries.web import exchange
+
+_CLIENT = "StripeClient()"
+
+
+def sdk_call(m: Machine, state: State, name: str, arguments: Arguments, site: Site) -> Value | None:
+    """A call whose qualified name starts with `stripe.`"""
+    parts = tuple(part for part in name.split(".")[1:] if part and part != "api_resources")
+    if not parts:
+        return None
+    if parts[-1] in payments.VERIFIERS:
+        return verification.with_sdk(m, state, parts[-1], arguments, site)
+    if parts[-1] in payments.UNVERIFIED_PARSERS and (data := arguments.get(0, "values", "payload")):
+        data = exchange.parse(m, state, site) if isinstance(data, Body) else data
+        # A worker that rebuilds an event reads it from an inbox, where the handler put it.
+        if m.run.event and "Event" in parts and not isinstance(data, Payload):
+            data = m.run.event
+        return Payload(data.origin, data.path, plain=False) if isinstance(data, Payload) else data
+    if parts[-1].removesuffix("_async") == "raw_request":
+        return _raw(m, state, arguments, site)
+    if _CLIENT in parts:
+        return _service(m, state, parts[parts.index(_CLIENT) + 1 :], arguments, site)
+    return _legacy(m, state, parts, arguments, site)
+
+
+def call_by_shape(
+    m: Machine, state: State, path: Path, arguments: Arguments, site: Site
+) -> Value | None:
+    """A call on something of unknown type, such as `self.api.Refund.create`."""
+    if site.path not in m.program.stripe_files or len(path) < 2:
+        return None
+    if path[-1] in payments.VERIFIERS and len(arguments.all()) >= 3:
+        return verification.with_sdk(m, state, path[-1], arguments, site)
+    if "v1" in path:
+        return _service(m, state, path[path.index("v1") :], arguments, site)
+    if len(path) > 2 and "stripe" in "".join(path[:-2]).lower():
+        service = _service(m, state, path[-3:], arguments, site)
+        if service := service or _service(m, state, path[-2:], arguments, site):
+            return service
+    return _legacy(m, state, path, arguments, site) if len(path) > 2 else None
+
+
+def djstripe_call(
+    m: Machine, state: State, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    own = payments.DJSTRIPE_CALLS.get(".".join(name.replace("()", "").split(".")[-2:]))
+    method = stripe_api.legacy_method(own) if own else None
+    return legacy(m, state, method, arguments, site, "djstripe") if method else None
+
+
+def _raw(m: Machine, state: State, arguments: Arguments, site: Site) -> Value | None:
+    verb, path = text_of(arguments.get(0, "method_")), http.outline(arguments.get(1, "url_"))
+    method = stripe_api.http_method(verb, path) if verb else None
+    return legacy(m, state, method, arguments.after(2, "method_", "url_"), site) if method else None
+
+
+def _legacy(
+    m: Machine, state: State, parts: Path, arguments: Arguments, site: Site
+) -> Value | None:
+    found = (stripe_api.legacy_method(".".join(parts[-count:])) for count in (3, 2))
+    method = next(filter(None, found), None)
+    return legacy(m, state, method, arguments, site) if method else None
+
+
+def legacy(
+    m: Machine,
+    state: State,
+    method: Method,
+    arguments: Arguments,
+    site: Site,
+    style: Style = "legacy",
+) -> Value:
+    arguments = arguments.frozen(state)
+    headers = as_record(state, arguments.get(None, "headers"))
+    key = arguments.get(None, "idempotency_key") or _header(headers)
+    hidden = (*arguments.more_keywords, *headers.rest)
+    params = arguments.after(0, "idempotency_key").record()
+    ids = tuple(arguments.positional) or tuple(filter(None, [arguments.get(None, "id")]))
+    return _record(m, state, method, style, ids, params, key, hidden, site)
+
+
+def _service(
+    m: Machine, state: State, parts: Path, arguments: Arguments, site: Site
+) -> Value | None:
+    method = stripe_api.service_method(".".join(parts))
+    if method is None:
+        return None
+    arguments = arguments.frozen(state)
+    params = as_record(state, arguments.get(method.ids, "params"))
+    request = as_record(state, arguments.get(method.ids + 1, "options"))
+    if misplaced := arguments.get(None, "idempotency_key"):
+        params = Record((*params.fields, ("idempotency_key", misplaced)), params.rest)
+    key = request.get("idempotency_key") or _header(as_record(state, request.get("headers")))
+    hidden = (*request.rest, *arguments.more_keywords, *filter(None, [arguments.more_positional]))
+    ids = tuple(arguments.positional[: method.ids])
+    return _record(m, state, method, "service", ids, params, key, hidden, site)
+
+
+def over_http(m: Machine, state: State, method: Method, arguments: Arguments, site: Site) -> Value:
+    params = as_record(state, arguments.get(1, "data", "json", "params"))
+    headers = as_record(state, arguments.get(None, "headers"))
+    hidden = (*headers.rest, *arguments.more_keywords)
+    ids = tuple(arguments.positional[:1])
+    return _record(m, state, method, "http", ids, params, _header(headers), hidden, site)
+
+
+def as_record(state: State, value: Value | None) -> Record:
+    if isinstance(value, Ref) and value.package == "stripe":
+        return Record(value.keywords)
+    return containers.entries(state, value) if value else Record(())
+
+
+def _header(headers: Record) -> Value | None:
+    return next((v for k, v in headers.fields if str(k).lower() == "idempotency-key"), None)
+
+
+def _record(
+    m: Machine,
+    state: State,
+    method: Method,
+    style: Style,
+    ids: tuple[Value, ...],
+    params: Record,
+    key: Value | None,
+    hidden: tuple[Value, ...],
+    site: Site,
+) -> Value:
+    asks_for_delivery = any(isinstance(a, Payload) and a.path == ("id",) for a in sources_of(ids))
+    if method.name.endswith("Event.retrieve") and asks_for_delivery:
+        return verification.by_refetching(m, state, site)
+    # The SDK treats `None` and the empty string as no key.
+    if key and all(isinstance(each, Const) and not each.value for each in options(key)):
+        key = None
+    step = StripeCall(
+        site=site, method=method, style=style, ids=ids, params=params, key=key, hidden=hidden
+    )
+    m.may_fail(
+        state,
+        step,
+        "fault",
+        exceptions.STRIPE_FAULT if style != "http" else exceptions.NETWORK_FAULT,
+    )
+    return Result(m.emit(state, step), plain=style == "http")

@@ -1,0 +1,157 @@
+"""Events, and objects fetched from Stripe: their fields and their methods."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from stripelint.graph.steps import Inspect, StripeCall
+from stripelint.graph.values import (
+    ELEMENT,
+    NONE,
+    Const,
+    Path,
+    Payload,
+    Result,
+    Seq,
+    Site,
+    Value,
+    derived,
+    options,
+)
+from stripelint.interpreter import attributes, containers, strings
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries.stripe import payments, stripe_api, stripe_calls
+
+SNAPSHOT = ("data", "object")
+EVERY_PAGE = "$pages"
+_OWN_TYPE = ("object", "OBJECT_NAME")
+_CONVERTERS = frozenset(("to_dict", "to_dict_recursive", "model_dump", "dict", "json"))
+
+
+class Typed(NamedTuple):
+    """What a path into an event or a fetched object leads to."""
+
+    kind: str
+    """As in `FieldType.kind`."""
+    object: str | None
+
+
+def field(m: Machine, state: State, subject: Payload | Result, name: str, site: Site) -> Value:
+    if (
+        name == "type"
+        and isinstance(subject, Payload)
+        and not subject.path
+        and m.run.scenarios.types
+    ):
+        if state.inspected is not subject.origin:
+            m.emit(state, Inspect(site=site, origin=subject.origin))
+            state.inspected = subject.origin
+        if subject.origin.site.path in m.program.seeds:
+            m.notice_webhook()
+        return m.run.scenarios.event_type
+    if name in _OWN_TYPE and isinstance(subject, Payload) and subject.path == SNAPSHOT:
+        typed = type_of(subject, m.run.scenarios.types)
+        if typed and typed.object:
+            return Const(typed.object)
+    m.use("page" if name in ("has_more", "next_page") else "field", subject, name, site)
+    return attributes.extended(subject, name)
+
+
+def stored_snapshot(m: Machine, subject: Value) -> Value | None:
+    """`.data.object` of something that a worker loaded, which can only be the stored event."""
+    event = m.run.event
+    path: Path = getattr(subject, "path", ())
+    if event is None or path[-1:] != ("data",) or isinstance(subject, Payload):
+        return None
+    return replace(event, path=SNAPSHOT)
+
+
+def call_method(
+    m: Machine, state: State, subject: Payload | Result, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    if name in payments.DICT_METHODS:
+        used_as_dict(m, subject, f".{name}()", site)
+    if name in ("get", "pop") and (key := arguments.get(0)):
+        return containers.item(m, state, subject, key, site, arguments.get(1) or NONE)
+    if name in _CONVERTERS:
+        return replace(subject, plain=True)
+    if name == "auto_paging_iter":
+        m.use("page", subject, name, site)
+        return attributes.extended(subject, EVERY_PAGE)
+    if name in ("items", "values", "keys"):
+        part = derived(subject)
+        return Seq((Seq((part, part)) if name == "items" else part,), exact=False)
+    if name in ("copy", "fetch_event"):
+        return subject
+    if method := _own_method(m, subject, name):
+        own_id = attributes.extended(subject, "id")
+        return stripe_calls.legacy(m, state, method, arguments.preceded_by(own_id), site)
+    return strings.call_method(m, state, subject, name, arguments)
+
+
+def _own_method(m: Machine, subject: Payload | Result, name: str) -> stripe_api.Method | None:
+    if name == "create" and subject.path and subject.path[-1] in payments.CREATED_THROUGH_LISTS:
+        return stripe_api.legacy_method(payments.CREATED_THROUGH_LISTS[subject.path[-1]])
+    typed = type_of(subject, m.run.scenarios.types)
+    return stripe_api.instance_method(typed.object, name) if typed and typed.object else None
+
+
+def used_as_dict(m: Machine, value: Value, how: str, site: Site) -> None:
+    for option in options(value):
+        if is_sdk_object(option):
+            m.use("dict", option, how, site)
+
+
+def is_sdk_object(value: Value) -> bool:
+    from_stripe = isinstance(value, Payload) or (
+        isinstance(value, Result) and isinstance(value.step, StripeCall)
+    )
+    return from_stripe and isinstance(value, Payload | Result) and not value.plain
+
+
+def is_whole_response(value: Value) -> bool:
+    """Whether a value is an object or a page that was fetched, or a list of that page's items."""
+    if isinstance(value, Seq):
+        return any(map(is_whole_response, value.items))
+    return (
+        isinstance(value, Result)
+        and isinstance(value.step, StripeCall)
+        and value.step.method.verb == "get"
+        and value.path in ((), ("data",), (ELEMENT,), ("data", ELEMENT))
+    )
+
+
+def type_of(value: Value, event_types: tuple[str, ...]) -> Typed | None:
+    if isinstance(value, Payload):
+        if value.path[:2] != SNAPSHOT:
+            return Typed("object", None) if value.path in ((), ("data",)) else None
+        names = {stripe_api.event_object(each) for each in event_types}
+        return _walk(Typed("object", names.pop() if len(names) == 1 else None), value.path[2:])
+    if isinstance(value, Result) and isinstance(value.step, StripeCall):
+        method = value.step.method
+        return _walk(
+            Typed("list_object" if method.is_list else "object", method.returns), value.path
+        )
+    return None
+
+
+def _walk(typed: Typed, path: Path) -> Typed | None:
+    for name in path:
+        if typed.kind == "list_object" and name in ("data", EVERY_PAGE):
+            typed = Typed("array", typed.object)
+        elif typed.kind in ("list_object", "array") and name in (ELEMENT, "0"):
+            typed = Typed("object", typed.object)
+        elif name == "metadata":
+            typed = Typed("mapping", None)
+        elif typed.kind == "object" and typed.object:
+            found = stripe_api.field_type(typed.object, name)
+            if found is None:
+                return None
+            typed = Typed(found.kind, found.object)
+        else:
+            return None
+    return typed

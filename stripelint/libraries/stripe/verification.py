@@ -1,0 +1,50 @@
+"""The ways in which a delivery is shown to come from Stripe."""
+
+from __future__ import annotations
+
+from stripelint.graph.steps import Verify
+from stripelint.graph.values import Const, Payload, Site, Value
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries import exceptions
+
+_REJECTION = exceptions.lineage("SignatureVerificationError")
+
+
+def with_sdk(m: Machine, state: State, name: str, arguments: Arguments, site: Site) -> Value:
+    tolerance = arguments.get(3, "tolerance")
+    # `verify_header` alone has no default tolerance.
+    checks_age = (
+        name != "verify_header"
+        if tolerance is None
+        else not (isinstance(tolerance, Const) and not tolerance.value)
+    )
+    step = Verify(
+        site=site,
+        how="sdk",
+        payload=arguments.get(0, "payload", "raw", "webhook_body"),
+        secret=arguments.get(2, "secret"),
+        checks_age=checks_age,
+    )
+    m.may_fail(state, step, "rejected", _REJECTION)
+    event = _passed(m, state, step)
+    return Const(True) if name == "verify_header" else event
+
+
+def by_refetching(m: Machine, state: State, site: Site) -> Payload:
+    step = Verify(site=site, how="refetch")
+    m.may_fail(state, step, "rejected", exceptions.lineage("InvalidRequestError"))
+    return _passed(m, state, step)
+
+
+def trust(m: Machine, state: State, site: Site) -> Payload:
+    """An event that something outside the analysis has already checked."""
+    return _passed(m, state, Verify(site=site, how="trusted"))
+
+
+def _passed(m: Machine, state: State, step: Verify) -> Payload:
+    m.emit(state, step)
+    m.notice_webhook()
+    state.verified = True
+    return Payload(m.run.origins.setdefault(step.site, step), plain=step.how == "trusted")

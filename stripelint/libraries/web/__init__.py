@@ -1,0 +1,1 @@
+"""Web frameworks: routes, requests and responses."""

@@ -1,0 +1,173 @@
+"""Requests and responses."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from stripelint.graph.steps import Parse, Resource, Unresolved
+from stripelint.graph.values import (
+    NONE,
+    Body,
+    ClientInput,
+    Const,
+    Header,
+    Object,
+    Payload,
+    Record,
+    Ref,
+    Request,
+    Result,
+    Seq,
+    Site,
+    Unknown,
+    Value,
+    derived,
+    literals,
+    options,
+    text_of,
+)
+from stripelint.interpreter import attributes, calls, classes, containers
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.state import State
+from stripelint.libraries.stores import rows
+from stripelint.libraries.stripe import verification
+from stripelint.libraries.web import frameworks
+
+RESPONSE = Ref("$response")
+"""Holds a status that is set on the side, as by `send_response` or an injected response."""
+VIEW_METHOD = "$view"
+
+
+def proxied(value: Value) -> Value:
+    """The request or the user, for the names through which frameworks offer them."""
+    if isinstance(value, Ref) and value.name in frameworks.REQUEST_PROXIES:
+        return Request(*frameworks.REQUEST_PROXIES[value.name])
+    if isinstance(value, Ref) and frameworks.CURRENT_REQUEST.fullmatch(value.name):
+        return Request("lambda")
+    if isinstance(value, Ref) and value.name in frameworks.USER_PROXIES:
+        return _user()
+    return value
+
+
+def _user() -> Value:
+    return rows.somewhere("", Resource("user"), Unknown("user"))
+
+
+def parse(m: Machine, state: State, site: Site) -> Payload:
+    parsed = state.load(Body(), "parsed")
+    if not isinstance(parsed, Payload):
+        parsed = Payload(m.run.origins.setdefault(site, m.emit(state, Parse(site=site))))
+        state.store(Body(), "parsed", parsed)
+    return parsed
+
+
+def header(m: Machine, name: str) -> Value:
+    if frameworks.SIGNATURE_HEADER.search(name):
+        m.run.reads_signature = True
+        m.notice_webhook()
+    return Header(name.lower())
+
+
+def request_attribute(m: Machine, state: State, request: Request, name: str, site: Site) -> Value:
+    if request.path:
+        return attributes.extended(Unknown("request", request.path), name)
+    if name in frameworks.PARSED_BODY or (
+        name == "data" and request.framework not in frameworks.RAW_DATA
+    ):
+        return parse(m, state, site)
+    if name in frameworks.RAW_BODY or name == "data":
+        return Body()
+    if name in frameworks.HEADERS:
+        return replace(request, path=("headers",))
+    if name in frameworks.CLIENT_INPUT:
+        return replace(request, path=("query",))
+    if name == "_request":
+        return request
+    return _user() if name == "user" else Unknown("request", (name,))
+
+
+def request_item(m: Machine, state: State, request: Request, name: str, site: Site) -> Value:
+    if request.path == ("headers",):
+        return header(m, name)
+    if request.path:
+        return ClientInput(name, site)
+    if request.framework == "lambda" and name == "detail":
+        return verification.trust(m, state, site)
+    if request.framework == "lambda" and name in ("type", "data", "id"):
+        return attributes.get(m, state, parse(m, state, site), name, site)
+    return attributes.get(m, state, request, name, site)
+
+
+def request_method(
+    m: Machine, state: State, request: Request, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    if name in ("get", "getlist") and arguments.positional:
+        key = text_of(arguments.positional[0])
+        return request_item(m, state, request, key, site) if key else derived(request)
+    if name == "get_header_value" and (key := text_of(arguments.get(0, "name"))):
+        return header(m, key)
+    if name == "items" and request.path == ("headers",):
+        return Seq((Seq((derived(request), Header(""))),), exact=False)
+    if request.path:
+        return request if name in ("to_dict", "dict", "copy") else derived(request)
+    if name in frameworks.RAW_BODY | frameworks.PARSED_BODY | frameworks.CLIENT_INPUT:
+        return request_attribute(m, state, request, name, site)
+    if name in frameworks.URL_BUILDERS and arguments.positional:
+        return arguments.positional[0]
+    return Unknown(name)
+
+
+def inherited_method(
+    m: Machine, state: State, view: Value, name: str, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    """What a class-based view gets from its framework."""
+    if name in frameworks.STATUS_SETTERS and arguments.positional:
+        state.store(RESPONSE, "status_code", arguments.positional[0])
+        return NONE
+    target = text_of(state.load(view, VIEW_METHOD))
+    if name in ("dispatch", "dispatch_request") and target and isinstance(view, Object):
+        assert view.cls
+        if method := classes.method(m, view.cls, target):
+            request = state.load(view, "request") or NONE
+            given = Arguments([request] if len(method.function.params) > 1 else [])
+            return calls.invoke(m, state, replace(method, receiver=view), given, site)
+    return None
+
+
+def statuses(state: State, value: Value, framework: str) -> list[int | None]:
+    """The statuses that returning `value` from a route may send; `None` for an unknown one."""
+    found = (code for option in options(value) for code in _statuses(state, option, framework))
+    codes = list(dict.fromkeys(found))
+    # Paths that were merged may have had different outcomes, and the error is the likelier one.
+    is_mixed = state.faulted and any(code and code >= 400 for code in codes) and len(codes) > 1
+    return [None] if is_mixed else codes
+
+
+def _statuses(state: State, value: Value, framework: str) -> list[int | None]:
+    if isinstance(value, Ref) and value.last in frameworks.RESPONSES:
+        given = state.load(value, "status_code") or value.argument(None, "status", "status_code")
+        if value.last not in ("jsonify", "JsonResponse", "redirect"):
+            given = given or value.argument(frameworks.STATUS_POSITIONS.get(value.package))
+        return _codes(given) if given else [frameworks.RESPONSES[value.last]]
+    if isinstance(value, Ref) and value.package == "sanic":
+        return _codes(value.argument(1, "status") or Const(200))
+    if isinstance(value, Seq) and len(value.items) > 1 and framework in ("flask", "ninja", ""):
+        return _codes(value.items[0 if framework == "ninja" else 1])
+    if isinstance(value, Object | Record) and framework not in frameworks.INJECTING:
+        entries = containers.entries(state, value)
+        if given := entries.get("statusCode") or entries.get("status_code"):
+            return _codes(given)
+    if given := state.load(RESPONSE, "status_code"):
+        return _codes(given)
+    if value == NONE and framework in ("flask", "django", "drf"):
+        return [500]
+    is_opaque = isinstance(value, Unknown) or (
+        isinstance(value, Result) and isinstance(value.step, Unresolved)
+    )
+    return [None] if is_opaque or (isinstance(value, Ref) and framework != "fastapi") else [200]
+
+
+def _codes(value: Value) -> list[int | None]:
+    codes: list[int | None] = [c.value for c in literals(value) if isinstance(c.value, int)]
+    return codes or [None]

@@ -1,1 +1,0 @@
-"""Step 4: the payment vocabulary, and the questions that checks ask of flow graphs."""

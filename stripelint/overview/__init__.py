@@ -1,1 +1,0 @@
-"""The integration at a glance: what `stripelint map` shows."""

@@ -1,0 +1,1 @@
+"""The map: each handler's events, marked safe, broken or unknown."""

@@ -1,0 +1,112 @@
+"""From the model and the findings of one project to its map. Paths are relative to its root."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.engine.analysis import Examination
+from stripelint.entrypoints.entries import Entry
+from stripelint.findings import Confidence, Finding
+from stripelint.report.map import (
+    attribution,
+    effects,
+    failed,
+    forged,
+    gaps,
+    marks,
+    money_calls,
+    reordered,
+    repeated,
+    tested,
+)
+from stripelint.report.map.data import Event, Handler, Hazard, Mark, Note, Overview, Status
+from stripelint.report.selection import ABOUT_TESTS, UNANALYSED_FILE
+
+_EVIDENCE: Mapping[Hazard, Callable[[Integration, Flow], Iterator[Mark]]] = {
+    Hazard.FORGED: forged.evidence,
+    Hazard.REPEATED: repeated.evidence,
+    Hazard.REORDERED: reordered.evidence,
+    Hazard.FAILED: failed.evidence,
+}
+
+
+def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -> Overview:
+    """Map what rests on a file in scope. No selection, suppression or baseline applies."""
+    analysis, integration = examination.analysis, examination.integration
+    unanalysed = tuple(
+        Note(each.path, each.line, each.message, each.code)
+        for each in analysis.findings
+        if each.code == UNANALYSED_FILE
+    )
+    if integration is None:
+        return Overview(unanalysed=unanalysed, errors=analysis.errors)
+
+    def crashes(path: str, line: int) -> list[Mark]:
+        reason = Note(path, line, "An internal error cost part of the analysis.")
+        return [Mark(Status.UNKNOWN, (reason,))] if analysis.errors else []
+
+    # The findings about tests concern a whole handler, and not one of its events.
+    accounts = [each for each in examination.accounts if each.code not in ABOUT_TESTS]
+    tests = {} if analysis.errors else tested.by_handler(integration)
+    handlers = [
+        replace(
+            _handler(integration, entry, accounts, crashes(entry.path, entry.site.line)),
+            tests=tests.get(entry, {}),
+        )
+        for entry in sorted(integration.webhooks, key=lambda each: each.site)
+        if in_scope({entry.path}.union(*(f.run.files for f in integration.flows_of[entry])))
+    ]
+    calls = [
+        replace(call, mark=marks.worst([call.mark, *crashes(call.path, call.line)]))
+        for call, files in money_calls.find(integration, examination.accounts)
+        if in_scope({call.path, *files})
+    ]
+    return Overview(
+        handlers=tuple(handlers),
+        money_calls=tuple(calls),
+        unanalysed=unanalysed,
+        errors=analysis.errors,
+    )
+
+
+def _handler(
+    integration: Integration, entry: Entry, accounts: Sequence[Finding], crashes: list[Mark]
+) -> Handler:
+    flows = integration.flows_of[entry]
+    findings = attribution.by_flow(flows, accounts) if flows else {}
+    events = [_event(integration, flow, findings[flow], crashes) for flow in flows]
+    named = sorted((each for each in events if each.types), key=lambda each: each.types)
+    # The types that a handler ignores get a row only if there is something to say about them.
+    rest = [each for each in events if not each.types and (not named or _adds_to(each, named))]
+    site = entry.site
+    return Handler(function=site.function, path=site.path, line=site.line, events=(*named, *rest))
+
+
+def _adds_to(event: Event, others: list[Event]) -> bool:
+    said = {reason for each in others for mark in each.marks.values() for reason in mark.reasons}
+    doubts = (mark for mark in event.marks.values() if mark.status is not Status.SAFE)
+    return bool(event.effects) or any(not said.issuperset(mark.reasons) for mark in doubts)
+
+
+def _event(
+    integration: Integration, flow: Flow, findings: list[Finding], crashes: list[Mark]
+) -> Event:
+    def mark(hazard: Hazard) -> Mark:
+        own = [marks.of_finding(f) for f in findings if attribution.hazard_of(f) is hazard]
+        if own := own or [*crashes, *gaps.of(flow, hazard)]:
+            return marks.worst(own)
+        shown = list(_EVIDENCE[hazard](integration, flow))
+        return marks.worst(shown or [marks.safe(flow.entry.site, "It has no effects.")])
+
+    others = {
+        (each.path, each.line, each.code): Note(each.path, each.line, each.message, each.code)
+        for each in findings
+        if attribution.hazard_of(each) is None and each.confidence is not Confidence.LOW
+    }
+    return Event(
+        types=tuple(sorted(flow.types)),
+        effects=effects.notes(flow),
+        marks={hazard: mark(hazard) for hazard in Hazard},
+        other_findings=tuple(others.values()),
+    )

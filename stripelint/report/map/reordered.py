@@ -1,0 +1,145 @@
+"""The evidence that a late delivery undoes nothing."""
+
+from collections.abc import Iterator
+
+from stripelint import guesses
+from stripelint.delivery import provenance, work
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.graph.steps import Effect, Step, StripeCall, Test
+from stripelint.graph.values import Const, Result, Value, sources
+from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stores.clauses import ANY_COLUMN
+from stripelint.libraries.stripe import payments
+from stripelint.report.map import effects
+from stripelint.report.map.data import Mark
+from stripelint.report.map.marks import safe, unknown
+
+
+def evidence(integration: Integration, flow: Flow) -> Iterator[Mark]:
+    for step in effects.of(flow):
+        if isinstance(step, StripeCall) or step.kind in (Kind.HTTP, Kind.WORK):
+            yield _outside(step)
+        elif work.is_write(step):
+            yield from _write(integration, flow, step)
+        else:
+            yield safe(step.site, "This overwrites nothing.")
+
+
+def _outside(step: Effect | StripeCall) -> Mark:
+    is_new = isinstance(step, StripeCall) and ".create" in step.method.name
+    if is_new or work.mail_site(step):
+        return safe(step.site, "This overwrites nothing.")
+    return unknown(step.site, "What this overwrites is not in view.")
+
+
+def _write(integration: Integration, flow: Flow, write: Effect) -> Iterator[Mark]:
+    columns = _replaced(write)
+    if not columns and write.kind is not Kind.DELETE:
+        yield safe(write.site, "This only adds.")
+    elif flow.types and all(name.endswith(".deleted") for name in flow.types):
+        yield safe(write.site, "No newer state follows a deletion.")
+    elif write.kind is Kind.DELETE:
+        yield unknown(write.site, "A late event may delete what a newer one stored.")
+    else:
+        for column, value in columns.items():
+            yield _column(integration, flow, write, column, value)
+
+
+def _replaced(write: Effect) -> dict[str, Value]:
+    # An upsert rewrites its key with the value that it found it by.
+    keys = [f.column for f in write.where] if write.kind is Kind.INSERT else []
+    kept = {*work.incremented(write), *keys}
+    return {
+        column: value
+        for column, value in work.overwritten(write).items()
+        if column not in kept and not guesses.is_bookkeeping(column)
+    }
+
+
+def _column(integration: Integration, flow: Flow, write: Effect, column: str, value: Value) -> Mark:
+    label = work.column_label(write, column)
+    if fetch := _fetch_behind(value):
+        return safe(fetch.site, "What is written is fetched from Stripe.")
+    if guard := _guard(flow, write, column):
+        return safe(guard.site, "The write depends on the event's time or the present state.")
+    if column == ANY_COLUMN:
+        return unknown(write.site, "Which fields this writes is not known.")
+    if rival := _rival(integration, flow, write, column, value):
+        writer = f"`{rival.event}`" if rival.types else "another event"
+        return unknown(write.site, f"Nothing orders this against {writer}, which writes `{label}`.")
+    return safe(write.site, "No other event writes a different value here.")
+
+
+def _fetch_behind(value: Value) -> Step | None:
+    """The call that all of a value comes from, apart from the id that it was asked for."""
+    fetches = [a.step for a in sources(value) if isinstance(a, Result)]
+    is_fresh = all(isinstance(each, StripeCall) for each in fetches)
+    return fetches[0] if fetches and is_fresh and not provenance.snapshot_fields(value) else None
+
+
+def _guard(flow: Flow, write: Effect, column: str) -> Step | None:
+    read = write.row.step if isinstance(write.row, Result) else None
+    for step in (write, read):
+        filters = step.where if isinstance(step, Effect) else ()
+        if any(
+            _is_timed(f.value) or (f.column == column and _is_constant(f.value)) for f in filters
+        ):
+            return step
+    tests = [
+        test for test in flow.of(Test) if _orders(test.value, column) and flow.precedes(test, write)
+    ]
+    deciding = [test for test in tests if flow.decides(test, write)]
+    # `if row.seen and row.seen > event.created: return` has a way round, for the first event.
+    is_timed = any(_is_timed(test.value) for test in deciding)
+    is_closed = deciding and not flow.path(write, {*deciding, *flow.faults})
+    return deciding[0] if is_timed or is_closed else None
+
+
+def _orders(tested: Value, column: str) -> bool:
+    stored = {name for _, name in provenance.stored_columns(tested)}
+    if "status" in provenance.fetched_fields(tested) or (stored and _is_timed(tested)):
+        return True
+    # `if row.status != event's` only skips a write that would change nothing.
+    return column in stored and guesses.holds_state(column) and not provenance.event_paths(tested)
+
+
+def _is_timed(value: Value) -> bool:
+    return ("created",) in provenance.event_paths(value)
+
+
+def _is_constant(value: Value) -> bool:
+    return not sources(value)
+
+
+def _rival(
+    integration: Integration, flow: Flow, write: Effect, column: str, value: Value
+) -> Flow | None:
+    """A flow, this one included, whose event may put another value in the same column."""
+    # An object is updated many times, and a subscription has many invoices.
+    recurs = not flow.types or any(
+        name.endswith(payments.INTERIM_ACTIONS) or name.startswith("invoice.")
+        for name in flow.types
+    )
+    if recurs and not set(provenance.snapshot_fields(value)) <= {"id", "customer"}:
+        return flow
+    for other in integration.deliveries:
+        if other is flow and not recurs:
+            continue
+        for each in other.of(Effect):
+            # A row whose table is not known may be in any.
+            keys = {each.resource.key, write.resource.key}
+            if work.is_write(each) and (len(keys) == 1 or "" in keys):
+                written = work.overwritten(each)
+                if (theirs := written.get(column, written.get(ANY_COLUMN))) is None:
+                    continue
+                if each is not write and not _is_same(value, theirs, column):
+                    return other
+    return None
+
+
+def _is_same(value: Value, other: Value, column: str) -> bool:
+    if isinstance(value, Const) and isinstance(other, Const):
+        return value.value == other.value
+    # A customer has one id, whichever event tells it.
+    return {"customer", "id"} <= guesses.words(column) and bool(sources(value) and sources(other))
