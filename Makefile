@@ -11,6 +11,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/stripelint --exit-zero examples/shop
 
 # Each example application has its own settings, so its tests get a process of their own.
+test: export PYTHONUTF8 = 1
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 	@set -e; for app in examples/*_app; do (cd $$app && $(CURDIR)/$(BIN)/python -m pytest -q); done

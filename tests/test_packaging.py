@@ -18,12 +18,10 @@ from stripelint.project.conventions import LOCK_FILES, MANIFESTS
 CHECKOUT = Path(__file__).parents[1]
 FOLDERS = ("stripelint", "rules")
 FILES = ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml")
-GIT = ("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=0")
 
 
 def call(*command, cwd, check=True, **environment):
-    # Inside a git hook, the GIT_ variables would point git back at the checkout.
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("GIT_", "PYTHONPATH"))}
+    inherited = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
     result = subprocess.run(
         command, cwd=cwd, env=inherited | environment, capture_output=True, text=True
     )
@@ -32,9 +30,9 @@ def call(*command, cwd, check=True, **environment):
 
 
 def commit_all(repository):
-    call(*GIT, "init", "--quiet", cwd=repository)
-    call(*GIT, "add", ".", cwd=repository)
-    call(*GIT, "commit", "--quiet", "--no-verify", "--message=Start", cwd=repository)
+    call("git", "init", "--quiet", cwd=repository)
+    call("git", "add", ".", cwd=repository)
+    call("git", "commit", "--quiet", "--no-verify", "--message=Start", cwd=repository)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +69,7 @@ def scripts(wheel, tmp_path_factory):
 
 @pytest.mark.installs
 def test_the_wheel_holds_every_file_and_nothing_else(source, wheel):
-    tracked = call(*GIT, "ls-files", "stripelint", "rules/PAY*.md", cwd=source).stdout.split()
+    tracked = call("git", "ls-files", "stripelint", "rules/PAY*.md", cwd=source).stdout.split()
     with zipfile.ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert shipped == {re.sub("^rules/", "stripelint/rules/", name) for name in tracked}
@@ -97,14 +95,14 @@ def test_the_installed_command_lints(scripts, tmp_path):
 @pytest.mark.installs
 def test_pre_commit_installs_from_git_and_blocks_only_a_bad_commit(source, tmp_path):
     project = tmp_path / "project"
-    revision = call(*GIT, "rev-parse", "HEAD", cwd=source).stdout.strip()
+    revision = call("git", "rev-parse", "HEAD", cwd=source).stdout.strip()
     config = f"repos: [{{repo: '{source}', rev: '{revision}', hooks: [{{id: stripelint}}]}}]"
     write(project, {".pre-commit-config.yaml": config})
     commit_all(project)
 
     def stage(files):
         write(project, files)
-        call(*GIT, "add", ".", cwd=project)
+        call("git", "add", ".", cwd=project)
         return call(
             *(sys.executable, "-m", "pre_commit", "run"),
             cwd=project,

@@ -83,8 +83,6 @@ def enter_project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     (root / ".git").mkdir(parents=True)
     monkeypatch.chdir(root)
     monkeypatch.setenv("STRIPELINT_CACHE_DIR", str(tmp_path / "cache"))
-    for variable in ("FORCE_COLOR", "NO_COLOR", "STRIPELINT_DEBUG"):
-        monkeypatch.delenv(variable, raising=False)
     return root
 
 

@@ -77,8 +77,11 @@ def test_a_pipe_gets_colour_only_when_forced():
 def test_colour_on_a_terminal(environment, colour):
     screen, terminal = os.openpty()
     launch(stdout=terminal, **{"TERM": "xterm", **environment})
-    os.write(terminal, b"\n")
-    shown = os.read(screen, 4096)
+    # A terminal passes on its output in pieces, and has no end of file.
+    os.write(terminal, b"\0")
+    shown = b""
+    while not shown.endswith(b"\0"):
+        shown += os.read(screen, 4096)
     os.close(screen)
     os.close(terminal)
     assert b"PAY301" in shown

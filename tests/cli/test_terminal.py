@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -25,9 +26,9 @@ class Terminal(io.StringIO):
 def test_a_slow_run_shows_progress_and_wipes_it_even_on_ctrl_c(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "DELAY", 0)
-    screen, deadline = Terminal(), time.monotonic() + 10
+    screen, threads = Terminal(), threading.active_count()
     with pytest.raises(KeyboardInterrupt), progress.progress(Console(screen)):
-        while not screen.getvalue() and time.monotonic() < deadline:
+        while not screen.getvalue() and threading.active_count() > threads:
             time.sleep(0.01)
         raise KeyboardInterrupt
     *_, frame, wipe, rest = screen.getvalue().split("\r")

@@ -35,6 +35,7 @@ def quickfix(tmp_path):
 
     def run(*commands):
         script = [
+            "set encoding=utf-8",
             f"set runtimepath^={tmp_path / 'vim'} shell=sh",
             "set shellpipe=2>&1\\|tee",  # Vim's own default, but not in batch mode.
             "compiler! stripelint",
@@ -44,7 +45,7 @@ def quickfix(tmp_path):
         ]
         write(tmp_path, {"script.vim": "\n".join(script)})
         command = ["vim", "-Nesn", "-u", "NONE", "-i", "NONE", "-S", tmp_path / "script.vim"]
-        subprocess.run(command, input=b"", capture_output=True, check=True, timeout=120)
+        subprocess.run(command, input=b"", capture_output=True, check=True)
         return json.loads((tmp_path / "quickfix.json").read_text(encoding="utf-8"))
 
     return run

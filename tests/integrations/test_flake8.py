@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -49,10 +51,12 @@ def expected(root, capsys):
 @pytest.fixture
 def counted(tmp_path):
     def run(method, *arguments):
-        write(tmp_path, {"counting.py": COUNTING_FLAKE8, "counting.py.log": "", "temp/.keep": ""})
-        environment = os.environ | {"TMPDIR": str(tmp_path / "temp")}
-        lines = python(tmp_path / "counting.py", method, *arguments, env=environment)
-        assert not list((tmp_path / "temp").glob("stripelint*"))
+        write(tmp_path, {"counting.py": COUNTING_FLAKE8, "counting.py.log": ""})
+        # The fork server puts a socket there, and a socket's path may have only about 100 bytes.
+        with TemporaryDirectory(dir="/tmp" if os.access("/tmp", os.W_OK) else None) as temp:
+            environment = os.environ | {"TMPDIR": temp}
+            lines = python(tmp_path / "counting.py", method, *arguments, env=environment)
+            assert not list(Path(temp).glob("stripelint*"))
         return lines, len((tmp_path / "counting.py.log").read_text())
 
     return run

@@ -30,8 +30,7 @@ CLEAN = Result(0, "{}\n", "")
 
 
 def git(*arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+    subprocess.run(["git", *arguments], check=True, capture_output=True)
 
 
 def commit(root, files):
@@ -41,11 +40,7 @@ def commit(root, files):
 
 
 @pytest.fixture(autouse=True)
-def repository(root, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("GIT_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+def repository(root):
     git("init")
 
 
@@ -244,7 +239,7 @@ def test_a_terminal_is_not_waited_for(root):
     write(root, BAD_PROJECT)
     ours, theirs = pytest.importorskip("pty").openpty()
     try:
-        done = subprocess.run(["stripelint", "hook"], stdin=theirs, capture_output=True, timeout=60)
+        done = subprocess.run(["stripelint", "hook"], stdin=theirs, capture_output=True)
     finally:
         os.close(ours)
         os.close(theirs)

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from stripelint.libraries.stores.sql import Predicate, Statement, Term, looks_like_sql, statements
@@ -226,7 +226,6 @@ WORDS = "select insert into update set delete from where with as values on confl
 WORDS += "; ? %s $1 :x ' \" $$ -- /* __hole__ not in exists 1 +"
 
 
-@settings(deadline=None, derandomize=True, database=None)
 @given(st.sampled_from(WORDS.split()[:8]), st.lists(st.sampled_from(WORDS.split())))
 def test_nonsense_never_raises(verb: str, rest: list[str]) -> None:
     statements(" ".join([verb, *rest]))

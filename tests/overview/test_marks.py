@@ -106,7 +106,6 @@ CASES = {
 def root(tmp_path, monkeypatch):
     (tmp_path / ".git").mkdir()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("STRIPELINT_DEBUG", raising=False)
 
 
 def map_of(files):

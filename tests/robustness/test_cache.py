@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,9 +18,6 @@ from stripelint.cache import Store, digest
 from stripelint.cache import store as stores
 from stripelint.engine import judge
 from stripelint.project import contents, index
-
-SETTLING = 0.012
-"""More than one tick of the clock that stamps files."""
 
 HANDLER = HARMLESS.replace("print(event.type)", "fulfil(event.data.object)").replace(
     "import stripe\n", "import stripe\nfrom work import fulfil\n"
@@ -53,9 +51,10 @@ VERSIONS = {
 
 
 @pytest.fixture(autouse=True)
-def settled(monkeypatch):
-    """Trust a file's stamp at once, as a run does when the file is some seconds old."""
-    monkeypatch.setattr(index, "SETTLING_NS", int(SETTLING * 1e9))
+def settled(monkeypatch, root):
+    """Trust a file's stamp from the next tick on, as a run does when the file is seconds old."""
+    monkeypatch.setattr(index, "SETTLING_NS", 0)
+    monkeypatch.setattr(index, "time", SimpleNamespace(time_ns=lambda: file_clock(root)))
 
 
 @pytest.fixture
@@ -66,9 +65,18 @@ def analyses(monkeypatch):
     return calls
 
 
+def file_clock(root: Path) -> int:
+    """The time by the clock that stamps files, which may lag and tick slowly."""
+    probe = root.parent / "clock"
+    probe.touch()
+    return probe.stat().st_ctime_ns
+
+
 def settle(root: Path, files: dict[str, str]) -> None:
     write(root, files)
-    time.sleep(SETTLING * 2)
+    written = file_clock(root)
+    while file_clock(root) == written:
+        time.sleep(0.001)
 
 
 def entries(cache: Path) -> list[Path]:
