@@ -1,10 +1,18 @@
-"""Fixes, worded for the store and the framework that the code uses."""
+"""Fixes, worded for the store and the framework that the code uses.
+
+Each must be safe to follow as worded, so it says what has to be in place first.
+"""
 
 import re
 
+from stripelint.delivery import marks, money, work
 from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.entrypoints.entries import packages
 from stripelint.graph.steps import Effect, Step, StripeCall
+from stripelint.graph.values import Site
 from stripelint.libraries.stores import tables
+from stripelint.libraries.stripe import payments
 from stripelint.libraries.web import frameworks
 
 _CLAIM = {
@@ -18,12 +26,13 @@ _CLAIM = {
     ),
     "sqlalchemy": (
         "In the same transaction as the work, first add a row whose unique column holds {key} and "
-        "flush; on `IntegrityError`, roll back and return. Commit once, after the work."
+        "flush; if that flush raises `IntegrityError`, roll back and return. Commit once, after "
+        "the work."
     ),
     "sql": (
         "In the same transaction as the work, first insert {key} into a unique column with "
         "`ON CONFLICT DO NOTHING` (in MySQL, `INSERT IGNORE`), and return if no row was inserted "
-        "(`rowcount`, or `RETURNING`). Commit once, after the work."
+        "(`rowcount`, or `RETURNING`). With autocommit off, commit once, after the work."
     ),
     "supabase": (
         "Move the work into a Postgres function, called with `rpc()`, that first inserts {key} "
@@ -31,8 +40,8 @@ _CLAIM = {
     ),
     "mongodb": (
         "Make the write conditional: filter on {key} not being in the document's list of applied "
-        "ids (`$ne`), and `$push` it in the same update. For a new document, use {key} as `_id`, "
-        "and return on `DuplicateKeyError`."
+        "ids (`$ne`), and `$push` it in the same update, with no `upsert`. For a new document, "
+        "use {key} as `_id`, and return on `DuplicateKeyError`."
     ),
     "dynamodb": (
         'Write an item keyed by {key} with `ConditionExpression="attribute_not_exists(pk)"`, in '
@@ -43,45 +52,54 @@ _CLAIM = {
         "returns if it exists, and otherwise creates it."
     ),
     "redis": (
-        "First claim {key} with `set(..., nx=True)` and return if that fails. Delete the claim if "
-        "the work raises, so that Stripe's retry gets through."
+        "Record {key} in the same atomic step as the work, and do nothing if it is already there: "
+        "in a Lua script for data in Redis, or else in a unique column of your database. Keep it "
+        "for 30 days, as long as an event can be sent again."
     ),
     "file": (
         "Keep this data in a database, such as SQLite, and insert {key} into a unique column in "
         "the same transaction as the work. A file cannot be checked and changed atomically."
     ),
 }
+_NOT_ON_SQLITE = (
+    "SQLite ignores the lock: there, put the test into the update's filter, and do the work only "
+    "if a row changed."
+)
+# A store that is absent has no plain way to commit a changed state with the rest of the work.
 _LOCK = {
     "django": (
-        "Read the row with `select_for_update()` inside `transaction.atomic()`, before the test."
+        "Read the row with `select_for_update()` before the test, in the same "
+        f"`transaction.atomic()` block as the work. {_NOT_ON_SQLITE}"
     ),
     "sqlalchemy": (
-        "Read the row with `with_for_update()`, before the test, and commit after the work."
+        "Read the row with `with_for_update()` and `populate_existing` before the test, and "
+        f"commit once, after the work. {_NOT_ON_SQLITE}"
     ),
     "sql": (
-        "Put the test into the `UPDATE`'s `WHERE` clause, and do the work only if `rowcount` is 1."
+        "Put the test into the `UPDATE`'s `WHERE` clause, and do the work, in the same "
+        "transaction, only if `rowcount` is 1."
     ),
-    "supabase": "Put the test into the update's filters, and do the work only if it returns a row.",
-    "mongodb": (
-        "Put the test into the update's filter, and do the work only if `modified_count` is 1."
-    ),
-    "dynamodb": "Put the test into the update's `ConditionExpression`, and return if it fails.",
-    "firestore": "Read and write the document in one Firestore transaction.",
+    "firestore": "Read the document and do the work in one Firestore transaction.",
 }
 _TRANSACTION = {
     "django": "Wrap both in one `transaction.atomic()` block.",
-    "sqlalchemy": "Replace the first `commit()` with `flush()`, and commit once, after the work.",
-    "sql": "Run both in one transaction, and commit once, after the work.",
+    "sqlalchemy": (
+        "Replace the first `commit()` with `flush()`, and commit once, at the end of every path "
+        "that succeeds."
+    ),
+    "sql": "Run both in one transaction, with autocommit off, and commit once, after the work.",
     "firestore": "Do both in one Firestore transaction.",
 }
 _RAW_BODY = {
-    "fastapi": "await request.body()",
-    "litestar": "await request.body()",
-    "aiohttp": "await request.read()",
-    "flask": "request.get_data()",
-    "lambda": 'event["body"]',
-    "http.server": "self.rfile.read(length)",
-    "tornado": "self.request.body",
+    **dict.fromkeys(("fastapi", "litestar"), "`await request.body()`, in an `async def`"),
+    **dict.fromkeys(("django", "ninja", "pyramid", "sanic"), "`request.body`"),
+    "drf": "`request.body`, read before any use of `request.data`",
+    "aiohttp": "`await request.read()`",
+    "flask": "`request.get_data()`",
+    "quart": "`await request.get_data()`",
+    "lambda": '`event["body"]`, decoded if `isBase64Encoded`',
+    "http.server": "`self.rfile.read(length)`, which can be read only once",
+    "tornado": "`self.request.body`",
 }
 _ERROR_RESPONSE = {
     "fastapi": "raise `HTTPException({status})` (FastAPI answers 200 to a returned tuple)",
@@ -90,6 +108,9 @@ _ERROR_RESPONSE = {
     "drf": "return `Response(status={status})`",
     "lambda": 'return `{{"statusCode": {status}}}`',
 }
+
+NOT_A_DICT = "From SDK 15 on its result is not a dict: call `.to_dict()` on it, if you need one."
+ONCE_PER_SESSION = "Guard the fulfilment by the session's id, so that it happens once."
 
 
 def _dialect(flow: Flow, step: Step | None) -> str:
@@ -120,12 +141,61 @@ def moves_commit(flow: Flow, step: Step) -> bool:
     return _dialect(flow, step) in ("sqlalchemy", "sql")
 
 
-def raw_body(flow: Flow) -> str:
-    return _RAW_BODY.get(flow.entry.framework, "request.body")
+def raw_body(integration: Integration, flow: Flow) -> str:
+    """How to get the bytes of the request, as a noun phrase."""
+    is_quart = "quart" in packages(integration.program, flow.entry.path)
+    spelling = _RAW_BODY.get("quart" if is_quart else flow.entry.framework)
+    return f"the raw body ({spelling})" if spelling else "the raw body"
 
 
 def refuse(flow: Flow, status: int) -> str:
     return _ERROR_RESPONSE.get(flow.entry.framework, "answer {status}").format(status=status)
+
+
+def before_retrying(integration: Integration, place: Site) -> str:
+    """What must hold before a failure at a step, or in a `try`, may bring an event back.
+
+    One clause or look-up may serve several events, so all deliveries are asked.
+    """
+
+    def may_fail(step: Step) -> bool:
+        return place in (step.site, *step.context.tries)
+
+    failing = {flow: [*filter(may_fail, flow.steps)] for flow in integration.deliveries}
+    for flow, steps in failing.items():
+        for again in _unguarded(integration, flow) if steps else ():
+            # A call that fails may have reached Stripe, and a loop may have made some passes.
+            is_half_done = may_fail(again) and (
+                isinstance(again, StripeCall) or again.context.loops
+            )
+            if is_half_done or any(flow.precedes(again, step) for step in steps):
+                cure = (
+                    f"Pass {name_the_key(again)}"
+                    if isinstance(again, StripeCall)
+                    else claim(flow, again)
+                )
+                return f"Stripe's retry {work.describe(again)} again, so guard that first. {cure} "
+    for flow, steps in failing.items():
+        for early in marks.early_marks(integration.redelivery(flow)) if steps else ():
+            if any(flow.precedes(early.commit, step) for step in steps):
+                return (
+                    "What is already committed makes the handler skip Stripe's retry, so first "
+                    "commit it together with the work. "
+                )
+    return ""
+
+
+def _unguarded(integration: Integration, flow: Flow) -> list[Step]:
+    repeats = integration.redelivery(flow).repeats
+    return [
+        *(each.step for each in repeats if each.guard is None and not each.is_mail),
+        *(c for c in flow.of(StripeCall) if money.moves_money(c) and not is_keyed(flow, c)),
+    ]
+
+
+def is_keyed(flow: Flow, call: StripeCall) -> bool:
+    """Whether a second attempt is seen to send the same key."""
+    return call.key is not None and money.per_attempt_source(flow, call) is None
 
 
 def pass_key(call: StripeCall, key: str) -> str:
@@ -136,28 +206,30 @@ def pass_key(call: StripeCall, key: str) -> str:
     }
     # Not all of dj-stripe's methods pass a key on.
     if call.style == "djstripe":
-        return f"`stripe.{call.method.name}(..., {spelling['legacy']})`"
+        return (
+            f"`{spelling['legacy']}` to `stripe.{call.method.name}` instead (it takes ids, and "
+            "amounts in cents where dj-stripe takes dollars)"
+        )
     return f"`{spelling[call.style]}`"
 
 
-def example_key(call: StripeCall) -> str:
-    """A key such as `f"create-refund-{row.id}"`, for a stored row that the reader has to name."""
+def name_the_key(call: StripeCall) -> str:
+    """A key such as `f"create-refund-{row.id}"`, and what goes into it, up to the full stop."""
     *_, resource, method = call.method.name.split(".")
     noun = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", resource).lower()
     operation = f"{method}-{noun}" if "_" not in method else method.replace("_", "-")
-    return f'f"{operation}-{{row.id}}"'
-
-
-def name_the_key(call: StripeCall) -> str:
-    return (
-        f"{pass_key(call, example_key(call))}, where `row` is the stored order, invoice or request "
-        "that this one call is for"
+    row = "where `row` is a stored record that stands for this one operation and no other."
+    if call.method.name not in payments.MAY_BE_DECLINED:
+        return pass_key(call, f'f"{operation}-{{row.id}}"') + f", {row}"
+    return pass_key(call, f'f"{operation}-{{row.id}}-{{row.declines}}"') + (
+        f", {row} Stripe replays a decline too, so add 1 to `declines` and commit it after each "
+        "one, but never after a timeout."
     )
 
 
 def unique(flow: Flow, mark: Effect) -> str:
     """For a guard that looks for a row which it then inserts."""
     return (
-        f"Make the column of `{mark.resource.label}` that this check looks in unique, and let the "
-        f"insert be the check. {claim(flow, mark, 'that id')}"
+        f"Put one unique key on all the columns of `{mark.resource.label}` that this check looks "
+        f"in, and let the insert be the check. {claim(flow, mark, 'that id')}"
     )

@@ -22,6 +22,7 @@ def lost_response(action):
 
 def two_orders(program):
     terms = {"total_cents": 1000, "customer_id": CUSTOMER, "payment_method_id": "pm_card_visa"}
+    terms["declines"] = 0
     orders = [SimpleNamespace(id=number, save=lambda: None, **terms) for number in (1, 2)]
 
     def charge_both():
@@ -29,7 +30,7 @@ def two_orders(program):
             import_module("app.billing").charge_order(order)
 
     def payments():
-        return len({order.payment_intent_id for order in orders if len(vars(order)) > 5})
+        return len({order.payment_intent_id for order in orders if len(vars(order)) > 6})
 
     def forget():
         for order in orders:

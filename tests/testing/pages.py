@@ -19,6 +19,7 @@ ROWS = {
     "account": {"customer_id": CUSTOMER, "plan": "pro", "status": "new"},
     "order": {
         "customer_id": CUSTOMER,
+        "declines": 0,
         "paid": False,
         "payment_intent_id": "",
         "payment_method_id": "pm_card_visa",

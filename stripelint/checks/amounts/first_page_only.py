@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from stripelint.checks.amounts import pages
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places
+from stripelint.delivery import places, work
+from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
+from stripelint.graph.steps import StripeCall
 
 RULE = Rule("PAY603", "first-page-only", Severity.WARNING)
 
@@ -28,7 +30,20 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Stripe returns the newest, with `has_more` set.",
                     "The loop ends without an error, and the rest are never seen.",
                 ],
-                fix="Loop over the result's `.auto_paging_iter()`, with `async for` in async code."
-                if call.style != "http"
-                else "Repeat the request with `starting_after` while `has_more` is true.",
+                fix=_fix(flow, call),
             )
+
+
+def _fix(flow: Flow, call: StripeCall) -> str:
+    how = (
+        "repeat the request with `starting_after` while `has_more` is true"
+        if call.style == "http"
+        else "loop over the result's `.auto_paging_iter()`, with `async for` after `list_async`"
+    )
+    later = [step for step in flow.work if flow.precedes(call, step)]
+    worst = next((s for s in later if isinstance(s, StripeCall)), later[0] if later else None)
+    action = work.describe(worst) if worst else "does its work"
+    return (
+        f"With every page, the code {action} for the account's whole history. Narrow the list to "
+        f"the objects that are meant, as with `created`. Then {how}."
+    )

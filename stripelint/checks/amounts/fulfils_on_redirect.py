@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from stripelint.checks import advice
 from stripelint.checks.rule import Rule
 from stripelint.delivery import places, returns, work
 from stripelint.delivery.integration import Integration
@@ -25,8 +26,10 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"Nothing tests whether Stripe has been paid, and the route {action}.",
                 ],
                 fix=(
-                    "Leave fulfilment to the webhook, or first retrieve the session and go on only "
-                    'if `payment_status != "unpaid"` (for an intent, `status == "succeeded"`).'
+                    "Move fulfilment to a webhook, or retrieve the session and go on only if "
+                    '`status == "complete"` and `payment_status != "unpaid"` (for an intent, '
+                    '`status == "succeeded"`). Take the buyer and the goods from that object, not '
+                    f"from the request. {advice.ONCE_PER_SESSION}"
                 ),
                 is_guess=True,
             )

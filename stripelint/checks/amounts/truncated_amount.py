@@ -24,6 +24,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Times 100 that is 1998.9999999999998, and `int()` drops the fraction.",
                     "The payment is a cent short of your records.",
                 ],
-                fix="Use `round(amount * 100)`, or keep money in `Decimal` or in integer cents.",
+                fix="Use `round(amount * 100)` wherever this amount is converted, or keep money in "
+                "integer cents. Refund or transfer a past payment by the amount that Stripe took, "
+                "and give the last share of a split what remains.",
                 is_guess=call is None,
             )

@@ -29,10 +29,11 @@ def check(integration: Integration) -> Iterator[Finding]:
                 f"The code gets an object from the SDK, and uses `{use.name}` on it.",
                 "That raises every time, so no retry succeeds.",
             ],
-            fix=(
-                "Call `.to_dict()` once, on the event or object as the SDK returns it, and work "
-                "with the result."
-            ),
+            fix="Use `str(obj)`, which is the object's JSON. `json.dumps(obj.to_dict())` fails on "
+            "decimal fields, unless `to_dict` is given `for_json=True`."
+            if use.name == "json.dumps()"
+            else "Call `.to_dict()` on the object wherever it is used as a dict. That gives a "
+            'copy, with plain dicts all the way down: read it with `["key"]`, not attributes.',
             doubt=""
             if is_affected
             else "The SDK's version is not pinned. Pin it, or set `sdk-version`.",

@@ -45,13 +45,25 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"Stripe sends the object without {field}.",
                     "Reading it raises, or `.get()` quietly gives `None`.",
                 ],
-                fix=(
-                    f"Read the {read.object}'s {removal.instead} instead; it may be `None` or "
-                    "need `expand`."
-                )
-                if removal.instead
-                else "Stop reading it; Stripe's API changelog says what replaces it.",
+                fix=_fix(read),
                 doubt=doubt,
                 severity=Severity.WARNING if is_assumed else None,
                 files=sdk.files,
             )
+
+
+def _fix(read: objects.RemovedRead) -> str:
+    instead = read.removal.instead
+    if not instead:
+        return "Stop reading it; Stripe's API changelog says what replaces it."
+    place = f"the {read.object}'s {instead}"
+    if instead.startswith("`InvoicePayment"):
+        return f"Call {instead}, instead."
+    if not instead.startswith("`payments"):
+        return f"Read {place} instead. It may be `None`, and a resource comes as its id."
+    fetch = (
+        "Fetch the invoice"
+        if read.fetch
+        else "An event never holds `payments`, and cannot be expanded. Retrieve the invoice"
+    )
+    return f"{fetch} with `payments` in `expand`, and read {place}. The list may be empty."

@@ -27,6 +27,9 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"Stripe delivers `{meant}`.",
                     "The comparison fails, and the event is acknowledged without being handled.",
                 ],
-                fix="Remove it." if is_spare else f'Write `"{meant}"`.',
+                fix="Remove it."
+                if is_spare
+                else f'Write `"{meant}"`. The branch then runs for the first time, so check '
+                "that no other event or page already does its work.",
                 doubt=f"`{meant}` is handled too, so nothing is lost." if is_spare else "",
             )

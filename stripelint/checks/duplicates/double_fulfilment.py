@@ -35,9 +35,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "to the first."
                 ),
             ],
-            fix=(
-                "Let only one of them do this. If both must, give them one guard. "
-                + advice.claim(second.flow, second.repeat.step, overlap.common_id(first, second))
-            ),
+            fix="Give both one guard, so that whichever comes first does the work. "
+            + advice.claim(second.flow, second.repeat.step, overlap.common_id(first, second)),
             files=second.flow.run.files,
         )

@@ -22,7 +22,10 @@ def check(integration: Integration) -> Iterator[Finding]:
                 continue
             if any(marks.deletes(each, mark) for each in integration.flows_of[flow.entry]):
                 continue
-            release = "If the work raises, delete the mark before answering with an error."
+            release = (
+                "Make every step of the work safe to repeat, with an idempotency key on each call "
+                "to Stripe. Then, if the work raises, delete the mark and re-raise."
+            )
             yield RULE.finding(
                 places.before(mark, early.lost),
                 (

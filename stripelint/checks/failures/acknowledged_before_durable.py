@@ -29,7 +29,9 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Stripe does not retry, and nothing else remembers the event.",
                 ],
                 fix=(
-                    "Do the work before answering, or first hand the event to a durable queue or "
-                    "an inbox table."
+                    "Do the work before answering, or first commit the event to an inbox table "
+                    "or a queue that retries. A Celery task needs `acks_late`, "
+                    "`reject_on_worker_lost`, `autoretry_for` and `max_retries=None` for that. "
+                    "Either way the work may then run twice, so it must be safe to repeat."
                 ),
             )

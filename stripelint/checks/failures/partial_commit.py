@@ -30,8 +30,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ],
                 fix=advice.one_transaction(flow, early.mark)
                 or (
-                    "Swap the two, so that the write which the retry looks for comes last, "
-                    "and make "
-                    "the other safe to repeat."
+                    "Make the later write safe to repeat. Then swap the two, so that the one which "
+                    "the retry looks for comes last."
                 ),
             )

@@ -34,8 +34,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "The error is caught, and the handler answers 2xx.",
                     "Stripe counts the event as delivered, and the work is never done.",
                 ],
-                fix=f"Re-raise after logging, so that the request fails.{also}"
-                if is_in_helper
-                else f"Re-raise after logging, or {advice.refuse(flow, 500)}.",
+                fix=advice.before_retrying(integration, each.catch.statement)
+                + f"Re-raise after logging, so that the request fails.{also}",
                 doubt=each.doubt,
             )

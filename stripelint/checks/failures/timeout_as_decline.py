@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from stripelint.checks import advice
 from stripelint.checks.rule import Rule
 from stripelint.delivery import failures, work
 from stripelint.delivery.integration import Integration
@@ -26,9 +27,14 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "The money has moved, and your records say that it has not.",
                 ],
                 fix=(
-                    "Record a failure only for a refusal: `InvalidRequestError` or "
-                    "`CardError`. Let "
-                    "`APIConnectionError` and `APIError` propagate, and retry with the same key."
+                    "Record a failure only for a refusal: `InvalidRequestError` or `CardError`. "
+                    "After `APIConnectionError` or `APIError`, leave the payment pending"
+                    + (
+                        " and retry with the same key."
+                        if advice.is_keyed(flow, each.call)
+                        else ". Any retry may move the money again, so first pass "
+                        + advice.name_the_key(each.call)
+                    )
                 ),
                 is_guess=True,
             )

@@ -25,8 +25,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Every retry is refused too, and after three days the event is lost.",
                 ],
                 fix=(
-                    f"{_fix(barrier.kind, entry.framework)} The signature is what authenticates "
-                    "Stripe."
+                    f"{_fix(barrier.kind, entry.framework)} Only the signature then keeps others "
+                    "out, so make sure first that every path checks it."
                 ),
                 files=barrier.files,
             )
@@ -40,5 +40,5 @@ def _fix(kind: str, framework: str) -> str:
     if kind == "login":
         return "Remove the login requirement from this route, or move it to a router that has none."
     if framework == "flask":
-        return "Add `@csrf.exempt` to the route, or call `csrf.exempt(blueprint)` in the factory."
+        return "Add `@csrf.exempt` to the route, or call `csrf.exempt(view)` in the factory."
     return 'Add `@csrf_exempt`, or on a class `@method_decorator(csrf_exempt, name="dispatch")`.'

@@ -50,7 +50,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                     ],
                     fix=(
                         "Make the secret a required setting, as in `os.environ[...]` or a settings "
-                        "field with no default, so that a missing one stops the app."
+                        "field with no default, and stop the app if it is empty. Set it in every "
+                        "deployment first."
                         + (
                             " If this value was ever real, roll it in the Dashboard."
                             if secret.text

@@ -34,10 +34,10 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"The handler believes it and {action}.",
                 ],
                 fix=(
-                    "Build the event with "
-                    f"`stripe.Webhook.construct_event({advice.raw_body(flow)}, "
-                    "signature, secret)`, from the `Stripe-Signature` header and a required "
-                    f"setting, before anything else. If that raises, {advice.refuse(flow, 400)}."
+                    "Before anything else, call `stripe.Webhook.construct_event` with "
+                    f"{advice.raw_body(integration, flow)}, the `Stripe-Signature` header and the "
+                    f"secret from a required setting. If that raises, {advice.refuse(flow, 400)}. "
+                    f"{advice.NOT_A_DICT}"
                 ),
                 doubt=forgery.doubt or integration.unseen_verifier,
             )

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from stripelint.checks import advice
 from stripelint.checks.rule import Rule
 from stripelint.delivery import authenticity
 from stripelint.delivery.integration import Integration
+from stripelint.entrypoints.entries import Role
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Verify
 
@@ -38,9 +40,12 @@ def check(integration: Integration) -> Iterator[Finding]:
                 if verify.how == "sdk"
                 else (
                     "Replace this check with `stripe.Webhook.construct_event`, which compares in "
-                    "constant time and refuses timestamps over five minutes old."
+                    "constant time and refuses timestamps over five minutes old. "
+                    + advice.NOT_A_DICT
                 )
             )
+            if verify.context.detached or flow.entry.role is not Role.ROUTE:
+                fix += " Check as the request arrives: an event that waited in a queue is too old."
             yield RULE.finding(
                 verify.site,
                 message,

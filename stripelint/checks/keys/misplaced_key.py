@@ -30,5 +30,9 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"`{call.method.name}` is called with the key in its `{place}`.",
                     outcome,
                 ],
-                fix=f"Move the key to {advice.pass_key(call, 'key')}.",
+                fix=(
+                    "Pass it as a request option, and keep a copy only in `metadata`. Stripe then "
+                    "drops a second call with the same key, so check that yours is as specific as "
+                    f"{advice.name_the_key(call)}"
+                ),
             )

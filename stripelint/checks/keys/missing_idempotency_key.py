@@ -32,7 +32,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                 f"Stripe takes it for a new request, which {outcome}.",
             ],
             fix=(
-                f"Pass a key that is the same on every attempt, as in {advice.name_the_key(call)}."
+                f"Pass {advice.name_the_key(call)} Stripe may forget a key after 24 hours, so "
+                "also store the result, and skip the call once there is one."
             ),
             severity=Severity.ERROR if retrier else None,
             doubt=money.harmless_repeat(flow, call),

@@ -33,9 +33,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"Stripe takes it for a new request, which {money.consequence(call)}.",
                 ],
                 fix=(
-                    "Build the key from what stays the same between attempts, as in "
-                    f"{advice.name_the_key(call)}. With no such row, use the task's id, or "
-                    "make the "
-                    "key once, outside the retried code."
+                    f"Build the key from stored data: pass {advice.name_the_key(call)} With no "
+                    "such record, commit one before the first attempt."
                 ),
             )

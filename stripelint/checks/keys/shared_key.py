@@ -27,5 +27,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                         "and does nothing."
                     ),
                 ],
-                fix=(f"Give each operation its own key, as in {advice.name_the_key(call)}."),
+                fix=f"Give each operation its own key: pass {advice.name_the_key(call)}",
             )

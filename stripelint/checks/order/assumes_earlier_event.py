@@ -49,9 +49,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "The handler finds no row and answers 2xx, so Stripe does not send it again.",
                     f"`{provider.event}` arrives, and the row never learns of the other event.",
                 ],
-                fix=(
-                    f"When the row is missing, {advice.refuse(flow, 409)} so that Stripe retries, "
-                    "or create the row here."
-                ),
+                fix=advice.before_retrying(integration, drop.lookup.site)
+                + "When the row is missing, raise an exception that nothing swallows, so that "
+                "Stripe retries. A returned error would commit an open transaction.",
                 files=provider.run.files | set(integration.project.containing(drop.column)),
             )

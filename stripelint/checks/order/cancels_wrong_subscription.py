@@ -32,8 +32,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "The paying customer is downgraded.",
                 ],
                 fix=(
-                    "Store the current subscription's id with the customer, and downgrade only "
-                    "when it equals the `id` of the event's object."
+                    "Store the current subscription's id with each customer, existing ones too. "
+                    "Then downgrade only when it equals the `id` of the event's object."
                 ),
                 is_guess=True,
             )

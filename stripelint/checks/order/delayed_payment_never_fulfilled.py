@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from stripelint.checks import advice
 from stripelint.checks.rule import Rule
 from stripelint.delivery import fulfilment
 from stripelint.delivery.integration import Integration
@@ -34,7 +35,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ],
                 fix=(
                     f"Run the same fulfilment for `{payments.DELAYED_SUCCESS}`, and subscribe the "
-                    "endpoint to it."
+                    f"endpoint to it. {advice.ONCE_PER_SESSION}"
                 ),
                 doubt=delay.doubt,
                 files=delay.files,

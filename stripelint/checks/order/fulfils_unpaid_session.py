@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from stripelint.checks import advice
 from stripelint.checks.rule import Rule
 from stripelint.delivery import fulfilment, places, work
 from stripelint.delivery.integration import Integration
@@ -37,8 +38,9 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "The debit fails, and the customer keeps what was granted.",
                 ],
                 fix=(
-                    'Fulfil only when `payment_status != "unpaid"`, and run the same code for '
-                    f"`{payments.DELAYED_SUCCESS}`."
+                    'Fulfil only when `payment_status != "unpaid"`, run the same code for '
+                    f"`{payments.DELAYED_SUCCESS}`, and subscribe the endpoint to it. "
+                    f"{advice.ONCE_PER_SESSION}"
                 ),
                 doubt=delay.doubt,
                 files=delay.files,

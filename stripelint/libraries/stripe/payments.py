@@ -44,6 +44,11 @@ DJSTRIPE_CALLS = {
 
 COLLECTS = ("PaymentIntent.confirm", "PaymentIntent.capture", "Invoice.pay")
 """Calls that move money, but that the object's state keeps from succeeding twice."""
+MAY_BE_DECLINED = (
+    *("Charge.create", "PaymentIntent.create", "PaymentIntent.confirm", "Invoice.pay"),
+    *("Subscription.create", "Subscription.modify"),
+)
+"""Calls that try a payment method, which the customer may replace after a decline."""
 WORTH_A_KEY = (
     *MOVES_MONEY,
     *COLLECTS,
