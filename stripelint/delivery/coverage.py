@@ -6,8 +6,8 @@ from stripelint import guesses
 from stripelint.delivery import money, provenance
 from stripelint.delivery import secrets as known
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import Entry, Role
 from stripelint.findings import Coverage, Finding, Handler
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Unresolved, Verify
 from stripelint.graph.values import Payload, Site
 

@@ -18,10 +18,9 @@ from stripelint.graph.steps import (
     Unresolved,
     Verify,
 )
-from stripelint.graph.values import Body, Result, Site, literals, sources
+from stripelint.graph.values import ANY_EXCEPTION, Body, Result, Site, literals, sources
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.program import instructions, spellings
-from stripelint.libraries import exceptions
 from stripelint.libraries.stripe import payments
 from stripelint.syntax import ir
 
@@ -82,13 +81,13 @@ def next_catchers(flow: Flow, catch: Catch) -> Iterator[Site]:
         for each in flow.of(Catch)
         if each.statement in outer
         and len(each.context.calls) == 1
-        and not set(each.names).isdisjoint(exceptions.ANY)
+        and not set(each.names).isdisjoint(ANY_EXCEPTION)
         and any(flow.precedes(each, response) for response in flow.successes)
     )
 
 
 def _swallows_all(clause: ir.Except) -> bool:
-    is_broad = clause.types is None or not set(spellings(clause.types)).isdisjoint(exceptions.ANY)
+    is_broad = clause.types is None or not set(spellings(clause.types)).isdisjoint(ANY_EXCEPTION)
     return is_broad and not any(isinstance(node, ir.Raise) for node in instructions(clause.body))
 
 

@@ -8,12 +8,12 @@ import networkx as nx
 
 from stripelint import guesses
 from stripelint.delivery import work
-from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph import environment
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Failure, Respond, Step, Test
+from stripelint.graph.values import OTHER
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.machine import Run
-from stripelint.interpreter.scenario import OTHER
-from stripelint.libraries import settings
 from stripelint.libraries.stripe import payments
 
 S = TypeVar("S", bound=Step)
@@ -93,7 +93,7 @@ class Flow:
     def debug_branches(self) -> frozenset[Step]:
         """The arms that only a debug or test setting opens."""
         return frozenset(
-            t for t in self.of(Test) if settings.in_production(t.value) == (not t.outcome)
+            t for t in self.of(Test) if environment.in_production(t.value) == (not t.outcome)
         )
 
     @cached_property

@@ -9,16 +9,16 @@ from stripelint.delivery import fulfilment, provenance
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.fulfilment import Checkout, Delay
 from stripelint.delivery.repeats import Redelivery
-from stripelint.entrypoints.entries import Entry, Role
 from stripelint.entrypoints.survey import Survey
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, StripeCall
 from stripelint.graph.values import Value, is_none, sources
 from stripelint.graph.vocabulary import Conflict
 from stripelint.interpreter.program import spellings
-from stripelint.interpreter.scenario import is_stripe_type
 from stripelint.libraries.stores import schema, tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.project import SdkVersion
 from stripelint.syntax import ir
 

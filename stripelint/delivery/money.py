@@ -3,8 +3,8 @@
 from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.entrypoints.entries import Role
 from stripelint.graph import logic
+from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, StripeCall, Test, Unresolved, Verify
 from stripelint.graph.values import (
     ClientInput,

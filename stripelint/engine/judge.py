@@ -48,6 +48,7 @@ from stripelint.entrypoints.survey import Survey
 from stripelint.findings import Analysis, Finding
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import Program
+from stripelint.libraries import registry
 
 CHECKS = (
     unverified_webhook.check,
@@ -85,7 +86,7 @@ CHECKS = (
 
 
 def judge(program: Program, declarations: Declarations) -> tuple[Analysis, Integration]:
-    survey = Survey(Machine(program, declarations))
+    survey = Survey(Machine(program, declarations, registry.hooks()))
     survey.run()
     integration = Integration(survey)
     findings: list[Finding] = []

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 
 from stripelint import guesses
 from stripelint.entrypoints import entries
-from stripelint.entrypoints.entries import Entry, Role, classify
+from stripelint.entrypoints.entries import classify
+from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter import scopes
 from stripelint.interpreter.program import Definition, Program, spellings
-from stripelint.interpreter.scenario import is_stripe_type
 from stripelint.libraries import known
 from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import frameworks
 from stripelint.syntax import ir
 

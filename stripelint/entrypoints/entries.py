@@ -1,60 +1,15 @@
-"""Entry points, and the flow graphs that running them gives."""
+"""Tells from its signature and decorators what calls a function."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from enum import Enum, auto
 
-from stripelint.graph.values import Ref, Site
-from stripelint.interpreter.machine import Run
+from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter.program import Definition, Program, spellings
-from stripelint.interpreter.scenario import every_type, is_stripe_type
 from stripelint.libraries import known
+from stripelint.libraries.stripe.stripe_api import every_type, is_stripe_type
 from stripelint.libraries.web import frameworks
 from stripelint.syntax import ir
-
-
-class Role(Enum):
-    ROUTE = auto()
-    """It is given a request."""
-    RECEIVER = auto()
-    """dj-stripe gives it each verified event once."""
-    WORKER = auto()
-    """It is given an event, by a route or a queue that could not be connected with it."""
-    TASK = auto()
-    FUNCTION = auto()
-    SCRIPT = auto()
-    """A module's own statements."""
-
-
-@dataclass(eq=False, slots=True)
-class Entry:
-    path: str
-    definition: Definition | None
-    role: Role
-    framework: str = ""
-    event_types: tuple[str, ...] = ()
-    """The types that its decorators subscribe it to."""
-    is_certain: bool = False
-    """Whether a framework calls it, as opposed to other code of the project."""
-    returns_fetched: bool = False
-    """Whether it hands an object or a page from Stripe to its caller."""
-    climbed: bool = False
-    """Whether its callers have been run."""
-    marks: tuple[Ref, ...] = ()
-    login: Site | None = None
-    """Where it demands a logged-in user."""
-    runs: list[tuple[tuple[str, ...], Run]] = field(default_factory=list)
-    """A run for each class of event types."""
-    named_types: dict[str, Site | None] = field(default_factory=dict)
-
-    @property
-    def site(self) -> Site:
-        if self.definition is None:
-            return Site(self.path, 1, 1, "")
-        function = self.definition.function
-        return Site(self.path, function.line, function.column, function.qualname)
 
 
 def classify(program: Program, definition: Definition) -> Entry:

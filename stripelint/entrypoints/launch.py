@@ -7,7 +7,7 @@ import re
 from msgspec.structs import replace
 
 from stripelint import guesses
-from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Respond, Start
 from stripelint.graph.values import (
     NONE,
@@ -25,12 +25,14 @@ from stripelint.graph.values import (
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import branches, calls, classes, functions, scopes, statements
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Frame, Machine, Outcomes, Run
+from stripelint.interpreter.hooks import Outcomes
+from stripelint.interpreter.machine import Frame, Machine, Run
 from stripelint.interpreter.program import code_of, spellings
-from stripelint.interpreter.scenario import Scenarios, every_type
+from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import models, rows
 from stripelint.libraries.stripe import stripe_objects, verification
+from stripelint.libraries.stripe.stripe_api import every_type
 from stripelint.libraries.web import exchange, frameworks, injection
 
 # Fuel counts instructions, once for each state that runs them.

@@ -10,17 +10,18 @@ import networkx as nx
 
 from stripelint import guesses
 from stripelint.entrypoints import callers, clues
-from stripelint.entrypoints.entries import Entry, Role, classify
+from stripelint.entrypoints.entries import classify
 from stripelint.entrypoints.launch import launch
 from stripelint.findings import InternalError
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Inspect, StripeCall, Verify
 from stripelint.graph.values import Class, Payload, Unknown, Value, sources_of
 from stripelint.interpreter import scopes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import Definition
-from stripelint.interpreter.scenario import is_stripe_type
 from stripelint.libraries import declared
 from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.syntax import ir
 
 MAX_ARGUMENT_CLIMB = 3

@@ -6,7 +6,18 @@ import functools
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from stripelint.graph.values import Class, Record, Result, Site, Unknown, Value
+from stripelint.graph.values import (
+    Class,
+    Object,
+    Path,
+    Payload,
+    Record,
+    Ref,
+    Result,
+    Site,
+    Unknown,
+    Value,
+)
 from stripelint.graph.vocabulary import Conflict, Kind
 
 if TYPE_CHECKING:
@@ -217,3 +228,30 @@ class Use(NamedTuple):
     name: str
     site: Site
     context: Context
+
+
+def is_sdk_object(value: Value) -> bool:
+    from_stripe = isinstance(value, Payload) or (
+        isinstance(value, Result) and isinstance(value.step, StripeCall)
+    )
+    return from_stripe and isinstance(value, Payload | Result) and not value.plain
+
+
+def path_of(value: Value) -> Path:
+    """The names through which a value was reached, as far as they are known."""
+    match value:
+        case Ref():
+            return tuple(part.removesuffix("()") for part in value.name.split("."))
+        case Unknown():
+            return (value.name, *value.path) if value.name else value.path
+        case Result(step=Unresolved() as step):
+            return (step.name, *value.path)
+        case Result():
+            return value.path
+        case Object(cls=Class() as cls) | (Class() as cls):
+            return (cls.name,)
+    return ()
+
+
+def spelling(value: Value) -> str:
+    return ".".join(path_of(value))

@@ -27,6 +27,9 @@ ROWS = "$rows"
 COUNT = "$count"
 CHANGED = "$changed"
 
+OTHER = "(other)"
+"""Stands for the event types that Stripe has yet to invent."""
+
 
 class Site(NamedTuple):
     path: str
@@ -90,6 +93,8 @@ class Ref(Value, frozen=True):
     site: Site | None = None
     base: Ref | None = None
     sources: tuple[Atom, ...] = ()
+    is_outcome: bool = False
+    """Whether paths that end with this stay apart from others, as those with a response do."""
 
     @property
     def package(self) -> str:
@@ -275,6 +280,8 @@ class Caught(Atom, frozen=True):
 
     lineage: tuple[str, ...]
 
+
+ANY_EXCEPTION = ("Exception", "BaseException")
 
 NONE = Const(None)
 TRUE = Const(True)

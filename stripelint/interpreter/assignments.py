@@ -14,14 +14,10 @@ from stripelint.graph.values import (
     Unknown,
     Value,
     options,
-    text_of,
 )
-from stripelint.interpreter import containers, expressions, hints
+from stripelint.interpreter import containers, expressions, floats, hints
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries.stdlib import memory
-from stripelint.libraries.stores import rows
-from stripelint.libraries.stripe import floats
 from stripelint.syntax import ir
 
 
@@ -60,8 +56,7 @@ def assign(m: Machine, state: State, target: ir.Expr, value: Value, site: Site) 
 def set_attribute(
     m: Machine, state: State, subject: Value, name: str, value: Value, site: Site
 ) -> None:
-    if rows.is_row(m, state, subject):
-        rows.assign(m, state, subject, name, value, site)
+    m.hooks.set_attribute(m, state, subject, name, value, site)
     if isinstance(subject, Object | Result | Ref | Request | Unknown):
         state.store(subject, name, value)
 
@@ -69,12 +64,10 @@ def set_attribute(
 def _set_item(
     m: Machine, state: State, subject: Value, key: Value, value: Value, site: Site
 ) -> None:
-    if memory.is_store(subject, key):
-        memory.write(m, state, subject, key, value, site)
-    elif isinstance(subject, Object):
+    if m.hooks.set_item(m, state, subject, key, value, site):
+        return
+    if isinstance(subject, Object):
         containers.put(state, subject, key, value)
-    elif isinstance(subject, Result) and rows.writes_through_items(subject):
-        rows.assign(m, state, subject, text_of(key) or "value", value, site)
     elif isinstance(subject, Result | Ref) and isinstance(key, Const):
         state.store(subject, key.value, value)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Effect, Query, StripeCall
+from stripelint.graph.steps import Query
 from stripelint.graph.values import (
     NONE,
     Bound,
@@ -20,7 +20,6 @@ from stripelint.graph.values import (
     PerType,
     Record,
     Ref,
-    Request,
     Result,
     Seq,
     Setting,
@@ -38,10 +37,6 @@ from stripelint.graph.values import (
 from stripelint.interpreter import classes, scopes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries import settings
-from stripelint.libraries.stores import rows
-from stripelint.libraries.stripe import stripe_objects
-from stripelint.libraries.web import exchange, frameworks
 
 MAX_NAME = 200
 
@@ -51,26 +46,23 @@ def get(
 ) -> Value:
     if state.heap and not isinstance(subject, Object) and (stored := state.load(subject, name)):
         return stored
-    if name == "object" and (snapshot := stripe_objects.stored_snapshot(m, subject)):
-        return snapshot
+    if isinstance(subject, Ref) and (passed := _passed_to(subject, name)):
+        return passed
+    if modelled := m.hooks.attribute(m, state, subject, name, site, as_item):
+        return modelled
     match subject:
         case Ref():
-            return _of_library(m, subject, name, site)
+            found = extended(subject, name)
+            return m.hooks.reference(m, state, found) or found
         case Module():
             return scopes.module_member(m, subject.ref, name)
         case Object(kind="instance"):
             return classes.instance_attribute(m, state, subject, name, site)
         case Class():
             return classes.class_attribute(m, state, subject, name, site)
-        case Payload() | Result(step=StripeCall()):
-            return stripe_objects.field(m, state, subject, name, site)
-        case Result(step=Effect()):
-            return rows.field(m, state, subject, name, site, as_item)
-        case Request():
-            return exchange.request_attribute(m, state, subject, name, site)
         case Union():
-            found = (o for o in subject.options if o != NONE)
-            return join(get(m, state, o, name, site, as_item=as_item) for o in found)
+            present = (o for o in subject.options if o != NONE)
+            return join(get(m, state, o, name, site, as_item=as_item) for o in present)
         case Term(op="and"):
             return get(m, state, subject.args[-1], name, site, as_item=as_item)
         case Func() if name == "__name__":
@@ -81,12 +73,6 @@ def get(
             return derived()
         case Fresh():
             return subject
-        case Query() if name in ("c", "columns"):
-            return Unknown("$columns")
-        case Unknown(name="$columns"):
-            return Column(name)
-        case Query() if not subject.resource.name:
-            return replace(subject, resource=subject.resource._replace(name=name))
         case Object() | Seq() | Record() | Query() | Func() | Super() | Column():
             return Bound(subject, name)
     return extended(subject, name)
@@ -98,17 +84,12 @@ def extended(subject: Value, name: str) -> Value:
         case Payload() | Result() | Unknown():
             return replace(subject, path=extend(subject.path, name))
         case Ref():
-            return replace(subject, name=f"{subject.name[:MAX_NAME]}.{name}")
+            return replace(subject, name=f"{subject.name[:MAX_NAME]}.{name}", is_outcome=False)
         case ClientInput():
             return subject
     return Unknown("", (name,), sources(subject))
 
 
-def _of_library(m: Machine, subject: Ref, name: str, site: Site) -> Value:
-    if subject.name.endswith("()") and (passed := subject.argument(None, name)):
-        return passed
-    if status := frameworks.status_constant(subject.name, name):
-        return Const(status)
-    if setting := settings.from_object(m, subject, name, site):
-        return setting
-    return exchange.proxied(extended(subject, name))
+def _passed_to(made: Ref, name: str) -> Value | None:
+    """A library's object usually keeps a keyword under the same name."""
+    return made.argument(None, name) if made.name.endswith("()") else None

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
-from stripelint.graph import logic
-from stripelint.graph.steps import Query, Test, Verify
+from stripelint.graph import environment, logic
+from stripelint.graph.steps import Test
 from stripelint.graph.values import (
     FALSE,
     Const,
     Object,
     PerType,
     Result,
-    SignatureMatch,
     Site,
     Term,
     Union,
@@ -24,8 +23,6 @@ from stripelint.graph.values import (
 from stripelint.interpreter import expressions, statements
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State, merge
-from stripelint.libraries import settings
-from stripelint.libraries.stores import queries
 from stripelint.syntax import ir
 
 Split: TypeAlias = tuple[list[State], list[State]]
@@ -65,13 +62,12 @@ def decide(m: Machine, state: State, value: Value) -> bool | None:
         return True
     answer = logic.truth(value, state.known.get)
     if answer is None and m.run.is_scratch:
-        return settings.in_production(value)
+        return environment.in_production(value)
     return answer
 
 
 def on_value(m: Machine, state: State, value: Value, site: Site) -> Split:
-    if isinstance(value, Query):
-        value = queries.read_now(m, state, value, site)
+    value = m.hooks.forced(m, state, value, site) or value
     answer = decide(m, state, value)
     if answer is not None:
         return ([state], []) if answer else ([], [state])
@@ -111,8 +107,7 @@ def _fork(m: Machine, state: State, value: Value, site: Site) -> Split:
         _learn(state, value, True)
         _learn(other, value, False)
         for atom in atoms:
-            if isinstance(atom, SignatureMatch):
-                _verify_by_hand(m, state, other, value, atom)
+            m.hooks.branched(m, state, atom, other, value)
     return [state], [other]
 
 
@@ -125,25 +120,6 @@ def _learn(state: State, value: Value, outcome: bool) -> None:
         if isinstance(other, Const) and not (isinstance(subject, Term) and not subject.args):
             known[subject] = other
     state.known = known
-
-
-def _verify_by_hand(
-    m: Machine, holds: State, fails: State, value: Value, match: SignatureMatch
-) -> None:
-    """The arm that a mismatch cannot take is the verified one."""
-    on_mismatch = logic.truth_if(value, match, FALSE)
-    verified, rejected = (fails, holds) if on_mismatch else (holds, fails)
-    verified.verified = rejected.diverted = True
-    m.emit(
-        verified,
-        Verify(
-            site=match.site,
-            how="hmac",
-            payload=match.digest.message,
-            secret=match.digest.secret,
-            constant_time=match.constant_time,
-        ),
-    )
 
 
 def _narrow(holds: list[State], fails: list[State], tested: ir.Expr) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Effect, Query, StripeCall
+from stripelint.graph.steps import Query
 from stripelint.graph.values import (
     NONE,
     UNKNOWN,
@@ -39,24 +39,20 @@ from stripelint.graph.values import (
     join,
     options,
 )
-from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import (
     attributes,
     classes,
     containers,
     expressions,
+    floats,
+    functions,
     scopes,
     strings,
-    unresolved,
 )
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
-from stripelint.interpreter.state import REST, State, merge
-from stripelint.libraries import known, library
-from stripelint.libraries.queues import tasks
-from stripelint.libraries.stores import queries, rows
-from stripelint.libraries.stripe import floats, stripe_objects
-from stripelint.libraries.web import exchange
+from stripelint.interpreter.hooks import Answer, Outcomes
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State, merge
 from stripelint.syntax import ir
 
 _TEXT_LIKE = (PerType, Setting, Body, Header, ClientInput, Fresh, Digest)
@@ -67,7 +63,7 @@ def call(m: Machine, state: State, node: ir.Call, *, spawned: bool = False) -> O
     site = m.site(node)
     if spawned and isinstance(task := expressions.evaluate(m, state, node.callee), Func):
         arguments = _arguments(m, state, node)
-        return [(state, tasks.detach(m, state, Kind.BACKGROUND, task, arguments, site))]
+        return [(state, m.hooks.spawned(m, state, task, arguments, site) or UNKNOWN)]
     if isinstance(node.callee, ir.Attr):
         receiver = expressions.receiver(m, state, node.callee.value)
         arguments = _arguments(m, state, node)
@@ -95,7 +91,7 @@ def _arguments(m: Machine, state: State, node: ir.Call) -> Arguments:
             floats.note_name(m, keyword.name, value)
             arguments.keywords[keyword.name] = value
         else:
-            stripe_objects.used_as_dict(m, value, "**", m.site(node))
+            containers.used_as_dict(m, value, "**", m.site(node))
             record = containers.entries(state, value)
             arguments.keywords.update((str(key), item) for key, item in record.fields)
             arguments.more_keywords += record.rest
@@ -113,11 +109,11 @@ def in_place(m: Machine, state: State, callee: Value, arguments: Arguments, site
 
 
 def invoke(m: Machine, state: State, callee: Value, arguments: Arguments, site: Site) -> Outcomes:
+    if (answer := m.hooks.call(m, state, callee, arguments, site)) is not None:
+        return outcomes_of(state, answer)
     match callee:
         case Func():
-            return unresolved.implementation(m, state, callee, arguments, site)
-        case Ref():
-            return library.call(m, state, callee, arguments, site)
+            return functions.call(m, state, callee, arguments, site)
         case Class():
             return classes.construct(m, state, callee, arguments, site)
         case Bound():
@@ -139,7 +135,18 @@ def invoke(m: Machine, state: State, callee: Value, arguments: Arguments, site: 
         case Payload() | Result() | Unknown() | Request() if callee.path:
             receiver = replace(callee, path=callee.path[:-1])
             return call_method(m, state, receiver, callee.path[-1], arguments, site)
-    return unresolved.call(m, state, callee, "", arguments, site)
+    return _unknown(m, state, callee, "", arguments, site)
+
+
+def outcomes_of(state: State, answer: Answer) -> Outcomes:
+    return answer if isinstance(answer, list) else [(state, answer)]
+
+
+def _unknown(
+    m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
+) -> Outcomes:
+    answer = m.hooks.unknown(m, state, receiver, name, arguments, site)
+    return outcomes_of(state, UNKNOWN if answer is None else answer)
 
 
 def _plausible(value: Union) -> list[Value]:
@@ -162,7 +169,9 @@ def _is_blank(value: Value) -> bool:
 def call_method(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Outcomes:
-    result: Value | Outcomes | None = None
+    result = m.hooks.method(m, state, receiver, name, arguments, site)
+    if result is not None:
+        return outcomes_of(state, result)
     match receiver:
         case Union():
             return _on_union(m, state, receiver, name, arguments, site)
@@ -174,18 +183,6 @@ def call_method(
             result = _on_project_class(m, state, receiver, name, arguments, site)
         case Object() | Seq() | Record():
             result = containers.call_method(m, state, receiver, name, arguments, site)
-        case Func() | Partial():
-            result = tasks.call_method(m, state, receiver, name, arguments, site)
-        case Request():
-            result = exchange.request_method(m, state, receiver, name, arguments, site)
-        case Payload() | Result(step=StripeCall()):
-            result = stripe_objects.call_method(m, state, receiver, name, arguments, site)
-        case Result(step=Effect()):
-            result = rows.call_method(m, state, receiver, name, arguments, site)
-        case Query():
-            result = queries.call_method(m, state, receiver, name, arguments, site)
-        case Column():
-            result = queries.column_method(receiver, name, arguments.frozen(state))
         case Term(op="and"):
             return call_method(m, state, receiver.args[-1], name, arguments, site)
         case Const() | Term(op="text") if not is_none(receiver):
@@ -193,8 +190,8 @@ def call_method(
         case _ if isinstance(receiver, _TEXT_LIKE):
             result = strings.call_method(m, state, receiver, name, arguments)
     if result is None:
-        return unresolved.call(m, state, receiver, name, arguments, site)
-    return result if isinstance(result, list) else [(state, result)]
+        return _unknown(m, state, receiver, name, arguments, site)
+    return outcomes_of(state, result)
 
 
 def _on_union(
@@ -215,7 +212,7 @@ def _on_project_class(
     name: str,
     arguments: Arguments,
     site: Site,
-) -> Value | Outcomes | None:
+) -> Answer | None:
     subject, after = (
         (receiver.receiver, receiver.after) if isinstance(receiver, Super) else (receiver, None)
     )
@@ -231,27 +228,10 @@ def _on_project_class(
         for key, value in arguments.keywords.items():
             state.store(subject, key, value)
         return NONE if name != "__new__" else classes.unbuilt(cls)
-    if isinstance(subject, Class):
-        if name in known.PARSERS_OF_MODELS and arguments.positional:
-            return _parse_into(m, state, subject, arguments.positional[0], site)
-        return queries.model_method(m, state, subject, name, arguments, site)
-    if isinstance(subject, Object) and name in known.DUMPERS_OF_MODELS:
-        return containers.new_dict(containers.entries(state, subject))
-    if (result := exchange.inherited_method(m, state, subject, name, arguments, site)) is not None:
-        return result
-    if (result := rows.write_method(m, state, subject, name, arguments, site)) is not None:
-        return result
-    for base in classes.library_bases(m, cls):
-        if known.MAIL.fullmatch(inherited := f"{base.name}().{name}"):
-            return invoke(m, state, Ref(inherited), arguments, site)
+    if (answer := m.hooks.inherited(m, state, cls, subject, name, arguments, site)) is not None:
+        return answer
     if isinstance(subject, Object) and not after:
         found = classes.instance_attribute(m, state, subject, name, site)
         if not isinstance(found, Unknown):
             return invoke(m, state, found, arguments, site)
     return None
-
-
-def _parse_into(m: Machine, state: State, cls: Class, data: Value, site: Site) -> Value:
-    if isinstance(data, Body):
-        data = exchange.parse(m, state, site)
-    return Object("instance", {REST: data}, cls, site)

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from stripelint.graph.values import (
     TRUE,
     Class,
-    Column,
     Const,
     Func,
     Object,
@@ -23,12 +22,11 @@ from stripelint.graph.values import (
     options,
     term,
 )
-from stripelint.interpreter import attributes, calls, functions, hints, scopes
+from stripelint.interpreter import attributes, calls, floats, functions, hints, scopes
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Frame, Machine, Outcomes
+from stripelint.interpreter.hooks import Outcomes
+from stripelint.interpreter.machine import Frame, Machine
 from stripelint.interpreter.state import REST, State
-from stripelint.libraries import settings
-from stripelint.libraries.stores import models, queries
 from stripelint.syntax import ir
 
 UNBUILT = "$unbuilt"
@@ -127,20 +125,10 @@ def class_of(value: Value) -> Class | None:
 def class_attribute(m: Machine, state: State, cls: Class, name: str, site: Site) -> Value:
     if name == "__name__":
         return Const(cls.name)
-    if query := queries.manager(m, cls, name):
-        return query
     found = member(m, cls, name)
     if derives_from(m, cls, *_ENUMS) and not isinstance(found, Func):
         return _enum_value(found, name) if found else enum_members(m, cls) or Unknown(name)
-    is_default = isinstance(found, Const | Object) and _is_annotated(m, cls, name)
-    if models.store_of(m, cls) and (found is None or models.is_field(found) or is_default):
-        return Ref(name) if name.endswith(("DoesNotExist", "Returned")) else Column(name, cls)
     return bind(m, state, found, cls, site) if found else Unknown(cls.name, (name,))
-
-
-def _is_annotated(m: Machine, cls: Class, name: str) -> bool:
-    """`seats: int = 1` on a model is a column with a default; `LIMIT: int = 5` is a constant."""
-    return name.islower() and any(name in declared_fields(each) for each in ancestry(m, cls))
 
 
 def _enum_value(found: Value, name: str) -> Value:
@@ -166,12 +154,12 @@ def instance_attribute(m: Machine, state: State, subject: Object, name: str, sit
     if (found := _own_attribute(m, state, subject, name)) is not None:
         return found
     found = member(m, cls, name)
-    if not isinstance(found, Func) and (setting := settings.from_class(m, cls, name, found, site)):
-        return setting
+    if not isinstance(found, Func) and (own := m.hooks.default(m, state, cls, name, found, site)):
+        return own
     if not isinstance(found, Func) and (rest := state.load(subject, REST)):
         given = attributes.get(m, state, rest, name, site, as_item=True)
-        return term("float", given) if models.holds_float(m, cls, name) else given
-    if found is not None and not is_none(found) and not models.is_field(found):
+        return term("float", given) if floats.is_float_field(m, cls, name) else given
+    if found is not None and not is_none(found) and not m.hooks.is_field(m, state, found):
         return bind(m, state, found, subject, site)
     if found is None and (fallback := method(m, cls, "__getattr__")):
         bound = replace(fallback, receiver=subject)
@@ -225,7 +213,7 @@ def construct(m: Machine, state: State, cls: Class, arguments: Arguments, site: 
         return calls.invoke(m, state, Ref("builtins.dict"), arguments, site)
     subject = Object("instance", {}, cls, None if m.run.is_scratch else site, state.stretch)
     initialiser = method(m, cls, "__init__")
-    if initialiser is None or models.store_of(m, cls):
+    if initialiser is None or m.hooks.is_model(m, state, cls):
         names = [name for each in reversed(ancestry(m, cls)) for name in declared_fields(each)]
         subject.fields.update(zip(names, arguments.positional, strict=False))
         subject.fields.update(arguments.keywords.items())

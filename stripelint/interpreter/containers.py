@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from stripelint.graph.steps import Query
+from stripelint.graph.steps import Query, is_sdk_object
 from stripelint.graph.values import (
     ELEMENT,
     NONE,
+    ROWS,
     UNKNOWN,
     Class,
     Column,
@@ -16,7 +17,6 @@ from stripelint.graph.values import (
     PerType,
     Record,
     Ref,
-    Request,
     Result,
     Scalar,
     Seq,
@@ -27,6 +27,7 @@ from stripelint.graph.values import (
     Value,
     derived,
     join,
+    options,
     sources,
     term,
     text_of,
@@ -35,10 +36,6 @@ from stripelint.interpreter import attributes, classes, operators
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import ITEMS, REST, SHARED, State
-from stripelint.libraries import settings
-from stripelint.libraries.stdlib import memory
-from stripelint.libraries.stores import queries, rows
-from stripelint.libraries.web import exchange
 
 MAX_ITEMS = 400
 
@@ -144,8 +141,8 @@ def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
             return found if isinstance(found, Seq) else Seq((UNKNOWN,), exact=False)
         case Class() if members := classes.enum_members(m, value):
             return members
-        case Query() if site:
-            return elements(m, state, queries.read_now(m, state, value, site), None)
+        case _ if site and (forced := m.hooks.forced(m, state, value, site)):
+            return elements(m, state, forced, None)
         case Term(op="range"):
             return Seq((value,), exact=False)
         case Payload() | Result() | Unknown():
@@ -156,8 +153,8 @@ def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
 
 
 def _element(value: Payload | Result | Unknown) -> Value:
-    if isinstance(value, Result) and (row := rows.element(value)):
-        return row
+    if isinstance(value, Result) and value.path == (ROWS,):
+        return Result(value.step, (ELEMENT,))
     return attributes.extended(value, ELEMENT)
 
 
@@ -178,8 +175,8 @@ def item(
     name = text_of(key)
     if isinstance(key, Term) and key.op == "slice":
         return _sliced(m, state, subject, key)
-    if memory.is_store(subject, key):
-        return memory.read(m, state, subject, key, site)
+    if modelled := m.hooks.item(m, state, subject, key, site, default):
+        return modelled
     match subject:
         case Union():
             found = (item(m, state, o, key, site, default) for o in subject.options if o != NONE)
@@ -198,18 +195,12 @@ def item(
             return any_of(items)
         case Const() | PerType():
             return operators.fold(lambda whole, i: whole[i], subject, key) or derived(key)
-        case Request() if name is not None:
-            return exchange.request_item(m, state, subject, name, site)
         case Ref():
-            return _library_item(m, state, subject, key, site, default)
+            return _library_item(state, subject, key)
         case Class():
             return subject
-        case Query():
-            return item(m, state, queries.read_now(m, state, subject, site), key, site)
         case Object() | Payload() | Result() | Unknown() if name is not None:
             return attributes.get(m, state, subject, name, site, as_item=True)
-        case Result() if found_in_row := rows.index(subject, key):
-            return found_in_row
         case Payload() | Result() | Unknown():
             return attributes.extended(subject, "0" if isinstance(key, Const) else "value")
     return derived(state.freeze(subject), key)
@@ -258,13 +249,9 @@ def _from_rest(
     return item(m, state, rest, key, site, default)
 
 
-def _library_item(
-    m: Machine, state: State, subject: Ref, key: Value, site: Site, default: Value | None
-) -> Value:
+def _library_item(state: State, subject: Ref, key: Value) -> Value:
     if subject.package in ("typing", "typing_extensions") or subject.last in ("Mapped", "list"):
         return term(subject.last, *(key.items if isinstance(key, Seq) else (key,)))
-    if setting := settings.from_mapping(m, subject, key, default, site):
-        return setting
     if isinstance(key, Const) and (stored := state.load(subject, key.value)):
         return stored
     name = text_of(key)
@@ -282,8 +269,6 @@ def call_method(
 ) -> Value:
     """A method of a list, set or dictionary."""
     first, second = arguments.get(0), arguments.get(1, "default")
-    if first and memory.is_store(subject, first):
-        return memory.call_method(m, state, subject, name, first, second, site)
     is_list = isinstance(subject, Seq) or (isinstance(subject, Object) and subject.kind == "list")
     if is_list:
         return _list_method(m, state, subject, name, arguments)
@@ -325,3 +310,9 @@ def _list_method(
         more = [elements(m, state, each, None) for each in arguments.positional]
         return Seq(items.items + tuple(item for seq in more for item in seq.items), items.exact)
     return any_of(items) if name == "pop" else new_list(items) if name == "copy" else derived(items)
+
+
+def used_as_dict(m: Machine, value: Value, how: str, site: Site) -> None:
+    for option in options(value):
+        if is_sdk_object(option):
+            m.use("dict", option, how, site)

@@ -25,6 +25,7 @@ from stripelint.interpreter import (
     attributes,
     branches,
     containers,
+    floats,
     functions,
     operators,
     scopes,
@@ -32,8 +33,6 @@ from stripelint.interpreter import (
 )
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State, merge
-from stripelint.libraries import settings
-from stripelint.libraries.stripe import floats
 from stripelint.syntax import ir
 
 
@@ -159,7 +158,7 @@ def _boolean(m: Machine, state: State, node: ir.BoolOp) -> Value:
         return undecided[0] if undecided else UNKNOWN
     if node.op == "and":
         return term("and", *undecided)
-    return settings.with_fallback(undecided) or operators.either(state, undecided)
+    return operators.with_fallback(undecided) or operators.either(state, undecided)
 
 
 def _choice(m: Machine, state: State, node: ir.Choice) -> Value:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Call
+from stripelint.graph.steps import Call, spelling
 from stripelint.graph.values import (
     NONE,
     UNBOUND,
+    UNKNOWN,
     Class,
     Const,
     Func,
@@ -32,16 +33,12 @@ from stripelint.interpreter import (
     hints,
     scopes,
     statements,
-    unresolved,
 )
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Exit, Frame, Machine, Outcomes
+from stripelint.interpreter.hooks import Outcomes
+from stripelint.interpreter.machine import Exit, Frame, Machine
 from stripelint.interpreter.program import Definition, instructions
 from stripelint.interpreter.state import State
-from stripelint.libraries import declared, known
-from stripelint.libraries.queues import tasks
-from stripelint.libraries.stores import queries
-from stripelint.libraries.stores import tables as store_facts
 from stripelint.syntax import ir
 
 MAX_DEPTH = 16
@@ -71,7 +68,7 @@ def define(m: Machine, state: State, node: ir.Function) -> Value:
     for thunk in reversed(node.decorators):
         if isinstance(thunk.value, ir.Attr) and thunk.value.name in ("setter", "deleter"):
             return state.variables.get(node.name, value)
-        mark = declared.decorator(m, state, thunk)
+        mark = m.hooks.decorator(m, state, thunk)
         decorator = mark or expressions.force(m, state, thunk)
         value = decorate(m, state, decorator, value, m.site(thunk))
     return value
@@ -94,7 +91,7 @@ def decorate(m: Machine, state: State, decorator: Value, value: Value, site: Sit
         inherited = tuple(mark for mark in value.marks if mark not in wrapper.marks)
         return replace(wrapper, marks=wrapper.marks + inherited)
     if not isinstance(decorator, Ref):
-        decorator = Ref("?." + unresolved.spelling(decorator), site=site)
+        decorator = Ref("?." + spelling(decorator), site=site)
     return replace(value, marks=(*value.marks, replace(decorator, site=decorator.site or site)))
 
 
@@ -131,13 +128,11 @@ def call(m: Machine, state: State, func: Func, arguments: Arguments, site: Site)
         return [
             (state, Partial(func, tuple(arguments.positional), tuple(arguments.keywords.items())))
         ]
-    if (outcomes := declared.call(m, state, func, arguments, site)) is not None:
-        return outcomes
-    arguments = tasks.with_task_self(func, arguments)
+    arguments = m.hooks.passed(m, state, func, arguments) or arguments
     variables = state.variables
     exits = enter(m, state, func, arguments, site, _keep_yielded if function.is_generator else None)
     if exits is None:
-        result = unresolved.record(m, state, function.name, arguments, site, over_budget=True)
+        result = m.hooks.unfollowed(m, state, func, arguments, site) or UNKNOWN
         returns = function.returns
         return [(state, hints.refine(m, func.scope, returns, result) if returns else result)]
     outcomes = []
@@ -177,26 +172,19 @@ def enter(
     state.variables = _bind(m, state, func, arguments)
     cells = dict(state.variables) if function.has_closures else None
     context = m.context._replace(calls=(*m.context.calls, Call(site, function)))
-    if retry := func.mark(*known.RETRY_DECORATORS):
-        context = context._replace(attempt=retry.site)
     frame = Frame(func.scope.path, func.scope, func, cells, on_yield)
+
+    def body(inner: State) -> list[State]:
+        return statements.block(m, function.body, [inner])
+
     m.active.append(func)
     try:
         with m.collecting() as exits, m.within(context, frame):
-            declared.guard(m, state, func)
-            if transaction := func.mark(*store_facts.TRANSACTIONS):
-                done = queries.inside(
-                    m, state, transaction, site_of(func), lambda s: _body(m, func, s)
-                )
-            else:
-                done = _body(m, func, state)
+            done = m.hooks.around(m, state, func, body) if func.marks else None
+            done = body(state) if done is None else done
     finally:
         m.active.pop()
     return [*exits, *(Exit("return", each) for each in done)]
-
-
-def _body(m: Machine, func: Func, state: State) -> list[State]:
-    return statements.block(m, func.function.body, [state])
 
 
 def _within_budget(m: Machine, func: Func) -> bool:

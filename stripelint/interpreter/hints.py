@@ -15,12 +15,9 @@ from stripelint.graph.values import (
     sources,
     term,
 )
-from stripelint.interpreter import classes, scopes
+from stripelint.interpreter import classes, floats, scopes
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import REST
-from stripelint.libraries import known
-from stripelint.libraries.stores import models, rows
-from stripelint.libraries.stripe import floats
+from stripelint.interpreter.state import NOWHERE, REST
 from stripelint.syntax import ir
 
 _TRANSPARENT = ("Optional", "Annotated", "Union", "Mapped", "Final", "ClassVar", "|")
@@ -46,9 +43,10 @@ def named_type(declared: Value | None) -> Value | None:
 
 
 def instance_of(m: Machine, declared: Value | None, unknown: Value) -> Value:
-    match named_type(declared):
-        case Class() as cls if store := models.store_of(m, cls):
-            return rows.somewhere(store.name, models.resource_of(m, cls), unknown)
+    kind = named_type(declared)
+    if modelled := m.hooks.typed(m, NOWHERE, kind, unknown):
+        return modelled
+    match kind:
         case Class() as cls if not classes.derives_from(m, cls, "Protocol", "TypedDict", "Enum"):
             subject = classes.unbuilt(cls)
             if classes.derives_from(m, cls, "BaseModel") and sources(unknown):
@@ -56,6 +54,4 @@ def instance_of(m: Machine, declared: Value | None, unknown: Value) -> Value:
             return subject
         case Ref(name="builtins.float"):
             return term("float", unknown)
-        case Ref() as library if library.name.startswith(known.CLIENT_TYPES):
-            return Ref(f"{library.name}()", sources=sources(unknown))
     return unknown

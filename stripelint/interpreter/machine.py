@@ -11,6 +11,7 @@ from stripelint.declarations import Declarations
 from stripelint.graph.steps import Context, Failure, Step, Usage, Use
 from stripelint.graph.values import NONE, Caught, Const, Func, Object, Payload, Site, Value
 from stripelint.interpreter import state as states
+from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.program import Program
 from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import SHARED, State
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 S = TypeVar("S", bound=Step)
 T = TypeVar("T")
 
-Outcomes: TypeAlias = list[tuple[State, Value]]
 How: TypeAlias = Literal["return", "raise", "break", "continue"]
 
 MAX_STATES = 10
@@ -92,10 +92,11 @@ class Machine:
     run: Run
     frame: Frame
 
-    def __init__(self, program: Program, declarations: Declarations) -> None:
+    def __init__(self, program: Program, declarations: Declarations, hooks: Hooks) -> None:
         self.program = program
         self.project = program.project
         self.declarations = declarations
+        self.hooks = hooks
         self.context = Context()
         self.exits: list[Exit] = []
         self.active: list[Func] = []

@@ -16,9 +16,9 @@ from stripelint.graph.values import (
     Digest,
     Object,
     PerType,
-    Request,
     Result,
     Seq,
+    Setting,
     SignatureMatch,
     Site,
     Summed,
@@ -38,8 +38,6 @@ from stripelint.graph.values import (
 from stripelint.interpreter import containers
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries.stdlib import memory
-from stripelint.libraries.web import exchange
 
 MAX_TEXT = 20_000
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": operator.sub}
@@ -199,17 +197,9 @@ def _presence(value: Value) -> Value | None:
 
 
 def _membership(m: Machine, state: State, key: Value, container: Value, site: Site) -> Value | None:
-    if memory.is_store(container, key):
-        return memory.read(m, state, container, key, site)
+    if modelled := m.hooks.contains(m, state, container, key, site):
+        return modelled
     name = text_of(key)
-    if name is not None and isinstance(container, Request):
-        return exchange.request_item(m, state, container, name, site)
-    if (
-        name in ("Item", "Items")
-        and isinstance(container, Result)
-        and isinstance(container.step, Effect)
-    ):
-        return containers.item(m, state, container, key, site)
     if name is not None and isinstance(container, Object) and name in container.fields:
         return Const(True)
     return None
@@ -222,3 +212,11 @@ def signature_match(left: Value, right: Value, site: Site, constant_time: bool) 
         if digest and not is_length and not isinstance(other, Const):
             return SignatureMatch(digest, constant_time, site)
     return None
+
+
+def with_fallback(operands: list[Value]) -> Value | None:
+    """`os.getenv("A") or "literal"` is a setting with that default."""
+    first, last = operands[0], operands[-1]
+    if not (isinstance(first, Setting) and isinstance(last, Setting | Const)):
+        return None
+    return Setting(first.name, last.default if isinstance(last, Setting) else last, first.site)

@@ -9,21 +9,9 @@ tables, `startswith` and `getattr` with a built name need no special handling.
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-from stripelint.graph.values import Const, PerType, Site
-from stripelint.libraries.stripe import stripe_api
+from stripelint.graph.values import OTHER, Const, PerType, Site
 
 T = TypeVar("T", bound=Hashable)
-
-OTHER = "(other)"
-"""Stands for the event types that Stripe has yet to invent."""
-
-
-def every_type() -> tuple[str, ...]:
-    return (OTHER, *sorted(stripe_api.event_types()))
-
-
-def is_stripe_type(text: str) -> bool:
-    return text in stripe_api.event_types() or text in stripe_api.thin_event_types()
 
 
 class Scenarios:
@@ -35,7 +23,7 @@ class Scenarios:
         self.waiting: list[tuple[str, ...]] = []
         self.named: dict[str, Site | None] = {}
         """Each string that the type was compared with, and where it is written."""
-        self._open = OTHER in types
+        self._listed = frozenset(types) if OTHER in types else None
 
     def advance(self) -> bool:
         if not self.waiting:
@@ -49,7 +37,7 @@ class Scenarios:
         if not isinstance(text, str) or not text or text in self.named:
             return
         self.named[text] = literal.site
-        if self._open and text not in stripe_api.event_types():
+        if self._listed is not None and text not in self._listed:
             self.waiting.append((text,))
 
     def decide(self, value: PerType, question: Callable[[object], T]) -> T:

@@ -11,8 +11,7 @@ from stripelint.graph.values import UNBOUND, Class, Const, Module, Object, Ref, 
 from stripelint.interpreter import expressions, functions, hints, statements
 from stripelint.interpreter.machine import Frame, Machine
 from stripelint.interpreter.program import Definition, instructions
-from stripelint.interpreter.state import merge
-from stripelint.libraries.web import exchange
+from stripelint.interpreter.state import NOWHERE, merge
 from stripelint.project import ModuleRef
 from stripelint.syntax import ir
 
@@ -88,7 +87,7 @@ def imported(m: Machine, node: ir.Import) -> Value:
         return Unknown(node.target)
     if module is None:
         name = f"{node.module}.{node.name}" if node.name else node.module
-        return exchange.proxied(Ref(name))
+        return m.hooks.reference(m, NOWHERE, Ref(name)) or Ref(name)
     return module_member(m, module, node.name) if node.name else Module(module)
 
 

@@ -24,7 +24,6 @@ from stripelint.graph.values import (
     join,
     text_of,
 )
-from stripelint.libraries.web import frameworks
 
 # Keys of an object's fields that no attribute or dictionary key is expected to use.
 ITEMS = "$items"
@@ -134,6 +133,10 @@ class State:
         )
 
 
+NOWHERE = State(())
+"""For a question whose answer is the same on every path."""
+
+
 def merge(states: Iterable[State]) -> State:
     first, *others = states
     for other in others:
@@ -183,9 +186,7 @@ def describe(value: Value | None) -> Hashable:
     if not isinstance(value, _TELLING):
         return None
     if isinstance(value, Ref):
-        return (
-            value.site if value.last[:1].isupper() or value.last in frameworks.RESPONSES else None
-        )
+        return value.site if value.last[:1].isupper() or value.is_outcome else None
     if isinstance(value, Seq):
         return tuple(map(describe, value.items[:4])) if value.exact else None
     if isinstance(value, Object):

@@ -21,6 +21,7 @@ from stripelint.interpreter import (
     branches,
     calls,
     containers,
+    coroutines,
     expressions,
     functions,
     scopes,
@@ -28,12 +29,9 @@ from stripelint.interpreter import (
 )
 from stripelint.interpreter.machine import Exit, Machine
 from stripelint.interpreter.state import State, merge_alike
-from stripelint.libraries.exceptions import lineage
-from stripelint.libraries.stdlib import coroutines
 from stripelint.syntax import ir
 
 MAX_UNROLLED = 24
-_CRASH = Caught(lineage("TypeError"))
 _FORKING = (ir.Call, ir.If, ir.For, ir.While, ir.Try, ir.With)
 
 
@@ -66,7 +64,7 @@ def survivors(m: Machine, states: list[State]) -> list[State]:
     if len(alive) < len(states):
         for state in states:
             if state.crashed:
-                m.throw(state.fork(), _CRASH)
+                m.throw(state.fork(), Caught(m.hooks.lineage("TypeError")))
     return alive
 
 

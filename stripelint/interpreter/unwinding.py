@@ -7,6 +7,7 @@ from typing import cast
 
 from stripelint.graph.steps import Catch
 from stripelint.graph.values import (
+    ANY_EXCEPTION,
     NONE,
     Caught,
     Class,
@@ -25,8 +26,6 @@ from stripelint.interpreter import assignments, calls, classes, expressions, fun
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Exit, How, Machine
 from stripelint.interpreter.state import RESUME, Resume, State
-from stripelint.libraries import exceptions
-from stripelint.libraries.stores import queries
 from stripelint.syntax import ir
 
 _HANDLING = "$handling"
@@ -37,7 +36,7 @@ def raise_(m: Machine, state: State, node: ir.Raise) -> None:
     if node.value:
         value = expressions.evaluate(m, state, node.value)
     else:
-        value = state.variables.get(_HANDLING, Caught(exceptions.ANY))
+        value = state.variables.get(_HANDLING, Caught(ANY_EXCEPTION))
     for option in options(value):
         m.throw(state.fork(), option)
 
@@ -52,12 +51,12 @@ def lineage(m: Machine, exception: Value) -> tuple[str, ...]:
             bases = classes.library_bases(m, cls)
             return (
                 *own,
-                *(n for base in bases for n in exceptions.lineage(base.last)),
-                *exceptions.ANY,
+                *(n for base in bases for n in m.hooks.lineage(base.last)),
+                *ANY_EXCEPTION,
             )
         case Ref():
-            return exceptions.lineage(exception.last)
-    return exceptions.ANY
+            return m.hooks.lineage(exception.last)
+    return ANY_EXCEPTION
 
 
 def try_(m: Machine, node: ir.Try, states: list[State]) -> list[State]:
@@ -84,8 +83,8 @@ def _try_except(m: Machine, node: ir.Try, states: list[State]) -> list[State]:
     for handler, names in zip(node.handlers, clauses, strict=True):
         caught = [each for each in exits if each.how == "raise" and _matches(m, names, each.value)]
         exits[:] = [each for each in exits if not any(each is other for other in caught)]
-        if not caught and spare and not m.run.is_scratch and set(names).isdisjoint(exceptions.ANY):
-            caught = [Exit("raise", spare.fork(), Caught(exceptions.lineage(names[0])))]
+        if not caught and spare and not m.run.is_scratch and set(names).isdisjoint(ANY_EXCEPTION):
+            caught = [Exit("raise", spare.fork(), Caught(m.hooks.lineage(names[0])))]
         done += _handle(m, node, handler, names, caught)
     m.exits += exits
     return done
@@ -177,7 +176,8 @@ def _with(m: Machine, node: ir.With, state: State, manager: Value) -> list[State
         case Ref(name="contextlib.suppress()"):
             clause = ir.Except(node.line, node.column, None, None, [])
             return _suppress(m, clause, _class_names(Seq(manager.args)), lambda: body(state, NONE))
-    return queries.inside(m, state, manager, site, lambda inner: body(inner, manager))
+    done = m.hooks.manage(m, state, manager, site, lambda inner: body(inner, manager))
+    return body(state, manager) if done is None else done
 
 
 def _suppress(

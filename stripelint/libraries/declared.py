@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from stripelint.graph.steps import Effect
+from stripelint.graph.steps import Effect, spelling
 from stripelint.graph.values import Func, Ref, Site, Unknown, derived
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import expressions, unresolved
+from stripelint.interpreter import expressions
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Block, Hooks, Outcomes
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
 from stripelint.libraries.stripe import verification
@@ -27,7 +28,7 @@ def dotted_name(m: Machine, func: Func) -> str:
     return f"{m.project.dotted(func.scope.path)}.{func.function.qualname}"
 
 
-def decorator(m: Machine, state: State, thunk: ir.Thunk) -> Ref | None:
+def _decorator(m: Machine, state: State, thunk: ir.Thunk) -> Ref | None:
     """A mark to put in place of a decorator that is declared to verify or to de-duplicate."""
     declarations = m.declarations
     for mark, patterns in (
@@ -45,10 +46,10 @@ def _names_in(m: Machine, state: State, thunk: ir.Thunk) -> Iterator[str]:
     for node in (thunk.value, *(each for call in calls for each in (call.callee, *call.args))):
         if isinstance(node, ir.Name | ir.Attr):
             value = expressions.evaluate(m, state.fork(), node)
-            yield dotted_name(m, value) if isinstance(value, Func) else unresolved.spelling(value)
+            yield dotted_name(m, value) if isinstance(value, Func) else spelling(value)
 
 
-def guard(m: Machine, state: State, func: Func) -> None:
+def _guard(m: Machine, state: State, func: Func, body: Block) -> None:
     """Act on those marks, on the way into the function."""
     if (mark := func.mark(_VERIFIES)) and mark.site:
         event = verification.trust(m, state, mark.site)
@@ -82,3 +83,8 @@ def call(
     elif not names_match(declarations.harmless, name):
         return None
     return [(state, derived(*given))]
+
+
+def register(hooks: Hooks) -> None:
+    hooks.decorator.add(_decorator)
+    hooks.around.add(_guard)

@@ -1,5 +1,7 @@
 """The exception classes of libraries, by their last name, since import paths vary by version."""
 
+from stripelint.graph.values import ANY_EXCEPTION
+
 _PARENTS = {
     "JSONDecodeError": "ValueError",
     "UnicodeDecodeError": "ValueError",
@@ -21,7 +23,6 @@ _PARENTS = {
     ),
 }
 
-ANY = ("Exception", "BaseException")
 
 _STORE_ERRORS = (
     *("DatabaseError", "DBAPIError", "SQLAlchemyError", "Error", "PostgresError", "MySQLError"),
@@ -29,23 +30,30 @@ _STORE_ERRORS = (
     *("RedisError", "PeeweeException", "PrismaError", "FirebaseError", "PostgrestAPIError"),
 )
 
-STORE_FAULT = ("OperationalError", "InterfaceError", "OSError", "IOError", *_STORE_ERRORS, *ANY)
+STORE_FAULT = (
+    "OperationalError",
+    "InterfaceError",
+    "OSError",
+    "IOError",
+    *_STORE_ERRORS,
+    *ANY_EXCEPTION,
+)
 """Every clause that catches a store's outage."""
 
 DUPLICATE_KEY = (
     *("IntegrityError", "UniqueViolation", "UniqueViolationError", "DuplicateKeyError"),
     *("NotUniqueError", "AlreadyExists", "Conflict", "ConditionalCheckFailedException"),
     *_STORE_ERRORS,
-    *ANY,
+    *ANY_EXCEPTION,
 )
 
 NETWORK_FAULT = (
     *("ConnectionError", "Timeout", "TimeoutError", "TimeoutException", "RequestException"),
     *("HTTPError", "RequestError", "SMTPException", "ClientError", "OSError"),
-    *ANY,
+    *ANY_EXCEPTION,
 )
 
-STRIPE_FAULT = ("APIConnectionError", "APIError", "StripeError", *ANY)
+STRIPE_FAULT = ("APIConnectionError", "APIError", "StripeError", *ANY_EXCEPTION)
 """The errors after which nobody knows whether Stripe acted."""
 
 RAISING_CALLS = {
@@ -66,4 +74,4 @@ def lineage(name: str) -> tuple[str, ...]:
     names = [name]
     while parent := _PARENTS.get(names[-1]):
         names.append(parent)
-    return (*names, "BaseException") if name == "SystemExit" else (*names, *ANY)
+    return (*names, "BaseException") if name == "SystemExit" else (*names, *ANY_EXCEPTION)

@@ -37,10 +37,6 @@ RUNS_NOW = {
 
 RUNS_LATER = frozenset(("add_task", "submit", "start_new_thread", "spawn", "start_background_task"))
 THREADS = frozenset(("threading.Thread", "multiprocessing.Process", "threading.Timer"))
-SPAWNS_COROUTINE = frozenset(("create_task", "ensure_future"))
-AWAITS_COROUTINES = frozenset(
-    "gather wait wait_for as_completed TaskGroup run_until_complete".split()
-)
 
 TASK_DECORATORS = frozenset("task shared_task actor job db_task periodic_task background".split())
 TASK_SENDERS = frozenset("delay delay_on_commit send kiq defer defer_async enqueue".split())
@@ -83,10 +79,6 @@ JSON_LOADERS = frozenset(
     f"{p}.loads" for p in ("json", "orjson", "ujson", "simplejson", "flask.json")
 )
 JSON_DUMPERS = frozenset(name.replace(".loads", ".dumps") for name in JSON_LOADERS)
-PARSERS_OF_MODELS = frozenset(
-    ("model_validate", "model_validate_json", "parse_obj", "parse_raw", "model_construct")
-)
-DUMPERS_OF_MODELS = frozenset(("model_dump", "dict", "model_dump_json", "json"))
 CONTAINERS = {
     **dict.fromkeys(("defaultdict", "OrderedDict", "TTLCache", "LRUCache", "Counter"), "dict"),
     "deque": "list",

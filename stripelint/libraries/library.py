@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Effect, Query, Resource
+from stripelint.graph.steps import Effect, Query, Resource, spelling
 from stripelint.graph.values import (
     MAX_SOURCES,
     NONE,
@@ -29,21 +29,24 @@ from stripelint.graph.values import (
     Value,
     join,
     options,
+    sources,
     sources_of,
     term,
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import builtin_calls, containers, operators, unresolved
+from stripelint.interpreter import classes, containers, operators
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Answer, Hooks, Outcomes
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries import declared, effects, exceptions, http, known, settings
+from stripelint.libraries import declared, effects, exceptions, http, known, settings, unresolved
 from stripelint.libraries.queues import tasks
+from stripelint.libraries.stdlib import builtin_calls
 from stripelint.libraries.stores import queries, sessions
 from stripelint.libraries.stores import tables as facts
-from stripelint.libraries.stripe import stripe_calls, stripe_objects
-from stripelint.libraries.web import exchange
+from stripelint.libraries.stripe import stripe_calls
+from stripelint.libraries.web import exchange, frameworks
 
 _STATEMENT_PACKAGES = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
 
@@ -52,7 +55,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if exception := exceptions.RAISING_CALLS.get(callee.name):
         m.throw(state, Ref(exception))
         return []
-    result: Value | Outcomes | None = declared.call(m, state, callee.name, arguments, site)
+    result: Answer | None = declared.call(m, state, callee.name, arguments, site)
     for model in _MODELS:
         if result is not None:
             break
@@ -64,7 +67,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
 
 def _builtin(
     m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     if callee.package != "builtins" or callee.name.count(".") > 1:
         return None
     return builtin_calls.call(m, state, callee.name.removeprefix("builtins."), arguments, site)
@@ -124,7 +127,7 @@ def _json(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Sit
         return None
     if callee.name in known.JSON_DUMPERS:
         if "default" not in arguments.keywords:
-            stripe_objects.used_as_dict(m, first, "json.dumps()", site)
+            containers.used_as_dict(m, first, "json.dumps()", site)
         return term("json", state.freeze(first))
     if callee.name in known.JSON_LOADERS:
         return join(_loaded(m, state, each, site) for each in options(first))
@@ -169,7 +172,7 @@ def _file(handle: Value) -> Resource:
 
 def _store(
     m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     name, first = callee.last, arguments.get(0)
     if callee.name.endswith("()"):
         return None
@@ -213,7 +216,7 @@ def _receiver(callee: Ref) -> Ref:
 
 def _elsewhere(
     m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     """Calls that send something out, or start something."""
     name = callee.last
     if known.MAIL.fullmatch(callee.name):
@@ -251,7 +254,7 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
         isinstance(a, Payload | Body | Header | Request | Result) for a in atoms
     ):
         atoms = (
-            unresolved.record(m, state, unresolved.spelling(callee), arguments, site),
+            unresolved.record(m, state, spelling(callee), arguments, site),
             *atoms,
         )
     return Ref(
@@ -263,4 +266,31 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
         if callee.site
         else None,
         atoms[:MAX_SOURCES],
+        callee.last in frameworks.RESPONSES,
     )
+
+
+def _inherited(
+    m: Machine,
+    state: State,
+    cls: Class,
+    subject: Value,
+    name: str,
+    arguments: Arguments,
+    site: Site,
+) -> Outcomes | None:
+    for base in () if isinstance(subject, Class) else classes.library_bases(m, cls):
+        if known.MAIL.fullmatch(inherited := f"{base.name}().{name}"):
+            return call(m, state, Ref(inherited), arguments, site)
+    return None
+
+
+def _client(m: Machine, state: State, kind: Ref, unknown: Value) -> Value | None:
+    is_client = kind.name.startswith(known.CLIENT_TYPES)
+    return Ref(f"{kind.name}()", sources=sources(unknown)) if is_client else None
+
+
+def register(hooks: Hooks) -> None:
+    hooks.call.add(call, Ref)
+    hooks.inherited.add(_inherited)
+    hooks.typed.add(_client, Ref)

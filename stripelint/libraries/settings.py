@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Iterator
 
 from stripelint import guesses
-from stripelint.graph import logic
 from stripelint.graph.values import (
     Class,
     Const,
@@ -14,17 +13,16 @@ from stripelint.graph.values import (
     Setting,
     Site,
     Term,
-    Unknown,
     Value,
     join,
-    literals,
-    sources,
     term,
     text_of,
 )
 from stripelint.interpreter import classes, scopes
+from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import code_of
+from stripelint.interpreter.state import State
 from stripelint.libraries import known
 from stripelint.project import SourceError
 from stripelint.syntax import ir
@@ -54,7 +52,9 @@ def from_mapping(
     return None
 
 
-def from_class(m: Machine, cls: Class, name: str, found: Value | None, site: Site) -> Value | None:
+def _from_class(
+    m: Machine, state: State, cls: Class, name: str, found: Value | None, site: Site
+) -> Value | None:
     """A field of a pydantic settings class, which the environment overrides."""
     if not classes.derives_from(m, cls, "BaseSettings"):
         return None
@@ -70,42 +70,6 @@ def from_class(m: Machine, cls: Class, name: str, found: Value | None, site: Sit
     )
     is_float = classes.annotation(m, cls, name) == Ref("builtins.float")
     return term("float", setting) if is_float else setting
-
-
-def with_fallback(operands: list[Value]) -> Value | None:
-    """`os.getenv("A") or "literal"` is a setting with that default."""
-    first, last = operands[0], operands[-1]
-    if not (isinstance(first, Setting) and isinstance(last, Setting | Const)):
-        return None
-    return Setting(first.name, last.default if isinstance(last, Setting) else last, first.site)
-
-
-def in_production(value: Value) -> bool | None:
-    """The truth of a test of a debug flag or of the environment's name, on a live system."""
-    if isinstance(value, Term) and value.op == "not":
-        answer = in_production(value.args[0])
-        return None if answer is None else not answer
-    found = [name for atom in sources(value) if (name := _setting_name(atom))]
-    if len(found) != 1:
-        return None
-    subject = value.args[0] if isinstance(value, Term) and value.op in logic.COMPARISONS else value
-    compared = literals(value.args[1]) if isinstance(value, Term) and subject is not value else []
-    if guesses.is_debug_flag(found[0]):
-        if not compared:
-            return False
-        holds = any(str(each.value).lower() in ("false", "0", "no", "none") for each in compared)
-    elif compared and guesses.is_environment(found[0]):
-        holds = any(guesses.is_production(str(each.value)) for each in compared)
-    else:
-        return None
-    assert isinstance(value, Term)
-    return holds != (value.op in logic.NEGATED)
-
-
-def _setting_name(atom: Value) -> str | None:
-    if isinstance(atom, Unknown) and atom.path and guesses.is_debug_flag(atom.path[-1]):
-        return atom.path[-1]
-    return atom.name if isinstance(atom, Setting) else None
 
 
 def _configured(m: Machine, name: str, default: Value | None, site: Site) -> Value:
@@ -182,3 +146,21 @@ def _sets_item(node: ir.Instruction, name: str) -> bool:
         and isinstance(target.index, ir.Const)
         and target.index.value == name
     )
+
+
+def _attribute(
+    m: Machine, state: State, subject: Ref, name: str, site: Site, as_item: bool
+) -> Value | None:
+    return from_object(m, subject, name, site)
+
+
+def _item(
+    m: Machine, state: State, subject: Ref, key: Value, site: Site, default: Value | None
+) -> Value | None:
+    return from_mapping(m, subject, key, default, site)
+
+
+def register(hooks: Hooks) -> None:
+    hooks.attribute.add(_attribute, Ref)
+    hooks.item.add(_item, Ref)
+    hooks.default.add(_from_class)

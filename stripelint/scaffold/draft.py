@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stripelint import api
 from stripelint.config.targets import Target
 from stripelint.engine.analysis import deep_recursion, examine
-from stripelint.entrypoints.entries import Entry
+from stripelint.graph.entries import Entry
 from stripelint.mapping import scope_of, targets_of
 from stripelint.project import Project
 from stripelint.project.paths import ancestors, basename, is_within, join, parent

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from stripelint.delivery import fulfilment, work
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Verify
 from stripelint.graph.values import Setting, text_of
-from stripelint.interpreter.scenario import is_stripe_type
+from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.project import Project
 from stripelint.project.paths import ancestors, is_within
 from stripelint.suite import cases

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from stripelint import guesses
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Step, Verify
-from stripelint.interpreter.scenario import is_stripe_type
+from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import frameworks
 from stripelint.project.paths import ancestors
 from stripelint.suite.routes import Route

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.values import Site
 from stripelint.suite import by_hand, by_kit, cases, collection
 from stripelint.suite.addresses import Address, Directory, address

@@ -9,7 +9,7 @@ from stripelint import guesses
 from stripelint.delivery import fulfilment, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Step
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stripe import payments

@@ -5,8 +5,8 @@ import re
 
 from stripelint.delivery.flows import Flow
 from stripelint.graph.values import Site
-from stripelint.interpreter.scenario import is_stripe_type
 from stripelint.libraries.stripe import stripe_api
+from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.project import Project
 
 _SYNONYMS = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stripelint.delivery.integration import Integration
 from stripelint.entrypoints import launch
-from stripelint.entrypoints.entries import Entry, Role
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.values import Func, Ref, Site
 from stripelint.interpreter import classes, scopes
 from stripelint.interpreter.program import spellings

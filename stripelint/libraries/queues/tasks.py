@@ -22,18 +22,19 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import calls, containers, functions, scopes, unresolved
+from stripelint.interpreter import calls, containers, functions, scopes
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Answer, Block, Hooks, Outcomes
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects, known
+from stripelint.libraries import effects, known, unresolved
 from stripelint.syntax import ir
 
 
 def call_method(
     m: Machine, state: State, task: Func | Partial, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     """`task.delay(...)` and its relatives."""
     if name in known.TASK_SENDERS_WITH_OPTIONS:
         return detach(m, state, Kind.ENQUEUE, task, _unpacked(m, state, arguments, 0), site)
@@ -48,7 +49,7 @@ def call_method(
 
 def hand_over(
     m: Machine, state: State, receiver: str, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     """A method, on anything, that takes a function or a task's name to run."""
     if name == "delay" or name in known.TASK_SENDERS_WITH_OPTIONS:
         return detach(m, state, Kind.ENQUEUE, Const(receiver), arguments, site)
@@ -130,12 +131,12 @@ def _serialised(value: Value) -> Value:
     return replace(value, plain=True) if isinstance(value, Payload) else value
 
 
-def with_task_self(func: Func, arguments: Arguments) -> Arguments:
+def _with_task_self(m: Machine, state: State, func: Func, arguments: Arguments) -> Arguments | None:
     """Celery passes a bound task itself as the first argument."""
     mark = func.mark(*known.TASK_DECORATORS)
     if mark and is_true(mark.argument(None, "bind")):
         return arguments.preceded_by(Ref("celery.Task()"))
-    return arguments
+    return None
 
 
 def send_signal(
@@ -185,3 +186,19 @@ def _connected(m: Machine, path: str, signals: set[str]) -> Iterator[Func]:
 def _signals_of(mark: Ref) -> list[Site | None]:
     given = [each for arg in mark.args for each in getattr(arg, "items", (arg,))]
     return [mark.site, *(each.site for each in given if isinstance(each, Ref))]
+
+
+def _spawned(m: Machine, state: State, task: Func, arguments: Arguments, site: Site) -> Value:
+    return detach(m, state, Kind.BACKGROUND, task, arguments, site)
+
+
+def _retried(m: Machine, state: State, func: Func, body: Block) -> None:
+    if retry := func.mark(*known.RETRY_DECORATORS):
+        m.context = m.context._replace(attempt=retry.site)
+
+
+def register(hooks: Hooks) -> None:
+    hooks.method.add(call_method, Func, Partial)
+    hooks.passed.add(_with_task_self)
+    hooks.spawned.add(_spawned)
+    hooks.around.add(_retried)

@@ -15,12 +15,14 @@ from stripelint.graph.values import (
     sources,
 )
 from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import ITEMS, SHARED, State
 from stripelint.libraries.stores import tables
 
 
-def is_store(container: Value, key: Value) -> bool:
+def _is_store(container: Value, key: Value) -> bool:
     """Whether a container that starts empty and outlives the request is keyed by event data."""
     if not (isinstance(container, Object) and SHARED in container.fields):
         return False
@@ -42,28 +44,45 @@ def _effect(kind: Kind, container: Value, key: Value, site: Site) -> Effect:
     )
 
 
-def read(m: Machine, state: State, container: Value, key: Value, site: Site) -> Result:
+def _read(m: Machine, state: State, container: Value, key: Value, site: Site) -> Result | None:
+    if not _is_store(container, key):
+        return None
     return Result(m.emit(state, _effect(Kind.READ, container, key, site)))
 
 
-def write(m: Machine, state: State, container: Value, key: Value, value: Value, site: Site) -> None:
+def _write(
+    m: Machine, state: State, container: Value, key: Value, value: Value, site: Site
+) -> bool | None:
+    if not _is_store(container, key):
+        return None
     effect = _effect(Kind.INSERT, container, key, site)
     effect.conflict = Conflict.UPDATE
     effect.values = effect.updates = {"value": state.freeze(value)}
     m.emit(state, effect)
+    return True
 
 
-def call_method(
-    m: Machine,
-    state: State,
-    container: Value,
-    name: str,
-    key: Value,
-    value: Value | None,
-    site: Site,
-) -> Value:
+def _item(
+    m: Machine, state: State, container: Object, key: Value, site: Site, default: Value | None
+) -> Value | None:
+    return _read(m, state, container, key, site)
+
+
+def _method(
+    m: Machine, state: State, container: Object, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    key = arguments.get(0)
+    if key is None or not _is_store(container, key):
+        return None
     if name in ("add", "append", "setdefault"):
-        write(m, state, container, key, value or NONE, site)
+        _write(m, state, container, key, arguments.get(1, "default") or NONE, site)
     elif name in ("remove", "discard", "pop"):
         m.emit(state, _effect(Kind.DELETE, container, key, site))
-    return read(m, state, container, key, site) if name in ("get", "setdefault") else derived(key)
+    return _read(m, state, container, key, site) if name in ("get", "setdefault") else derived(key)
+
+
+def register(hooks: Hooks) -> None:
+    hooks.item.add(_item, Object)
+    hooks.contains.add(_read, Object)
+    hooks.set_item.add(_write, Object)
+    hooks.method.add(_method, Object)

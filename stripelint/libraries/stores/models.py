@@ -5,8 +5,9 @@ from __future__ import annotations
 from stripelint.graph.steps import Resource
 from stripelint.graph.values import Class, Ref, Value, text_of
 from stripelint.graph.vocabulary import Store
-from stripelint.interpreter import classes, hints
+from stripelint.interpreter import classes
 from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
 from stripelint.libraries.stores import tables
 
 _FIELD_ENDINGS = ("Field", "Column", "column", "ForeignKey", "relationship", "Relationship")
@@ -47,15 +48,11 @@ def is_field(value: Value) -> bool:
     )
 
 
-def holds_float(m: Machine, cls: Class, name: str) -> bool:
-    field = classes.member(m, cls, name)
-    if isinstance(field, Ref):
-        kinds = {each.last for each in (field, *field.args) if isinstance(each, Ref)}
-        if kinds & {"Numeric", "DECIMAL", "DecimalField"}:
-            return False
-        if kinds & {"Float", "FloatField", "REAL", "Double"}:
-            return True
-    return hints.named_type(classes.annotation(m, cls, name)) == Ref("builtins.float")
+def holds_float(m: Machine, state: State, field: Ref) -> bool | None:
+    kinds = {each.last for each in (field, *field.args) if isinstance(each, Ref)}
+    if kinds & {"Numeric", "DECIMAL", "DecimalField"}:
+        return False
+    return True if kinds & {"Float", "FloatField", "REAL", "Double"} else None
 
 
 def primary_key(m: Machine, cls: Class) -> str:

@@ -25,11 +25,12 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Arg, Gives, Kind, Op, Store
-from stripelint.interpreter import branches, classes, unresolved
+from stripelint.interpreter import branches, classes
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Answer
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects
+from stripelint.libraries import effects, unresolved
 from stripelint.libraries.stores import clauses, models, rows, tables
 
 _COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "==", "is_null": "=="}
@@ -49,7 +50,7 @@ def manager(m: Machine, cls: Class, name: str) -> Query | None:
 
 def model_method(
     m: Machine, state: State, cls: Class, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     """A query that starts on the model class itself, as in Beanie, Tortoise and peewee."""
     if query := manager(m, cls, name):
         return call_method(m, state, query, "__call__", arguments, site)
@@ -67,7 +68,7 @@ def start(store: Store, resource: str = "") -> Query:
 
 def call_method(
     m: Machine, state: State, query: Query, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     store = tables.STORES[query.store]
     op = store.ops.get(name)
     if op is None:

@@ -28,7 +28,8 @@ from stripelint.graph.values import (
 from stripelint.graph.vocabulary import Conflict, Gives, Kind
 from stripelint.interpreter import attributes, calls, classes, containers, scopes, strings
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Answer
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, known
 from stripelint.libraries.stores import clauses, models, queries
@@ -68,10 +69,6 @@ def take(result: Result, gives: Gives) -> Result:
     if gives is Gives.VALUE and step.selected and step.selected[0] not in ("*", "1", "id"):
         return Result(step, step.selected[:1])
     return Result(step, (ROWS,) if gives is Gives.ROWS else ())
-
-
-def element(value: Result) -> Result | None:
-    return Result(value.step, (ELEMENT,)) if value.path == (ROWS,) else None
 
 
 def index(row: Result, key: Value) -> Value | None:
@@ -118,7 +115,7 @@ def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item:
 
 def call_method(
     m: Machine, state: State, row: Result, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     step = row.step
     assert isinstance(step, Effect)
     is_whole = all(part.startswith("$") for part in row.path)
@@ -156,7 +153,7 @@ def call_method(
 
 def _on_relation(
     m: Machine, state: State, row: Result, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     """`order.payments.create(...)`, `user.groups.add(...)`, `order.items.append(...)`."""
     step = row.step
     assert isinstance(step, Effect)
@@ -260,7 +257,7 @@ def insert(m: Machine, state: State, instance: Object, site: Site, conflict: Con
 
 def write_method(
     m: Machine, state: State, subject: Value, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     """`save` and `delete` on a row or a model instance."""
     if isinstance(subject, Object) and is_new(m, state, subject):
         if name not in facts.SAVES:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Effect, Query, Resource
+from stripelint.graph.steps import Effect, Query, Resource, path_of, spelling
 from stripelint.graph.values import (
     NONE,
     Class,
@@ -25,9 +25,10 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Conflict, Kind, Store
-from stripelint.interpreter import containers, unresolved
+from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Answer, Outcomes
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
 from stripelint.libraries.stores import models, queries, raw_sql, rows
@@ -39,7 +40,7 @@ _ENDINGS = {"commit": Kind.COMMIT, "flush": Kind.FLUSH, "rollback": Kind.ROLLBAC
 
 def call_method(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     if name in facts.RUNS_STATEMENT and (
         result := _execute(m, state, receiver, name, arguments, site)
     ):
@@ -119,7 +120,7 @@ def _with_parameters(state: State, query: Query, rest: Arguments) -> Query:
 
 def _on_unit_of_work(
     m: Machine, state: State, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     """SQLAlchemy's session, and Firestore's transactions and batches."""
     first = arguments.get(0)
     if first is None:
@@ -162,8 +163,8 @@ def _on_unit_of_work(
 
 def _on_client(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
-    path = unresolved.path_of(receiver)
+) -> Answer | None:
+    path = path_of(receiver)
     if len(path) > 1 and path[-1] in facts.DJANGO.managers and path[-2][:1].isupper():
         # A model that a library defines.
         query = queries.start(facts.DJANGO, path[-2])
@@ -181,7 +182,7 @@ def _store_of(receiver: Value, method: str, arguments: Arguments) -> Store | Non
             typed = isinstance(receiver, Ref) and f"{receiver.name}.".startswith(store.packages)
             if typed or method in store.openers:
                 return store
-    if method in facts.REDIS.ops and "redis" in unresolved.spelling(receiver).lower():
+    if method in facts.REDIS.ops and "redis" in spelling(receiver).lower():
         return facts.REDIS
     return None
 
@@ -192,4 +193,4 @@ def _resource_name(receiver: Value) -> str:
         given = receiver.argument(0, "name")
         default = getattr(given, "default", None)
         return text_of(given) or text_of(default) or getattr(given, "name", "") or receiver.last
-    return unresolved.spelling(receiver).rpartition(".")[2]
+    return spelling(receiver).rpartition(".")[2]

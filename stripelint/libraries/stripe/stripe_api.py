@@ -13,6 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from stripelint.graph.values import OTHER
+
 
 @dataclass(frozen=True)
 class Method:
@@ -172,3 +174,11 @@ def _path_templates() -> dict[tuple[str, int], list[list[str]]]:
         segments = path.split("/")
         templates.setdefault((verb, len(segments)), []).append(segments)
     return templates
+
+
+def every_type() -> tuple[str, ...]:
+    return (OTHER, *sorted(event_types()))
+
+
+def is_stripe_type(text: str) -> bool:
+    return text in event_types() or text in thin_event_types()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from msgspec.structs import replace
 
@@ -13,18 +13,21 @@ from stripelint.graph.values import (
     Const,
     Path,
     Payload,
+    Request,
     Result,
     Seq,
+    SignatureMatch,
     Site,
+    Unknown,
     Value,
     derived,
-    options,
 )
 from stripelint.interpreter import attributes, containers, strings
 from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries.stripe import payments, stripe_api, stripe_calls
+from stripelint.libraries.stripe import payments, stripe_api, stripe_calls, verification
 
 SNAPSHOT = ("data", "object")
 EVERY_PAGE = "$pages"
@@ -74,7 +77,7 @@ def call_method(
     m: Machine, state: State, subject: Payload | Result, name: str, arguments: Arguments, site: Site
 ) -> Value | None:
     if name in payments.DICT_METHODS:
-        used_as_dict(m, subject, f".{name}()", site)
+        containers.used_as_dict(m, subject, f".{name}()", site)
     if name in ("get", "pop") and (key := arguments.get(0)):
         return containers.item(m, state, subject, key, site, arguments.get(1) or NONE)
     if name in _CONVERTERS:
@@ -98,19 +101,6 @@ def _own_method(m: Machine, subject: Payload | Result, name: str) -> stripe_api.
         return stripe_api.legacy_method(payments.CREATED_THROUGH_LISTS[subject.path[-1]])
     typed = type_of(subject, m.run.scenarios.types)
     return stripe_api.instance_method(typed.object, name) if typed and typed.object else None
-
-
-def used_as_dict(m: Machine, value: Value, how: str, site: Site) -> None:
-    for option in options(value):
-        if is_sdk_object(option):
-            m.use("dict", option, how, site)
-
-
-def is_sdk_object(value: Value) -> bool:
-    from_stripe = isinstance(value, Payload) or (
-        isinstance(value, Result) and isinstance(value.step, StripeCall)
-    )
-    return from_stripe and isinstance(value, Payload | Result) and not value.plain
 
 
 def is_whole_response(value: Value) -> bool:
@@ -155,3 +145,31 @@ def _walk(typed: Typed, path: Path) -> Typed | None:
         else:
             return None
     return typed
+
+
+def _is_from_stripe(value: Value) -> TypeGuard[Payload | Result]:
+    return isinstance(value, Payload) or (
+        isinstance(value, Result) and isinstance(value.step, StripeCall)
+    )
+
+
+def _attribute(
+    m: Machine, state: State, subject: Value, name: str, site: Site, as_item: bool
+) -> Value | None:
+    if name == "object" and (snapshot := stored_snapshot(m, subject)):
+        return snapshot
+    return field(m, state, subject, name, site) if _is_from_stripe(subject) else None
+
+
+def _method(
+    m: Machine, state: State, subject: Value, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    if not _is_from_stripe(subject):
+        return None
+    return call_method(m, state, subject, name, arguments, site)
+
+
+def register(hooks: Hooks) -> None:
+    hooks.attribute.add(_attribute, Payload, Result, Unknown, Request)
+    hooks.method.add(_method, Payload, Result)
+    hooks.branched.add(verification.by_hand, SignatureMatch)

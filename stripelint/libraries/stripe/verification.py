@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from stripelint.graph import logic
 from stripelint.graph.steps import Verify
-from stripelint.graph.values import Const, Payload, Site, Value
+from stripelint.graph.values import FALSE, Const, Payload, SignatureMatch, Site, Value
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
@@ -48,3 +49,20 @@ def _passed(m: Machine, state: State, step: Verify) -> Payload:
     m.notice_webhook()
     state.verified = True
     return Payload(m.run.origins.setdefault(step.site, step), plain=step.how == "trusted")
+
+
+def by_hand(m: Machine, holds: State, match: SignatureMatch, fails: State, value: Value) -> None:
+    """The arm that a mismatch cannot take is the verified one."""
+    on_mismatch = logic.truth_if(value, match, FALSE)
+    verified, rejected = (fails, holds) if on_mismatch else (holds, fails)
+    verified.verified = rejected.diverted = True
+    m.emit(
+        verified,
+        Verify(
+            site=match.site,
+            how="hmac",
+            payload=match.digest.message,
+            secret=match.digest.secret,
+            constant_time=match.constant_time,
+        ),
+    )

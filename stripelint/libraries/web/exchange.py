@@ -8,6 +8,7 @@ from stripelint.graph.steps import Parse, Resource, Unresolved
 from stripelint.graph.values import (
     NONE,
     Body,
+    Class,
     ClientInput,
     Const,
     Header,
@@ -28,7 +29,8 @@ from stripelint.graph.values import (
 )
 from stripelint.interpreter import attributes, calls, classes, containers
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Answer, Hooks
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import rows
 from stripelint.libraries.stripe import verification
@@ -39,15 +41,13 @@ RESPONSE = Ref("$response")
 VIEW_METHOD = "$view"
 
 
-def proxied(value: Value) -> Value:
+def _proxied(m: Machine, state: State, value: Ref) -> Value | None:
     """The request or the user, for the names through which frameworks offer them."""
-    if isinstance(value, Ref) and value.name in frameworks.REQUEST_PROXIES:
+    if value.name in frameworks.REQUEST_PROXIES:
         return Request(*frameworks.REQUEST_PROXIES[value.name])
-    if isinstance(value, Ref) and frameworks.CURRENT_REQUEST.fullmatch(value.name):
+    if frameworks.CURRENT_REQUEST.fullmatch(value.name):
         return Request("lambda")
-    if isinstance(value, Ref) and value.name in frameworks.USER_PROXIES:
-        return _user()
-    return value
+    return _user() if value.name in frameworks.USER_PROXIES else None
 
 
 def _user() -> Value:
@@ -69,7 +69,9 @@ def header(m: Machine, name: str) -> Value:
     return Header(name.lower())
 
 
-def request_attribute(m: Machine, state: State, request: Request, name: str, site: Site) -> Value:
+def request_attribute(
+    m: Machine, state: State, request: Request, name: str, site: Site, as_item: bool = False
+) -> Value:
     if request.path:
         return attributes.extended(Unknown("request", request.path), name)
     if name in frameworks.PARSED_BODY or (
@@ -119,9 +121,11 @@ def request_method(
 
 
 def inherited_method(
-    m: Machine, state: State, view: Value, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+    m: Machine, state: State, cls: Class, view: Value, name: str, arguments: Arguments, site: Site
+) -> Answer | None:
     """What a class-based view gets from its framework."""
+    if isinstance(view, Class):
+        return None
     if name in frameworks.STATUS_SETTERS and arguments.positional:
         state.store(RESPONSE, "status_code", arguments.positional[0])
         return NONE
@@ -171,3 +175,27 @@ def _statuses(state: State, value: Value, framework: str) -> list[int | None]:
 def _codes(value: Value) -> list[int | None]:
     codes: list[int | None] = [c.value for c in literals(value) if isinstance(c.value, int)]
     return codes or [None]
+
+
+def _status(
+    m: Machine, state: State, owner: Ref, name: str, site: Site, as_item: bool
+) -> Value | None:
+    status = frameworks.status_constant(owner.name, name)
+    return Const(status) if status else None
+
+
+def _item(
+    m: Machine, state: State, request: Request, key: Value, site: Site, default: Value | None = None
+) -> Value | None:
+    name = text_of(key)
+    return None if name is None else request_item(m, state, request, name, site)
+
+
+def register(hooks: Hooks) -> None:
+    hooks.reference.add(_proxied, Ref)
+    hooks.attribute.add(request_attribute, Request)
+    hooks.attribute.add(_status, Ref)
+    hooks.item.add(_item, Request)
+    hooks.contains.add(_item, Request)
+    hooks.method.add(request_method, Request)
+    hooks.inherited.add(inherited_method)

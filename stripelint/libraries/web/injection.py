@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from stripelint import guesses
-from stripelint.entrypoints.entries import Entry
+from stripelint.graph.entries import Entry
 from stripelint.graph.values import (
     Body,
     Class,
@@ -27,7 +27,8 @@ from stripelint.graph.values import (
 )
 from stripelint.interpreter import calls, classes, hints, scopes
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Outcomes
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import REST, State, merge
 from stripelint.libraries.web import exchange, frameworks
 from stripelint.syntax import ir

@@ -6,8 +6,8 @@ from dataclasses import replace
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.engine.analysis import Examination
-from stripelint.entrypoints.entries import Entry
 from stripelint.findings import Confidence, Finding
+from stripelint.graph.entries import Entry
 from stripelint.report.map import (
     attribution,
     effects,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import Role
+from stripelint.graph.entries import Role
 from stripelint.graph.steps import Parse, Verify
 from stripelint.report.map import effects
 from stripelint.report.map.data import Mark

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.entrypoints.entries import Role
+from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, Unresolved, Verify
 from stripelint.graph.values import Body, Header, Payload, Request, sources
 from stripelint.graph.vocabulary import Kind

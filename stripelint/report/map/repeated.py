@@ -7,7 +7,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.guards import Strength
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.repeats import Redelivery
-from stripelint.entrypoints.entries import Role
+from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, StripeCall
 from stripelint.graph.values import Union, Value
 from stripelint.graph.vocabulary import Conflict, Kind

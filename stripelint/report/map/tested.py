@@ -1,7 +1,7 @@
 """Which cases the project's tests put each handler through."""
 
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import Entry
+from stripelint.graph.entries import Entry
 from stripelint.report.map.data import Note, Tested, Trial
 from stripelint.report.map.marks import note
 from stripelint.suite.audit import Verdict, audit, handlers

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Query
+from stripelint.graph.steps import Query, is_sdk_object
 from stripelint.graph.values import (
     NONE,
     TRUE,
@@ -39,20 +39,20 @@ from stripelint.interpreter import (
     branches,
     classes,
     containers,
+    floats,
     operators,
     scopes,
 )
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Answer
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import settings
 from stripelint.libraries.stores import queries
-from stripelint.libraries.stripe import floats, payments, stripe_objects
+from stripelint.libraries.stripe import payments
 
 
-def call(
-    m: Machine, state: State, name: str, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+def call(m: Machine, state: State, name: str, arguments: Arguments, site: Site) -> Answer | None:
     first, second = arguments.get(0), arguments.get(1)
     if isinstance(first, Query) and name in ("list", "len", "bool", "any", "next", "sorted"):
         first = queries.read_now(m, state, first, site)
@@ -130,7 +130,7 @@ def call(
 
 def _dict(m: Machine, state: State, first: Value | None, arguments: Arguments, site: Site) -> Value:
     if isinstance(first, Payload | Result | Request) and not arguments.keywords:
-        stripe_objects.used_as_dict(m, first, "dict()", site)
+        containers.used_as_dict(m, first, "dict()", site)
         return first if isinstance(first, Request) else replace(first, plain=True)
     return containers.new_dict(containers.entries(state, first or NONE), arguments.record())
 
@@ -192,10 +192,8 @@ def _hasattr(m: Machine, state: State, subject: Value, key: Value, site: Site) -
     name = text_of(key) or ""
     if isinstance(subject, Payload | Result) and name in payments.DICT_METHODS:
         return _is_dict(m, subject, site)
-    if name == "to_dict" and (
-        isinstance(subject, Payload) or stripe_objects.is_sdk_object(subject)
-    ):
-        return Const(stripe_objects.is_sdk_object(subject))
+    if name == "to_dict" and (isinstance(subject, Payload) or is_sdk_object(subject)):
+        return Const(is_sdk_object(subject))
     return TRUE if _has(m, state, subject, name) else UNKNOWN
 
 
@@ -218,7 +216,7 @@ def _isinstance(m: Machine, subject: Value, kind: Value, site: Site) -> Value:
 
 
 def _is_dict(m: Machine, subject: Payload | Result, site: Site) -> Value:
-    if stripe_objects.is_sdk_object(subject):
+    if is_sdk_object(subject):
         is_new = m.project.sdk(site.path).at_least(payments.OBJECTS_ARE_NOT_DICTS)
         return UNKNOWN if is_new is None else Const(not is_new)
     return TRUE if isinstance(subject, Payload) and len(subject.path) < 3 else UNKNOWN

@@ -10,6 +10,7 @@ from stripelint.graph.values import (
     MAX_TERM_DEPTH,
     Class,
     Const,
+    Ref,
     Result,
     Site,
     Term,
@@ -20,9 +21,9 @@ from stripelint.graph.values import (
     derived,
     term,
 )
-from stripelint.interpreter import operators
+from stripelint.interpreter import classes, hints, operators
 from stripelint.interpreter.machine import Machine
-from stripelint.libraries.stores import models
+from stripelint.interpreter.state import NOWHERE
 from stripelint.project import SourceError
 
 _KEEPS_FLOAT = frozenset(("+", "-", "*", "/", "abs", "or", "min", "max"))
@@ -80,10 +81,17 @@ def is_float(m: Machine, value: Value) -> bool:
         case Result(step=Effect(resource=Resource(model=Class() as model))) if (
             len(own := [part for part in value.path if not part.startswith("$")]) == 1
         ):
-            return models.holds_float(m, model, own[0])
+            return is_float_field(m, model, own[0])
         case Result(step=Effect() | Unresolved(), path=(*_, name)) | Unknown(path=(*_, name)):
             return m.memo(("float", name), lambda: _is_always_declared_float(m, name), False)
     return False
+
+
+def is_float_field(m: Machine, cls: Class, name: str) -> bool:
+    known = m.hooks.holds_float(m, NOWHERE, classes.member(m, cls, name))
+    if known is not None:
+        return known
+    return hints.named_type(classes.annotation(m, cls, name)) == Ref("builtins.float")
 
 
 def _is_always_declared_float(m: Machine, name: str) -> bool:

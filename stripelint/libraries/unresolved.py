@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from stripelint import guesses
-from stripelint.graph.steps import Effect, Query, Unresolved
+from stripelint.graph.steps import Effect, Query, Unresolved, path_of, spelling
 from stripelint.graph.values import (
     CHANGED,
     NONE,
-    Class,
     Func,
-    Object,
     Path,
-    Ref,
     Result,
     Setting,
     Site,
@@ -23,7 +20,8 @@ from stripelint.graph.values import (
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import classes, containers, functions, strings
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine, Outcomes
+from stripelint.interpreter.hooks import Answer, Hooks, Outcomes
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import Definition, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import declared, effects, exceptions, known
@@ -36,32 +34,12 @@ MAX_NAMESAKES = 8
 _NOT_TELLING = frozenset("self cls service services svc repo repository manager client get".split())
 
 
-def path_of(value: Value) -> Path:
-    """The names through which a value was reached, as far as they are known."""
-    match value:
-        case Ref():
-            return tuple(part.removesuffix("()") for part in value.name.split("."))
-        case Unknown():
-            return (value.name, *value.path) if value.name else value.path
-        case Result(step=Unresolved() as step):
-            return (step.name, *value.path)
-        case Result():
-            return value.path
-        case Object(cls=Class() as cls) | (Class() as cls):
-            return (cls.name,)
-    return ()
-
-
-def spelling(value: Value) -> str:
-    return ".".join(path_of(value))
-
-
 def call(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Outcomes:
     """`receiver.name(...)`, or `receiver(...)` when the name is empty."""
     path = (*path_of(receiver), name) if name else path_of(receiver) or ("?",)
-    result: Value | Outcomes | None = declared.call(m, state, ".".join(path), arguments, site)
+    result: Answer | None = declared.call(m, state, ".".join(path), arguments, site)
     if result is None and name:
         result = _recognised(m, state, receiver, path, arguments, site)
 
@@ -72,7 +50,7 @@ def call(
 
 def _recognised(
     m: Machine, state: State, receiver: Value, path: Path, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+) -> Answer | None:
     name = path[-1]
     if name in known.LOG_METHODS:
         return NONE
@@ -131,6 +109,13 @@ def implementation(
             return outcomes
         if func.mark("abstractmethod") or func.function.body:
             return [(state, record(m, state, func.function.qualname, arguments, site))]
+    return _follow(m, state, func, arguments, site)
+
+
+def _follow(m: Machine, state: State, func: Func, arguments: Arguments, site: Site) -> Outcomes:
+    is_manager = func.mark("contextmanager", "asynccontextmanager")
+    if not is_manager and (outcomes := declared.call(m, state, func, arguments, site)) is not None:
+        return outcomes
     return functions.call(m, state, func, arguments, site)
 
 
@@ -162,7 +147,7 @@ def by_name(
         owner = func.owner
         receiver = m.memo(("instance", owner), lambda: classes.unbuilt(owner), receiver)
     bound = classes.bind(m, state, func, receiver, site)
-    return functions.call(m, state, bound, arguments, site) if isinstance(bound, Func) else None
+    return _follow(m, state, bound, arguments, site) if isinstance(bound, Func) else None
 
 
 def _only_method(m: Machine, name: str, hint: frozenset[str]) -> Func | None:
@@ -205,3 +190,13 @@ def function_named(m: Machine, name: str) -> Func | None:
         if each.function.qualname == name
     ]
     return functions.resolve(m, found[0]) if len(found) == 1 else None
+
+
+def _unfollowed(m: Machine, state: State, func: Func, arguments: Arguments, site: Site) -> Value:
+    return record(m, state, func.function.name, arguments, site, over_budget=True)
+
+
+def register(hooks: Hooks) -> None:
+    hooks.call.add(implementation, Func)
+    hooks.unknown.add(call)
+    hooks.unfollowed.add(_unfollowed)

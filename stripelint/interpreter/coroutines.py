@@ -6,9 +6,12 @@ The IR drops `await`, so a task counts as left running only if nothing could be 
 import functools
 
 from stripelint.interpreter.program import instructions, spellings
-from stripelint.libraries import known
 from stripelint.syntax import ir
 
+_SPAWNS_COROUTINE = frozenset(("create_task", "ensure_future"))
+_AWAITS_COROUTINES = frozenset(
+    "gather wait wait_for as_completed TaskGroup run_until_complete".split()
+)
 _KEEPS_TASK = ("add", "append", "add_done_callback")
 
 
@@ -16,7 +19,7 @@ _KEEPS_TASK = ("add", "append", "add_done_callback")
 def left_running(function: ir.Function) -> frozenset[ir.Call]:
     """The calls, such as `f()` in `asyncio.create_task(f())`, that run after the response."""
     words = set(function.words)
-    if words.isdisjoint(known.SPAWNS_COROUTINE) or words & known.AWAITS_COROUTINES:
+    if words.isdisjoint(_SPAWNS_COROUTINE) or words & _AWAITS_COROUTINES:
         return frozenset()
     nodes = list(instructions(function.body))
     calls = {node.target: node for node in nodes if isinstance(node, ir.Call)}
@@ -32,7 +35,7 @@ def left_running(function: ir.Function) -> frozenset[ir.Call]:
     return frozenset(
         calls[given.id]
         for call in calls.values()
-        if _method(call) in known.SPAWNS_COROUTINE and call.target not in read_later
+        if _method(call) in _SPAWNS_COROUTINE and call.target not in read_later
         for given in call.args[:1]
         if isinstance(given, ir.Name) and given.id in calls
     )
