@@ -1,8 +1,12 @@
 - id: stripelint
   name: stripelint
   description: Find what a forged, repeated or late Stripe delivery would break.
-  entry: stripelint
+  entry: stripelint --pre-commit
   language: python
+  minimum_pre_commit_version: "3.2.0"
+  # A commit that only deletes files passes no names, and can still cause a finding.
+  always_run: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
   # Each process analyses the whole project, so parallel batches would repeat work and findings.
   require_serial: true
   # A verdict can rest on a schema or on the SDK's pin as well as on code. A requirements file can

@@ -1,25 +1,30 @@
 """One run, from named paths to a report. The command line and `check` both come through here."""
 
 import os
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from stripelint import catalogue
 from stripelint.cache import Store
 from stripelint.config import ConfigError, named_config
-from stripelint.findings import Analysis, Finding, InternalError, Severity
+from stripelint.findings import Analysis, Confidence, Finding, InternalError, Severity
 from stripelint.report.baseline import Baseline, BaselineError, read_baseline
 from stripelint.report.build import build_report
+from stripelint.report.comparison import new_findings
+from stripelint.report.fingerprints import Identities
 from stripelint.report.result import Report, merge
-from stripelint.report.selection import ABOUT_TESTS, Policy, RuleChoice, Scope
+from stripelint.report.selection import ABOUT_TESTS, Policy, RuleChoice
 from stripelint.report.summary import describe_error
-from stripelint.report.triage import triage
+from stripelint.report.triage import Triage, triage
 
 if TYPE_CHECKING:
     from stripelint.config.targets import Target
+    from stripelint.project import Overlay
+    from stripelint.project.history import Diff
+    from stripelint.scoping import Scoper
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = FilePath | Iterable[FilePath]
@@ -72,7 +77,7 @@ def check(
     no_ignores: bool = False,
     baseline: FilePath | Literal[False] | None = None,
 ) -> list[Finding]:
-    """Return the findings that rest on the given files and folders, in order of place.
+    """Return the findings that rest on the given paths, or that changing them caused, by place.
 
     Args:
         paths: One path or several. Each one's whole project is analysed.
@@ -116,14 +121,17 @@ def run(
     config: FilePath | None = None,
     isolated: bool = False,
     cache: bool = True,
-    overlay: Mapping[Path, str] | Mapping[Path, bytes] | None = None,
+    overlay: "Overlay | None" = None,
     no_ignores: bool = False,
     baseline: Baseline | FilePath | Literal[False] | None = None,
+    diff: "Diff | bool" = True,
 ) -> Report:
     """As `check`, but return the whole report, with internal errors in it rather than raised.
 
-    `overlay` holds the unsaved text of files, which need not exist on disk.
+    `overlay` holds the unsaved text of files, which need not exist on disk. `diff` holds the
+    changes whose findings are reported too. By default, git is asked for those to the given paths.
     """
+    from stripelint import scoping
     from stripelint.config.targets import find_targets
 
     try:
@@ -135,17 +143,15 @@ def run(
             raise StripelintError("A configuration file cannot be used in an isolated run.")
         settings = None if config is None else named_config(Path(config))
         unsaved = {_located(Path(path)): text for path, text in (overlay or {}).items()}
-        named = _existing(paths, unsaved)
-        targets = find_targets(named, isolated=isolated, config=settings, overlay=unsaved)
+        named = _existing(paths, lambda path: path in unsaved or scoping.is_deleted(path))
+        starts = scoping.starting_points(named, unsaved, diff)
+        targets = find_targets(starts, isolated=isolated, config=settings, overlay=unsaved)
         work = [(each, _baseline(each.config.baseline, baseline)) for each in targets]
     except (catalogue.UnknownRuleError, BaselineError, ConfigError, OSError) as error:
         raise StripelintError(str(error)) from error
     request = _Request(choice, audit, fail_on, no_ignores, _cache_folder() if cache else None)
-    reports = []
-    for target, accepted in work:
-        with _indexed(target, request.cache):
-            reports.append(_report(target, request, accepted))
-    return merge(reports)
+    scoper = scoping.Scoper(named, unsaved, diff)
+    return merge([_report(target, request, accepted, scoper) for target, accepted in work])
 
 
 def debugging() -> bool:
@@ -160,13 +166,13 @@ def _rules(selectors: Rules) -> tuple[str, ...]:
     )
 
 
-def _existing(paths: Paths, unsaved: Container[Path] = ()) -> list[Path]:
+def _existing(paths: Paths, is_known: Callable[[Path], bool] = lambda _: False) -> list[Path]:
     names = [paths] if isinstance(paths, str | os.PathLike) else paths
     resolved = []
     for name in [os.fspath(name) for name in names]:
         # `Path("")` is the working directory, but an empty argument is an unset shell variable.
         path = Path(name)
-        if not name or not (path.exists() or _located(path) in unsaved):
+        if not name or not (path.exists() or is_known(_located(path))):
             raise MissingPathError(name)
         resolved.append(_located(path))
     return resolved
@@ -205,33 +211,53 @@ def _indexed(target: "Target", cache: Path | None) -> Iterator[None]:
         yield
 
 
-def _report(target: "Target", request: _Request, baseline: Baseline | None) -> Report:
-    project, config = target.project, target.config
-    # Every verdict rests on the settings and the baseline, so naming either names the project.
-    settings = (config.path, baseline.path.resolve() if baseline else None)
-    scope = Scope(
-        target.named if target.named.isdisjoint(settings) else target.named | {project.root}
-    )
+def _report(
+    target: "Target", request: _Request, baseline: Baseline | None, scoper: "Scoper"
+) -> Report:
+    config, root = target.config, target.project.root
+    audit = config.audit if request.audit is None else request.audit
+    scope = scoper.named(target, baseline)
     policy = Policy(
         choices=(RuleChoice(config.select, config.ignore, config.extend_select), request.choice),
         ignored_rules=target.ignored_rules(),
         severities=config.severity,
         no_ignores=request.no_ignores,
     )
+    if any(map(policy.is_selected, ABOUT_TESTS)):
+        target = target.with_tests()
 
     def is_named(path: Path) -> bool:
         return scope.covers(path) and target.inner.isdisjoint(path.parents)
 
-    if any(map(policy.is_selected, ABOUT_TESTS)):
-        target = target.with_tests()
-    analysis, said = triage(_analyse(target, request.cache), project, policy, baseline, is_named)
+    def judge(version: "Target") -> tuple[Analysis, Triage]:
+        with _indexed(version, request.cache):
+            found = _analyse(version, request.cache)
+            return triage(found, version.project, policy, baseline, is_named)
+
+    def reported(judged: Triage) -> Identities:
+        """The findings that a run on the whole project would show."""
+        accepted = judged.suppressed | judged.baselined
+        return {
+            finding: identity
+            for finding, identity in judged.identities.items()
+            if finding not in accepted and policy.is_selected(finding.code)
+            if audit or finding.confidence is not Confidence.LOW
+        }
+
+    analysis, said = judge(target)
+    now = reported(said)
+    if not all(scope.holds(finding, root) for finding in now):
+        scope, undo = scoper.changed(target, baseline)
+        if undo is not None and not all(scope.holds(finding, root) for finding in now):
+            before = reported(judge(target.with_overlay(undo))[1])
+            scope = replace(scope, caused=new_findings(now, before, root))
     return build_report(
         analysis,
-        root=project.root,
+        root=root,
         scope=scope,
         choices=policy.choices,
-        audit=config.audit if request.audit is None else request.audit,
-        skipped=target.skipped,
+        audit=audit,
+        skipped=[each for each in target.skipped if scope.covers(each[0])],
         triage=said,
         fail_on=request.fail_on or config.fail_on,
     )

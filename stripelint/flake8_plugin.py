@@ -48,7 +48,8 @@ class _Answers:
     ) -> None:
         self.covered += map(str, paths)
         try:
-            report = api.run(paths, overlay=overlay, no_ignores=options.disable_noqa)
+            # flake8 shows a finding only in a file that it checks, so no diff can add one.
+            report = api.run(paths, overlay=overlay, no_ignores=options.disable_noqa, diff=False)
         except Exception as error:
             # Raising would cost the user the results of every other plugin.
             if api.debugging():

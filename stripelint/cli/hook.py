@@ -7,7 +7,7 @@ exits with 1: an agent cannot mend a hook that does not run, and would be sent b
 import json
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -18,10 +18,6 @@ import click
 
 from stripelint import api
 from stripelint.cli.changes import (
-    CODE_SUFFIXES,
-    Change,
-    changed_files,
-    changed_settings,
     grown_baselines,
     ignored_code,
     loosened_settings,
@@ -29,6 +25,7 @@ from stripelint.cli.changes import (
 )
 from stripelint.cli.console import Console
 from stripelint.findings import Finding
+from stripelint.project.history import Diff, GitError, read_diff
 from stripelint.project.root import find_root, is_shared, real_path
 from stripelint.report.masking import Masker
 from stripelint.report.result import Report
@@ -39,6 +36,7 @@ from stripelint.report.text import render_flake8, render_full
 # The reason lands in the agent's context, so a legacy project must not flood it.
 _IN_FULL = 5
 _LISTED = 20
+_HELP = ("-h", "--help")
 
 
 class _Exit(IntEnum):
@@ -54,6 +52,7 @@ class _Turn:
     folders: tuple[Path, ...] = ()
     by_hand: bool = False
     cursor: bool = False
+    codex: bool = False
     may_send_back: bool = False
 
 
@@ -65,27 +64,34 @@ class _Review:
 
 
 class _Command(click.Command):
-    def main(self, *arguments: Any, **options: Any) -> Any:
+    def main(  # type: ignore[override]
+        self, words: Sequence[str], *arguments: Any, **options: Any
+    ) -> Any:
+        turn = _Turn()
         try:
-            return super().main(*arguments, **options)
+            # Before the options, since the answer to a wrong one depends on the agent.
+            if set(_HELP).isdisjoint(words):
+                turn = _read_turn()
+            return super().main(words, *arguments, obj=turn, **options)
         except click.Abort:
             raise
         except Exception as error:
             # Wrong options end here too: click would give them status 2.
-            return _answer(_Turn(by_hand=_is_terminal()), _Review(failures=[_explain(error)]))
+            return _answer(turn, _Review(failures=[_explain(error)]))
 
 
-@click.command(cls=_Command, context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(cls=_Command, context_settings={"help_option_names": _HELP})
 @click.option(
     "--since",
     metavar="REVISION",
     help="Also count the commits made since this revision, such as origin/main.",
 )
-def hook(since: str | None) -> int:
+@click.pass_obj
+def hook(turn: _Turn, since: str | None) -> int:
     """Check a coding agent's changes at the end of its turn.
 
-    Reads the agent's stop-hook JSON on stdin. Reports the findings that rest on files changed since
-    HEAD, and new suppressions, baseline entries and settings that could hide one.
+    Reads the agent's stop-hook JSON on stdin. Reports the findings that are new since HEAD or
+    rest on a changed file, and new suppressions, baseline entries and settings that could hide one.
 
     \b
     Exit status:
@@ -93,7 +99,6 @@ def hook(since: str | None) -> int:
       1  The check failed, or was run by hand and has something to report.
       2  The agent must go back; the reason is on stderr.
     """
-    turn = _read_turn()
     review = _Review()
     with chdir(turn.folders[0]):
         for root in sorted({find_root(folder) for folder in turn.folders}):
@@ -132,6 +137,7 @@ def _read_turn() -> _Turn:
         folders=tuple(real_path(folder) for folder in folders if folder.is_dir()) or (Path.cwd(),),
         by_hand=not cursor and "stop_hook_active" not in payload,
         cursor=cursor,
+        codex="turn_id" in payload,
         may_send_back=first,
     )
 
@@ -140,52 +146,27 @@ def _review(root: Path, since: str | None, review: _Review) -> None:
     if is_shared(root):
         raise api.StripelintError(f"`{root}` is not a project.")
     if not (root / ".git").exists():
-        review.findings += _run([root], review).findings
+        _run([root], review)
         return
-    changes = changed_files(root, since)
+    diff = read_diff(root, since)
+    changes = diff.changes
     if not changes:
         return
     # Before the analysis, which broken settings would stop.
     for describe in (loosened_settings, grown_baselines, ignored_code):
         review.silencers += describe(changes)
 
-    present = [change.path for change in changes if change.path.is_file()]
     # The sources are named only to learn which of them are test code or excluded.
-    report = _run([root, *(path for path in present if path.suffix == ".py")], review)
-    skipped = {_real(item.path) for item in report.skipped}
+    sources = [each.path for each in changes if each.path.suffix == ".py" and each.path.is_file()]
+    skipped = {_real(item.path) for item in _run(sources, review, diff).skipped}
     review.silencers += new_suppressions([c for c in changes if real_path(c.path) not in skipped])
 
-    resettled = [change for change in changes if changed_settings(change)]
-    touched = {*map(real_path, present), *(change.path.parent for change in resettled)}
-    elsewhere: list[Finding] = []
-    for finding in report.findings:
-        files = [_real(path) for path in (finding.path, *finding.rests_on)]
-        is_new = any(not touched.isdisjoint((file, *file.parents)) for file in files)
-        (review.findings if is_new else elsewhere).append(finding)
-    review.findings += _caused_by_deletion(elsewhere, root, changes, review)
 
-
-def _run(
-    paths: Sequence[Path], review: _Review, overlay: Mapping[Path, bytes] | None = None
-) -> Report:
-    report = api.run(paths, overlay=overlay)
+def _run(paths: Sequence[Path], review: _Review, diff: Diff | bool = False) -> Report:
+    report = api.run(paths, diff=diff)
+    review.findings += report.findings
     review.failures += map(describe_error, report.errors)
     return report
-
-
-def _caused_by_deletion(
-    findings: Sequence[Finding], root: Path, changes: Sequence[Change], review: _Review
-) -> list[Finding]:
-    """No verdict rests on a file that is gone, so put those back and see which findings vanish."""
-    deleted = {
-        change.path: change.before
-        for change in changes
-        if change.before and change.path.suffix in CODE_SUFFIXES and not change.path.exists()
-    }
-    if not findings or not deleted:
-        return []
-    old = {(f.path, f.line, f.code) for f in _run([root], review, deleted).findings}
-    return [f for f in findings if (f.path, f.line, f.code) not in old]
 
 
 def _real(shown: str) -> Path:
@@ -195,7 +176,7 @@ def _real(shown: str) -> Path:
 def _explain(error: Exception) -> str:
     if isinstance(error, click.ClickException):
         return error.format_message()
-    if isinstance(error, api.StripelintError | OSError):
+    if isinstance(error, api.StripelintError | GitError | OSError):
         return str(error)
     if api.debugging():
         traceback.print_exception(error)
@@ -221,7 +202,8 @@ def _answer(turn: _Turn, review: _Review) -> _Exit:
     if failed or (text and not reply):
         Console.stderr().write(text)
     Console.stdout().write(f"{json.dumps(reply)}\n")
-    return _Exit.FAILED if failed else _Exit.FINISH
+    # Codex drops all the output of a hook that exits with 1.
+    return _Exit.FAILED if failed and not turn.codex else _Exit.FINISH
 
 
 def _sections(review: _Review, *, to_agent: bool) -> Iterator[str]:
@@ -233,7 +215,7 @@ def _sections(review: _Review, *, to_agent: bool) -> Iterator[str]:
         full = render_full(Report(findings=tuple(findings[:split])), Style())
         rest = render_flake8(Report(findings=tuple(findings[split:])), Style())
         yield (
-            "stripelint found Stripe defects that rest on the changed files:\n"
+            "stripelint found Stripe defects that come with these changes:\n"
             + (f"\n{full}" if full else "")
             + _list(rest.splitlines())
         ).rstrip() + "\n"

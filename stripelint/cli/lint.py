@@ -43,7 +43,8 @@ def lint(**values: Any) -> Status:
     """Find what a forged, repeated or late Stripe delivery would break.
 
     The whole project is always analysed. PATHS (default: the current folder) choose what is
-    reported: the findings that rest on a file among or under them.
+    reported: the findings that rest on a file among or under them, and those that
+    changing these files since the last commit has caused.
     """
     options = Options(**values)
     stdout, stderr = Console.stdout(), Console.stderr()
@@ -70,8 +71,14 @@ def lint(**values: Any) -> Status:
 def _analyse(
     options: Options, overlay: dict[Path, bytes] | None = None, baseline: Baseline | None = None
 ) -> Report:
+    paths: api.Paths = options.stdin_filename or options.paths or "."
+    commit = None
+    if options.pre_commit:
+        from stripelint.cli.pre_commit import read_commit
+
+        commit = read_commit(options.paths)
     return api.run(
-        options.stdin_filename or options.paths or ".",
+        commit.paths if commit else paths,
         select=options.select or None,
         extend_select=options.extend_select,
         ignore=options.ignore,
@@ -80,7 +87,8 @@ def _analyse(
         config=options.config,
         isolated=options.isolated,
         cache=not options.no_cache,
-        overlay=overlay,
+        overlay=commit.deleted if commit else overlay,
+        diff=commit.diff if commit else True,
         no_ignores=options.no_ignores,
         baseline=False if options.no_baseline else baseline or options.baseline,
     )

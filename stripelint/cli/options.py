@@ -26,6 +26,7 @@ _CONFLICTS = {
     "diff": ("fix", "statistics", "output_file", "stdin_filename"),
     "fix": ("no_ignores", "stdin_filename"),
     "no_ignores": ("diff",),
+    "pre_commit": ("stdin_filename",),
 }
 
 
@@ -51,6 +52,7 @@ class Options:
     config: str | None
     isolated: bool
     stdin_filename: str | None
+    pre_commit: bool
     no_cache: bool
 
     def __post_init__(self) -> None:
@@ -130,6 +132,7 @@ _DECLARATIONS: tuple[Callable[[Any], Any], ...] = (
     _file("--config", text="Take the settings from this file."),
     _flag("--isolated", "Ignore stripelint.toml and [tool.stripelint]."),
     _file("--stdin-filename", text="Check standard input as the unsaved text of this file."),
+    _flag("--pre-commit", "Run as pre-commit's hook: also report what deleted files cause."),
     _flag("--no-cache", "Neither read nor write the cache."),
     click.option(
         "--completions",

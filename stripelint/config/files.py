@@ -9,7 +9,7 @@ from stripelint.config.settings import Config, ConfigError
 from stripelint.config.table import parse_table
 from stripelint.project.conventions import SETTINGS_FILES
 
-_SHARED_FILE = "pyproject.toml"
+SHARED_FILE = "pyproject.toml"
 
 
 def find_config(folder: Path) -> Config:
@@ -22,7 +22,7 @@ def find_config(folder: Path) -> Config:
 
 def read_config(folder: Path) -> Config | None:
     """Return the settings that this very folder holds, if it holds any."""
-    for name in (*SETTINGS_FILES, _SHARED_FILE):
+    for name in (*SETTINGS_FILES, SHARED_FILE):
         if (path := folder / name).is_file() and (config := _load(path, folder)):
             return config
     return None
@@ -40,18 +40,28 @@ def _load(path: Path, base: Path) -> Config | None:
         content = path.read_bytes()
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}.") from error
+    table = settings_table(content, path)
+    if table is None:
+        return None
+    return parse_table(
+        table, path, base, " in [tool.stripelint]" if path.name == SHARED_FILE else ""
+    )
+
+
+def settings_table(content: bytes, path: Path) -> Mapping[str, Any] | None:
+    """Return the part of a file that holds stripelint's settings, unchecked, if it has one."""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         # This is what PowerShell's `>` writes.
         content = content.decode("utf-16", errors="replace").encode()
-    if path.name != _SHARED_FILE:
-        return parse_table(_parse(content, path), path, base)
+    if path.name != SHARED_FILE:
+        return _parse(content, path)
     # A broken file that never mentions us is some other tool's to complain about.
     tools = _parse(content, path).get("tool") if b"stripelint" in content else None
     if not isinstance(tools, Mapping) or "stripelint" not in tools:
         return None
-    if not isinstance(tools["stripelint"], Mapping):
+    if not isinstance(table := tools["stripelint"], Mapping):
         raise ConfigError(f"{path}: `tool.stripelint` must be a table.")
-    return parse_table(tools["stripelint"], path, base, " in [tool.stripelint]")
+    return table
 
 
 def _parse(content: bytes, path: Path) -> dict[str, Any]:

@@ -2,14 +2,14 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stripelint.config import patterns
 from stripelint.config.files import find_config, read_config
 from stripelint.config.settings import Config
-from stripelint.project import Project, find_root
+from stripelint.project import Overlay, Project, find_root
 from stripelint.project.discovery import TEST_CODE
 
 
@@ -31,6 +31,11 @@ class Target:
         skipped = tuple(each for each in self.skipped if each[1] != TEST_CODE)
         config = replace(self.config, declarations=declarations)
         return replace(self, config=config, skipped=skipped)
+
+    def with_overlay(self, overlay: Overlay) -> "Target":
+        """Return the target as it would be with this overlay in place of its own."""
+        project = _open(self.project.root, self.config, self.named, overlay, without=self.inner)
+        return replace(self, project=project)
 
     def ignored_rules(self) -> Callable[[str], tuple[str, ...]]:
         """Return a function from a file of the project to the rules that are ignored in it."""
@@ -57,7 +62,7 @@ def find_targets(
     *,
     isolated: bool = False,
     config: Config | None = None,
-    overlay: Mapping[Path, str | bytes] | None = None,
+    overlay: Overlay | None = None,
 ) -> Iterator[Target]:
     """Group absolute paths by project. Given `config`, or `isolated`, look for no settings.
 
@@ -112,7 +117,7 @@ def _open(
     root: Path,
     config: Config,
     named: Collection[Path],
-    overlay: Mapping[Path, str | bytes] | None,
+    overlay: Overlay | None,
     without: Iterable[Path] = (),
 ) -> Project:
     base = config.base or root

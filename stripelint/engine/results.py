@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from msgspec import Struct, msgpack
+from msgspec import Raw, Struct, msgpack
 
 from stripelint.cache import Store, code_version, digest
 from stripelint.declarations import Declarations
 from stripelint.findings import Analysis
 from stripelint.project import Project, Query
+
+# A run with named paths may analyse the project twice: as it is, and as it was at the last commit.
+_KEPT = 3
 
 
 class Use(Struct, array_like=True):
@@ -31,21 +34,29 @@ class Result(Struct, array_like=True):
 
 
 class Results:
-    """The last result for one project with one set of declarations."""
+    """The last few results for one project with one set of declarations."""
 
     def __init__(self, store: Store, project: Project, declarations: Declarations) -> None:
         self._store = store
         self._project = project
         self._key = digest("result", code_version(), str(project.root), repr(declarations))
+        self._stored = msgpack.decode(store.read(self._key) or msgpack.encode([]), type=list[Raw])
 
     def recall(self) -> Result | None:
-        """The result, if the project still answers alike. Its modules may have been edited."""
-        stored = self._store.read(self._key)
-        if stored is None:
-            return None
-        result = msgpack.decode(stored, type=Result)
-        now = self._project.fingerprint(result.reads, result.queries)
-        return result if now == result.fingerprint else None
+        """A result for which the project still answers alike.
+
+        Its modules may have been edited, if it is the latest and no other fits better.
+        """
+        latest = None
+        for stored in self._stored:
+            result = msgpack.decode(stored, type=Result)
+            latest = latest or result
+            if not self.edited(result) and self._answers_alike(result):
+                return result
+        return latest if latest and self._answers_alike(latest) else None
+
+    def _answers_alike(self, result: Result) -> bool:
+        return self._project.fingerprint(result.reads, result.queries) == result.fingerprint
 
     def edited(self, result: Result) -> list[str]:
         return [
@@ -60,4 +71,4 @@ class Results:
     def replace(self, result: Result) -> None:
         # A path that is not valid Unicode cannot be encoded.
         with suppress(UnicodeEncodeError):
-            self._store.write(self._key, msgpack.encode(result))
+            self._store.write(self._key, msgpack.encode([result, *self._stored][:_KEPT]))

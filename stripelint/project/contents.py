@@ -20,7 +20,9 @@ from stripelint.project.searches import Haystack, Query
 class Contents:
     """`data` and `search` note their arguments. `peek` and `fingerprint` do not."""
 
-    def __init__(self, root: Path, sources: Sequence[str], unsaved: Mapping[str, bytes]) -> None:
+    def __init__(
+        self, root: Path, sources: Sequence[str], unsaved: Mapping[str, bytes | None]
+    ) -> None:
         self.reads: set[tuple[str, int]] = set()
         """Each file that was read, with the limit on its size."""
         self.queries: set[Query] = set()
@@ -88,6 +90,8 @@ class Contents:
         if key not in self._files:
             if (data := self._unsaved.get(file)) is not None:
                 self._files[key] = data if len(data) <= limit else too_large(limit)
+            elif file in self._unsaved:
+                self._files[key] = SourceError("deleted")
             else:
                 try:
                     self._files[key] = read_bytes(f"{self._root}/{file}", limit)

@@ -2,9 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import TypeAlias
 
 from stripelint.project import conventions, foreign
@@ -62,11 +63,11 @@ def discover(
     root: Path,
     exclude: Sequence[str],
     only: Collection[str] | None = None,
-    unsaved: Collection[str] = (),
+    unsaved: Mapping[str, bytes | None] = MappingProxyType({}),
 ) -> Tree:
     """Walk the root. Given `only`, enter just the top-level folders of those names.
 
-    `unsaved` files are sorted as if they were on disk.
+    `unsaved` files are sorted as if they were on disk or, without content, as if they were not.
     """
     walk = _Walk(str(root), IgnoreRules(exclude), only, unsaved)
     walk.run()
@@ -83,14 +84,15 @@ class _Walk:
         root: str,
         exclude: IgnoreRules,
         only: Collection[str] | None,
-        unsaved: Collection[str],
+        unsaved: Mapping[str, bytes | None],
     ) -> None:
         self.tree = Tree()
         self._root = root
         self._exclude = exclude
         self._only = only
         self._unsaved: dict[str, dict[str, _Entry]] = defaultdict(dict)
-        for file in unsaved:
+        self._absent = {file for file, content in unsaved.items() if content is None}
+        for file in unsaved.keys() - self._absent:
             for path in filter(None, (file, *ancestors(file))):
                 entry = _Unsaved(basename(path), f"{root}/{path}", is_folder=path != file)
                 self._unsaved[parent(path)][entry.name] = entry
@@ -145,6 +147,8 @@ class _Walk:
         except FileNotFoundError:
             if not entries:
                 raise
+        if self._absent:
+            return {k: entry for k, entry in entries.items() if join(folder, k) not in self._absent}
         return entries
 
     def _unwanted_folder(self, entry: _Entry, above: str) -> str | None:

@@ -6,16 +6,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 from stripelint.cache import Store, digest
 from stripelint.project.contents import Contents
 from stripelint.project.discovery import TEST_CODE, discover
 from stripelint.project.imports import ImportResolver, ModuleRef
-from stripelint.project.paths import ancestors, is_within
+from stripelint.project.paths import ancestors, is_within, join
 from stripelint.project.reading import SourceError, decode_other, decode_python, encode_python
 from stripelint.project.root import is_shared, real_path
 from stripelint.project.sdk import PinFinder, SdkVersion, configured_version
 from stripelint.project.searches import Query
+
+Overlay: TypeAlias = Mapping[Path, str | bytes | None]
+"""Contents that stand in for those on disk. `None` takes a file away."""
 
 
 class Project:
@@ -37,7 +41,7 @@ class Project:
         source_roots: Sequence[str] = (),
         sdk_version: str | None = None,
         named: Sequence[Path] = (),
-        overlay: Mapping[Path, str | bytes] | None = None,
+        overlay: Overlay | None = None,
     ) -> None:
         self.root = real_path(root)
         self._source_roots = source_roots
@@ -45,7 +49,7 @@ class Project:
         unsaved = {
             file: encode_python(text) if isinstance(text, str) else text
             for path, text in (overlay or {}).items()
-            if (file := self.relative(path))
+            if (file := self._identify(path, exists=text is not None))
         }
         self._tree = discover(self.root, exclude, self._folders_to_enter(named), unsaved)
         self._unsaved = frozenset(unsaved)
@@ -54,6 +58,7 @@ class Project:
         self.sources = self._tree.sources
         self.tests = self._tree.tests
         self.schemas = self._tree.schemas
+        self.manifests = self._tree.manifests
         self.settings_folders = self._tree.settings_folders
         self._contents = Contents(self.root, self.sources, unsaved)
 
@@ -150,6 +155,13 @@ class Project:
             repr((self._import_roots, self._configured_sdk, self.unreadable())),
             self._contents.fingerprint(reads, queries),
         )
+
+    def _identify(self, path: Path, *, exists: bool) -> str | None:
+        if exists:
+            return self.relative(path)
+        # Taking a link away leaves its target.
+        folder = self.relative(path.parent)
+        return None if folder is None else join(folder, path.name)
 
     def _adopt_tests(self, patterns: Sequence[str]) -> None:
         from pathspec import GitIgnoreSpec

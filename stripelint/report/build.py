@@ -27,7 +27,7 @@ def build_report(
     """Keep what is selected and in scope, count the rest, and make it all safe to show."""
 
     def in_scope(item: Finding | Handler) -> bool:
-        return any(scope.covers(root / path) for path in (item.path, *item.rests_on))
+        return scope.holds(item, root)
 
     triage = triage or Triage()
     findings = []

@@ -72,8 +72,9 @@ def _result(report: Report, finding: Finding) -> dict[str, object]:
         "level": finding.severity,
         "message": _message(" ".join(filter(None, (finding.message, finding.fix, finding.doubt)))),
         "locations": [place],
-        # GitHub reads this key and no other.
-        "partialFingerprints": {"primaryLocationLineHash": key(report, finding)},
+        # Not `primaryLocationLineHash`: GitHub's upload action computes that one, and warns of
+        # every result that brings another value.
+        "partialFingerprints": {"stripelint/v1": key(report, finding)},
         "properties": {
             "confidence": finding.confidence,
             "sequence": [escape(step) for step in finding.sequence],

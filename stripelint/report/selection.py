@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stripelint.findings import Finding, Severity
+from stripelint.findings import Finding, Handler, Severity
 
 UNANALYSED_FILE = "PAY001"
 ABOUT_TESTS = ("PAY801", "PAY802", "PAY803", "PAY804", "PAY805")
@@ -66,7 +66,14 @@ class Scope:
     """The files and folders that the user named, as absolute paths."""
 
     named: frozenset[Path]
+    caused: frozenset[Finding] = frozenset()
+    """The findings that rest on none of them, but that are new since they changed."""
 
     def covers(self, path: Path) -> bool:
         """Tell whether a path was named, or lies under a named folder."""
         return path in self.named or not self.named.isdisjoint(path.parents)
+
+    def holds(self, item: Finding | Handler, root: Path) -> bool:
+        """Tell whether to report a result of the project at `root`."""
+        files = (item.path, *item.rests_on)
+        return any(self.covers(root / file) for file in files) or item in self.caused

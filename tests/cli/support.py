@@ -1,5 +1,6 @@
 """Small projects on disk, and a stand-in for the analyser."""
 
+import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,6 +76,16 @@ def write(root: Path, files: dict[str, str]) -> None:
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")
+
+
+def git(*arguments: str | Path) -> None:
+    subprocess.run(["git", *arguments], check=True, capture_output=True)
+
+
+def commit(root: Path, files: dict[str, str]) -> None:
+    write(root, files)
+    git("-C", root, "add", ".")
+    git("-C", root, "commit", "--allow-empty", "--no-verify", "-m", "Work")
 
 
 def enter_project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from cli.support import BAD_PROJECT, HARMLESS, MODELS, UNVERIFIED, FakeAnalyser, write
+from cli.support import BAD_PROJECT, HARMLESS, MODELS, UNVERIFIED, FakeAnalyser, commit, git, write
 from stripelint.cli import main
 
 STOP = {"hook_event_name": "Stop", "stop_hook_active": False}
@@ -27,16 +27,6 @@ class Result(NamedTuple):
 
 
 CLEAN = Result(0, "{}\n", "")
-
-
-def git(*arguments):
-    subprocess.run(["git", *arguments], check=True, capture_output=True)
-
-
-def commit(root, files):
-    write(root, files)
-    git("-C", root, "add", ".")
-    git("-C", root, "commit", "--allow-empty", "-m", "Work")
 
 
 @pytest.fixture(autouse=True)
@@ -262,6 +252,13 @@ def test_wrong_options(root, hook):
     commit(root, {})
     assert_failed(hook(STOP, "--sinse"), "--sinse")
     assert_failed(hook(STOP, "--since", "nowhere"), "nowhere")
+
+
+@pytest.mark.parametrize("arguments", [("--sinse",), ("--since", "nowhere")])
+def test_codex_is_told_of_a_failure_with_status_0(hook, arguments):
+    result = hook(STOP | {"turn_id": "7"}, *arguments)
+    assert result.status == 0
+    assert arguments[-1] in json.loads(result.out)["systemMessage"]
 
 
 def test_git_is_missing(hook, monkeypatch):
