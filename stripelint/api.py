@@ -149,7 +149,7 @@ def run(
         work = [(each, _baseline(each.config.baseline, baseline)) for each in targets]
     except (catalogue.UnknownRuleError, BaselineError, ConfigError, OSError) as error:
         raise StripelintError(str(error)) from error
-    request = _Request(choice, audit, fail_on, no_ignores, _cache_folder() if cache else None)
+    request = _Request(choice, audit, fail_on, no_ignores, cache_folder() if cache else None)
     scoper = scoping.Scoper(named, unsaved, diff)
     return merge([_report(target, request, accepted, scoper) for target, accepted in work])
 
@@ -183,7 +183,7 @@ def _located(path: Path) -> Path:
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
-def _cache_folder() -> Path:
+def cache_folder() -> Path:
     # Not in the project: a cache that arrives with a checkout could be made to hide a finding.
     if folder := os.environ.get("STRIPELINT_CACHE_DIR"):
         return Path(folder).absolute()

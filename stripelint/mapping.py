@@ -25,7 +25,7 @@ def survey(paths: api.Paths, *, config: Path | None, isolated: bool, cache: bool
         StripelintError: A path or the configuration is wrong.
     """
     targets = targets_of(paths, config=config, isolated=isolated)
-    maps = [_map(target, api._cache_folder() if cache else None) for target in targets]
+    maps = [_map(target, api.cache_folder() if cache else None) for target in targets]
     return Overview(
         handlers=tuple(item for each in maps for item in each.handlers),
         money_calls=tuple(item for each in maps for item in each.money_calls),

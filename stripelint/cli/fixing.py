@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from stripelint import api
 from stripelint.cli.console import Console
+from stripelint.cli.options import Options
 from stripelint.cli.status import Status
 from stripelint.report.result import Report
 from stripelint.report.summary import count, render_summary
 
-# A line has one finding of each rule, so a fix can bring a second on that line to light.
-_MAX_PASSES = 10
+if TYPE_CHECKING:
+    from stripelint.fixes import FileFix
 
 
 @dataclass(slots=True)
@@ -21,31 +25,34 @@ class Outcome:
     """The files that could not be written, each with the cause."""
 
 
-def apply_fixes(analyse: Callable[[], Report]) -> Outcome:
-    """Fix what is reported, and analyse again, until nothing more can be fixed."""
+def plan_fixes(report: Report, options: Options) -> list["FileFix"]:
     from stripelint.fixes import plan
+    from stripelint.mapping import targets_of
 
-    outcome = Outcome(analyse())
-    for _ in range(_MAX_PASSES):
-        before = outcome.fixed
-        for fix in plan(f for f in outcome.report.findings if f.path not in outcome.failures):
-            try:
-                fix.write()
-            except OSError as error:
-                outcome.failures[fix.findings[0].path] = error.strerror or str(error)
-            else:
-                outcome.fixed += len(fix.findings)
-        if outcome.fixed == before:
-            break
+    # A named file may have been deleted, and its findings may be in another project.
+    paths = {*(options.paths or (".",)), *(each.path for each in report.findings)}
+    existing = sorted(path for path in paths if Path(path).exists())
+    targets = targets_of(existing, config=options.config, isolated=options.isolated)
+    return plan(report.findings, targets, None if options.no_cache else api.cache_folder())
+
+
+def apply_fixes(fixes: list["FileFix"], report: Report, analyse: Callable[[], Report]) -> Outcome:
+    """Write the fixes for a report, and analyse again if that changed anything."""
+    outcome = Outcome(report)
+    for fix in fixes:
+        try:
+            fix.write()
+        except OSError as error:
+            outcome.failures[fix.path] = error.strerror or str(error)
+        else:
+            outcome.fixed += len(fix.findings)
+    if outcome.fixed:
         outcome.report = analyse()
     return outcome
 
 
-def show_diff(report: Report, stdout: Console, stderr: Console) -> Status:
+def show_diff(fixes: list["FileFix"], report: Report, stdout: Console, stderr: Console) -> Status:
     """Print the patch that `--fix` would apply. As in Ruff, only a patch counts as a failure."""
-    from stripelint.fixes import plan
-
-    fixes = plan(report.findings)
     patch = "".join(fix.diff() for fix in fixes)
     fixable = sum(len(fix.findings) for fix in fixes)
     rest = len(report.findings) - fixable

@@ -9,7 +9,7 @@ import click
 
 from stripelint import api
 from stripelint.cli.console import Console
-from stripelint.cli.fixing import Outcome, apply_fixes, show_diff
+from stripelint.cli.fixing import Outcome, apply_fixes, plan_fixes, show_diff
 from stripelint.cli.options import Options, with_options
 from stripelint.cli.progress import progress
 from stripelint.cli.status import Status
@@ -53,12 +53,11 @@ def lint(**values: Any) -> Status:
 
     overlay = _read_stdin(Path(options.stdin_filename)) if options.stdin_filename else None
     with progress(stderr):
-        if options.fix:
-            outcome = apply_fixes(lambda: _analyse(options))
-        else:
-            outcome = Outcome(_analyse(options, overlay))
+        report = _analyse(options, overlay)
+        fixes = plan_fixes(report, options) if options.fix or options.diff else []
+        outcome = apply_fixes(fixes if options.fix else [], report, lambda: _analyse(options))
     if options.diff:
-        status = show_diff(outcome.report, stdout, stderr)
+        status = show_diff(fixes, report, stdout, stderr)
     else:
         status = _show(outcome, options, stdout, stderr)
     if outcome.report.errors or outcome.failures:

@@ -3,21 +3,27 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stripelint.findings import Confidence, Finding
 from stripelint.fixes.files import FileFix
 
+if TYPE_CHECKING:
+    from stripelint.config.targets import Target
+
 __all__ = ["FIXABLE", "FileFix", "plan"]
 
-FIXABLE = frozenset(("PAY104", "PAY204", "PAY603", "PAY604", "PAY703"))
+FIXABLE = frozenset(("PAY104", "PAY603", "PAY604", "PAY703"))
 """The rules of which some findings have a fix."""
 
 
-def plan(findings: Iterable[Finding]) -> list[FileFix]:
+def plan(
+    findings: Iterable[Finding], targets: Iterable["Target"], cache: Path | None = None
+) -> list[FileFix]:
     """Return a fix for each file in which some of the findings can be mended, in order of path.
 
-    Paths are relative to the working directory. Nothing is written. A finding that is uncertain,
-    or whose file cannot be read or no longer holds the code, is left out.
+    `findings` are those reported for `targets`, with paths relative to the working directory.
+    Nothing is written. A finding that is uncertain, or that its project no longer has, is left out.
     """
     # A link and its target are one file, which must be written once.
     by_file: dict[Path, list[Finding]] = {}
@@ -29,4 +35,9 @@ def plan(findings: Iterable[Finding]) -> list[FileFix]:
 
     from stripelint.fixes.rewriting import rewrite
 
-    return [fix for target, own in by_file.items() if (fix := rewrite(target, own))]
+    fixes = []
+    for target in targets:
+        for fix in rewrite(target, by_file, cache):
+            del by_file[fix.target]
+            fixes.append(fix)
+    return sorted(fixes, key=lambda fix: fix.path)

@@ -1,18 +1,21 @@
 """PAY703: convert with `to_dict()`.
 
-The finding stands for every use of one object as a dict, so all of them have to be mended. That is
-certain only when the object comes from the SDK in this function, and never leaves it.
+A conversion gives plain dicts all the way down, which have no attributes, and what is not converted
+has no `get`. So the object must come from the SDK in this function, and each part of it be followed
+until it is text or a number.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import libcst as cst
 
 from stripelint.findings import Finding
 from stripelint.fixes import sdk
 from stripelint.fixes.edits import Edit, UncertainError, require
+from stripelint.fixes.facts import Facts
 from stripelint.fixes.source import Source, dotted, inside, literal, method_name, only
-from stripelint.libraries.stripe import payments
 
 _CONVERT = ".to_dict()"
 _READERS = ("get", "items", "keys", "values")
@@ -25,6 +28,7 @@ class _Part:
     """The object that the SDK gave, or something inside it."""
 
     is_event: bool
+    holds_plain: Callable[[str], bool]
     path: tuple[str, ...] = ()
     is_converted: bool = False
     through: frozenset[str] = frozenset()
@@ -36,11 +40,24 @@ class _Part:
         own = self.path[2:] if self.is_event and self.path[:2] == _ENVELOPE[1] else self.path
         return own in ((), ("metadata",)) or (self.is_event and self.path in _ENVELOPE)
 
+    @property
+    def is_metadata(self) -> bool:
+        return self.path[-1:] == ("metadata",)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is text, a number or `None`, which a conversion leaves as it is."""
+        if not self.path:
+            return False
+        *owner, name = self.path
+        is_text = name == "id" or owner[-1:] == ["metadata"]
+        return is_text or (self.is_event and self.path == ("type",)) or self.holds_plain(name)
+
     def field(self, name: str | None) -> "_Part":
         return replace(self, path=(*self.path, name or _ANY))
 
 
-def fix(source: Source, finding: Finding) -> list[Edit]:
+def fix(source: Source, facts: Facts, finding: Finding) -> list[Edit]:
     uses = [each for each in source.calls_at(finding) if method_name(each) in _READERS]
     require(uses)
     origin = _origin(source, uses[0])
@@ -50,7 +67,7 @@ def fix(source: Source, finding: Finding) -> list[Edit]:
     is_event = source.qualified(call.func) == "stripe.Webhook.construct_event"
     endpoint = sdk.endpoint(source, call)
     require(is_event or (endpoint and not endpoint.method.is_list))
-    edits = _follow(source, origin, _Part(is_event))
+    edits = _follow(source, origin, _Part(is_event, partial(facts.is_plain, source.place(call))))
     require(edits)
     return edits
 
@@ -87,9 +104,17 @@ def _held(source: Source, name: cst.Name) -> cst.BaseExpression:
 
 def _follow(source: Source, node: cst.BaseExpression, part: _Part) -> list[Edit]:
     """The conversions that all the uses of `node`, which holds `part`, need."""
+    parent = source.parent(node)
+    if source.is_stored(node):
+        # A change to the copy would not reach the object.
+        require(not part.is_converted)
+        return []
     if name := source.variable_for(node):
-        return _variable(source, name, node, part)
-    match parent := source.parent(node):
+        return _variable(source, name, part)
+    if part.is_plain:
+        require(getattr(parent, "attr", None) is None or _is_text_method(parent))
+        return []
+    match parent:
         case cst.Attribute():
             call = source.parent(parent)
             if isinstance(call, cst.Call) and call.func is parent:
@@ -98,57 +123,42 @@ def _follow(source: Source, node: cst.BaseExpression, part: _Part) -> list[Edit]
             return _follow(source, parent, part.field(parent.attr.value))
         case cst.Subscript(slice=[cst.SubscriptElement(slice=index)]) if parent.value is node:
             return _follow(source, parent, part.field(literal(getattr(index, "value", None))))
-        case cst.BooleanOperation() if part.is_converted or not part.is_object:
-            return _follow(source, parent, part)
-        case cst.For() | cst.CompFor() if not part.is_object and parent.iter is node:
-            items = [r for each in inside(parent.target, cst.Name) for r in source.reads(each)]
-            return [edit for each in items for edit in _follow(source, each, part.field(None))]
         case cst.ComparisonTarget(operator=cst.In() | cst.NotIn()) | cst.Expr():
             return []
         case cst.Comparison(comparisons=[cst.ComparisonTarget(cst.Is() | cst.IsNot())]):
             return []
-        case cst.AssignTarget() | cst.AugAssign() | cst.Del():
-            # A change to the copy would not reach the object.
-            require(not part.is_converted or getattr(parent, "value", None) is node)
-    require(not part.is_object)
-    return []
+    # Unlike an empty dict, an empty object is true.
+    require(part.is_converted or not part.is_object)
+    match parent:
+        case cst.BooleanOperation():
+            return _follow(source, parent, part)
+        case cst.If() | cst.UnaryOperation(operator=cst.Not()):
+            return []
+    raise UncertainError
 
 
-def _variable(source: Source, name: cst.Name, value: cst.BaseExpression, part: _Part) -> list[Edit]:
-    if name.value in part.through:
-        require(not part.is_object)
-        return []
+def _is_text_method(node: cst.CSTNode) -> bool:
+    """Any other attribute of an id shows that the code takes it for an object."""
+    return isinstance(node, cst.Attribute) and hasattr(str, node.attr.value)
+
+
+def _variable(source: Source, name: cst.Name, part: _Part) -> list[Edit]:
+    require(name.value not in part.through)
     part = replace(part, through=part.through | {name.value})
-    if part.is_object:
+    if not (part.is_converted or part.is_plain):
         _held(source, name)
-
-    def uses(held: _Part) -> list[Edit]:
-        return [edit for each in source.reads(name) for edit in _follow(source, each, held)]
-
-    edits = uses(part)
-    # One conversion reads better than several, where no use needs the object. Not of `metadata`,
-    # which may be `None` here and be tested before each use.
-    is_whole = part.is_object and part.path[-1:] != ("metadata",)
-    if len(set(edits)) > 1 and is_whole and not isinstance(value, cst.Await):
-        try:
-            uses(replace(part, is_converted=True))
-        except UncertainError:
-            return edits
-        return [source.append(value, _CONVERT)]
-    return edits
+    return [edit for each in source.reads(name) for edit in _follow(source, each, part)]
 
 
 def _method(source: Source, node: cst.BaseExpression, call: cst.Call, part: _Part) -> list[Edit]:
     name = method_name(call)
-    if name not in _READERS:
-        require(name not in payments.DICT_METHODS)
-        # Plain data has none of the SDK's methods.
-        require(not part.is_converted or (not part.is_object and hasattr(str, name)))
+    if name == "to_dict" and part.is_object and not part.is_converted:
         return []
     # Any other field may be an id, a plain dict or `None`.
-    require(part.is_converted or part.is_object)
+    require(name in _READERS and (part.is_converted or part.is_object))
     edits = [] if part.is_converted else [source.append(node, _CONVERT)]
     if name != "get":
+        require(name == "keys" or part.is_metadata)
         return edits
     key = literal(only(call.args[:1]).value)
     return edits + _follow(source, call, replace(part.field(key), is_converted=True))

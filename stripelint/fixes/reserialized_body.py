@@ -5,7 +5,8 @@ import libcst as cst
 from stripelint.findings import Finding
 from stripelint.fixes import sdk
 from stripelint.fixes.edits import Edit, UncertainError, require
-from stripelint.fixes.source import Source, argument, dotted, only
+from stripelint.fixes.facts import Facts
+from stripelint.fixes.source import Source, argument, dotted, literal, only
 
 _AWAITED_BODY = {
     "fastapi.Request": "body",
@@ -15,8 +16,9 @@ _AWAITED_BODY = {
 }
 
 
-def fix(source: Source, finding: Finding) -> list[Edit]:
-    call = only([each for each in source.calls_at(finding) if sdk.parses_event(each)])
+def fix(source: Source, facts: Facts, finding: Finding) -> list[Edit]:
+    call = only([each for each in source.calls_at(finding) if sdk.parses_event(source, each)])
+    require(facts.verifies(source.place(call)))
     payload = argument(call, 0, "payload", "raw")
     if payload is None:
         raise UncertainError
@@ -35,6 +37,8 @@ def _parsed(source: Source, node: cst.BaseExpression) -> cst.BaseExpression:
         node = source.value_of(node.func.value) if node.func.attr.value == "encode" else node
     is_dump = isinstance(node, cst.Call) and source.qualified(node.func) == "json.dumps"
     if is_dump and isinstance(node, cst.Call) and (data := argument(node, 0, "obj")):
+        # Stripe indents its JSON, so this may be what restores a body that a proxy has changed.
+        require(argument(node, None, "indent") is None)
         return source.value_of(data.value)
     return node
 
@@ -63,7 +67,8 @@ def _raw_body(source: Source, parsed: cst.BaseExpression) -> str:
 def _is_raw(source: Source, node: cst.BaseExpression) -> bool:
     match node:
         case cst.Call(func=cst.Attribute(value=body, attr=cst.Name("decode"))):
-            return _is_raw(source, source.value_of(body))
+            is_utf8 = all(literal(each.value) in ("utf-8", "utf8") for each in node.args)
+            return is_utf8 and _is_raw(source, source.value_of(body))
         case cst.Call(args=[]):
             return source.qualified(node.func) == "flask.request.get_data"
         case cst.Await(cst.Call(cst.Attribute(request, method), args=[])):

@@ -32,8 +32,9 @@ def endpoint(source: Source, call: cst.Call) -> Endpoint | None:
     return Endpoint(method, is_service=True) if method else None
 
 
-def parses_event(call: cst.Call) -> bool:
-    return method_name(call) in _EVENT_PARSERS
+def parses_event(source: Source, call: cst.Call) -> bool:
+    is_sdk = source.qualified(call.func).startswith("stripe.") or _is_client(source, call.func)
+    return is_sdk and method_name(call) in _EVENT_PARSERS
 
 
 def _is_client(source: Source, node: cst.BaseExpression) -> bool:

@@ -9,6 +9,7 @@ from libcst import matchers, metadata
 
 from stripelint.findings import Finding
 from stripelint.fixes.edits import Edit, UncertainError, require
+from stripelint.fixes.facts import Place
 from stripelint.syntax.parse import parse_module
 
 N = TypeVar("N", bound=cst.CSTNode)
@@ -33,6 +34,10 @@ class Source:
             first, last = node.lpar[0], node.rpar[-1]
         start, end = self._ranges[first].start, self._ranges[last].end
         return self._offset(start.line, start.column), self._offset(end.line, end.column)
+
+    def place(self, call: cst.Call) -> Place:
+        start = self._ranges[call].start
+        return Place(start.line, start.column + 1)
 
     def code(self, node: cst.CSTNode) -> str:
         return self.text[slice(*self.span(node))]
@@ -131,11 +136,17 @@ class Source:
 
     def global_value(self, name: cst.Name) -> cst.BaseExpression | None:
         """What a variable of the module holds, if it is assigned just once."""
-        scope = self._scopes.get(name)
-        match list(scope[name.value] if scope else ()):
-            case [metadata.Assignment(node=binding)]:
-                return self.assigned(binding)
-        return None
+        binding = self._only_binding(name)
+        return self.assigned(binding) if binding else None
+
+    def definition(self, name: cst.Name) -> cst.FunctionDef | None:
+        """The function of this file that a name always stands for."""
+        binding = self._only_binding(name)
+        return binding if isinstance(binding, cst.FunctionDef) else None
+
+    def is_stored(self, node: cst.CSTNode) -> bool:
+        """Whether an expression is assigned to or deleted."""
+        return getattr(self.parent(node), "target", None) is node
 
     def reads(self, name: cst.Name) -> list[cst.Name]:
         """Every use of a function's variable, nested functions included."""
@@ -149,6 +160,13 @@ class Source:
             and not self._is_label(each)
             and set(self.bindings(each)) == bindings
         ]
+
+    def _only_binding(self, name: cst.Name) -> cst.CSTNode | None:
+        scope = self._scopes.get(name)
+        match list(scope[name.value] if scope else ()):
+            case [metadata.Assignment(node=binding)]:
+                return binding
+        return None
 
     def _is_label(self, name: cst.Name) -> bool:
         parent = self.parent(name)

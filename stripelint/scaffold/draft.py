@@ -30,7 +30,7 @@ def draft(path: str, *, config: Path | None, isolated: bool, cache: bool) -> Dra
     Raises:
         StripelintError: The path or the configuration is wrong, or there is no one project to test.
     """
-    folder = api._cache_folder() if cache else None
+    folder = api.cache_folder() if cache else None
     targets = targets_of(path, config=config, isolated=isolated)
     drafts = {each.project.root: found for each in targets if (found := _draft(each, folder))}
     if not drafts:

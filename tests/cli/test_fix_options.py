@@ -25,7 +25,7 @@ class AddKey:
 
 @pytest.fixture(autouse=True)
 def _fixer(root, monkeypatch):
-    def plan(findings):
+    def plan(findings, targets, cache):
         return [AddKey(each.path, (each,)) for each in findings if "hard" not in each.path]
 
     monkeypatch.setattr("stripelint.fixes.plan", plan)

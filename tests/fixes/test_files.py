@@ -10,23 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from fixes.support import plan
 from harness import run
-
-from stripelint.fixes import plan
 
 OLD = """\
 import stripe
 
-def refund(order, total: float):  # café
+def pay(customer_id, total: float):  # café
     cents = int(total * 100)
-    stripe.Refund.create(
+    stripe.PaymentIntent.create(
         amount=cents,
-        metadata={"idempotency_key": f"refund-{order.id}"},
+        receipt_email=stripe.Customer.retrieve(customer_id).get("email"),
     )
 """
-NEW = OLD.replace("int(", "round(").replace(
-    "},\n", '},\n        idempotency_key=f"refund-{order.id}",\n'
-)
+NEW = OLD.replace("total * 100", "round(total * 100, 6)").replace(".get(", ".to_dict().get(")
 SPELLINGS = {
     "plain": str.encode,
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -49,11 +46,13 @@ def root(tmp_path, monkeypatch):
 
 def findings_for(data=None):
     APP.write_bytes(data or OLD.encode())
-    return run(Path.cwd(), {}).findings
+    return run(Path.cwd(), {"requirements.txt": "stripe==17.2.0\n"}).findings
 
 
 def left_over():
-    return sorted(path.name for path in Path().iterdir() if path.name != ".git")
+    return sorted(
+        path.name for path in Path().iterdir() if path.name not in (".git", "requirements.txt")
+    )
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -164,9 +163,9 @@ def webhook3():
 
 def test_a_diff_passes_no_control_characters():
     (fix,) = plan(findings_for(OLD.replace("100)", "100)  # \x1b[2J\u202e").encode()))
-    assert "+    cents = round(total * 100)  # \\x1b[2J\\u202e\n" in fix.diff()
+    assert "+    cents = int(round(total * 100, 6))  # \\x1b[2J\\u202e\n" in fix.diff()
 
 
 def test_libcst_is_not_loaded_when_there_is_nothing_to_fix():
-    code = "import sys, stripelint.fixes as f; f.plan([]); sys.exit('libcst' in sys.modules)"
+    code = "import sys, stripelint.fixes as f; f.plan([], []); sys.exit('libcst' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

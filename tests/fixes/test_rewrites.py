@@ -6,15 +6,18 @@ A case is written as a diff: `-` marks a line of the old code alone, and `+` one
 from textwrap import dedent, indent
 
 import pytest
+import stripelint
+from fixes.support import plan
 from harness import examples, run
 
-from stripelint.fixes import FIXABLE, plan
+from stripelint.fixes import FIXABLE, truncated_amount
+from stripelint.fixes.edits import Edit
 from stripelint.fixes.rewriting import FIXERS
 
 HEAD = """\
 import json
 import os
-import uuid
+import subprocess
 
 import stripe
 
@@ -28,7 +31,7 @@ from django.db import models
 
 class Account(models.Model):
     sid = models.CharField(max_length=255, unique=True)
-    note = models.CharField(max_length=30)
+    status = models.CharField(max_length=30)
 """
 FLASK = """\
 from flask import Flask, request
@@ -58,11 +61,11 @@ def webhook(request):
     sig = request.headers["Stripe-Signature"]
 """
 EVENT = FLASK + "    event = stripe.Webhook.construct_event(request.data, sig, SECRET)\n"
-REFUND = "def refund(order, user, items, key):\n"
+SESSION = EVENT + '    if event.type != "checkout.session.completed":\n        return ""\n'
+FETCH = "def show(sid):\n    customer = stripe.Customer.retrieve(sid)\n"
 SYNC = "def sync():\n"
 PAY = "def pay(total: float, tip: float):\n"
-SAVE = "Account.objects.filter(sid=each.id).update(note=each.status)"
-KEY = 'f"refund-{order.id}"'
+SAVE = "Account.objects.filter(sid=each.id).update(status=each.status)"
 
 # fmt: off
 FIXED = {
@@ -91,46 +94,6 @@ FIXED = {
         -stripe.Webhook.construct_event(json.dumps(data), sig, SECRET)
         +stripe.Webhook.construct_event(request.body, sig, SECRET)
     """),
-    "204 metadata keeps its copy": (REFUND, f"""
-         stripe.Refund.create(
-             charge=order.charge,
-             metadata={{"idempotency_key": {KEY}}},  # for the books
-        +    idempotency_key={KEY},
-         )
-    """),
-    "204 no trailing comma": (REFUND, f"""
-         key_ = {KEY}
-         stripe.Refund.create(
-             charge=order.charge,
-        -    metadata={{"idempotency_key": key_}}  # for the books
-        +    metadata={{"idempotency_key": key_}},  # for the books
-        +    idempotency_key=key_
-         )
-    """),
-    "204 options on a legacy call": (REFUND, f"""
-        -stripe.Refund.create(options={{"idempotency_key": {KEY}}}, charge=order.charge)
-        +stripe.Refund.create(idempotency_key={KEY}, charge=order.charge)
-    """),
-    "204 keyword on a service": (REFUND, f"""
-        -client.refunds.create({{"charge": order.charge}}, idempotency_key={KEY})
-        +client.refunds.create({{"charge": order.charge}}, options={{"idempotency_key": {KEY}}})
-    """),
-    "204 first parameter": (REFUND, f"""
-        -client.v1.refunds.create({{'idempotency_key': {KEY}, 'charge': key}})
-        +client.v1.refunds.create({{'charge': key}}, options={{'idempotency_key': {KEY}}})
-    """),
-    "204 last parameter": (REFUND, f"""
-        -client.v1.refunds.create({{"charge": (key), "idempotency_key": {KEY}}})
-        +client.v1.refunds.create({{"charge": (key)}}, options={{"idempotency_key": {KEY}}})
-    """),
-    "204 in a loop": (REFUND, """
-         for item in items:
-             client.v1.refunds.create({
-                 "charge": item.charge,
-        -        "idempotency_key": f"refund-{item.pk}",
-        -    })
-        +    }, options={"idempotency_key": f"refund-{item.pk}"})
-    """),
     "603 in place": (SYNC, f"""
         -for each in stripe.Subscription.list()["data"]:
         +for each in stripe.Subscription.list().auto_paging_iter():
@@ -148,22 +111,35 @@ FIXED = {
         +async for each in page.auto_paging_iter():
              {SAVE}
     """),
+    "603 through a helper": (f"def keep(each):\n    {SAVE}\n{SYNC}", """
+        -for item in stripe.Subscription.list().data:
+        +for item in stripe.Subscription.list().auto_paging_iter():
+             if item.status != "incomplete":
+                 print(item.id)
+                 keep(item)
+    """),
+    "604 a line of a session": (PAY, """
+        -cents = int(total * 100)
+        +cents = int(round(total * 100, 6))
+         stripe.checkout.Session.create(line_items=[{"price_data": {"unit_amount": cents}}])
+    """),
     "604 after wide characters": (PAY, """
         -stripe.PaymentIntent.create(description="€😀", amount=int( 100 * total ))
-        +stripe.PaymentIntent.create(description="€😀", amount=round( 100 * total ))
+        +stripe.PaymentIntent.create(description="€😀", amount=int( round(100 * total, 6) ))
     """),
     "703 one use": (EVENT, """
         -print(event["data"]["object"].get("metadata", {}).get("order"))
         +print(event["data"]["object"].to_dict().get("metadata", {}).get("order"))
     """),
-    "703 several uses, converted once": (EVENT, """
+    "703 several uses": (EVENT, """
          if event.type == "checkout.session.completed":
-        -    session = event["data"]["object"]
-        +    session = event["data"]["object"].to_dict()
-             print(session.get("customer"), session["id"])
-             print((session.get("metadata") or {}).get("order"))
+             session = event["data"]["object"]
+        -    print(session.get("customer"), session["id"])
+        -    print((session.get("metadata") or {}).get("order"))
+        +    print(session.to_dict().get("customer"), session["id"])
+        +    print((session.to_dict().get("metadata") or {}).get("order"))
     """),
-    "703 attributes are needed too": (EVENT, """
+    "703 attributes are needed too": (SESSION, """
          session = event.data.object
         -print(session.get("customer"), session.id)
         -print(session.metadata.get("order"))
@@ -190,43 +166,16 @@ DECLINED = {
     "104 older verify_header takes no bytes": (FLASK, """
         stripe.WebhookSignature.verify_header(json.dumps(request.json), sig, SECRET, 300)
     """),
+    "104 the body may be restored": (FLASK, """
+        stripe.Webhook.construct_event(json.dumps(request.json, indent=2), sig, SECRET)
+    """),
+    "104 another's method of that name": (DJANGO, """
+        gateway.construct_event(json.dumps(json.loads(request.body)), sig, SECRET)
+    """),
     "104 assigned twice": (FLASK, """
         body = request.json
         body = json.dumps(body)
         stripe.Webhook.construct_event(body, sig, SECRET)
-    """),
-    **{
-        f"204 key {key}": (REFUND, f"""
-            stripe.Refund.create(charge=order.charge, metadata={{"idempotency_key": {key}}})
-        """)
-        for key in (
-            '"refund"', "key", "str(uuid.uuid4())", 'f"refund-{user.id}"', 'f"{order.id}"',
-            'f"refund-{order.user_id}"', 'f"refund-{order.id}-{uuid.uuid4()}"',
-        )
-    },
-    "204 a fresh id": (REFUND, """
-        order_id = uuid.uuid4()
-        stripe.Refund.create(charge=key, metadata={"idempotency_key": f"refund-{order_id}"})
-    """),
-    "204 the same in every pass": (REFUND, f"""
-        for item in items:
-            stripe.Refund.create(charge=item.charge, metadata={{"idempotency_key": {KEY}}})
-    """),
-    "204 the same for two calls": (REFUND, f"""
-        stripe.Refund.create(charge=order.charge, metadata={{"idempotency_key": {KEY}}})
-        stripe.Transfer.create(amount=order.fee, metadata={{"idempotency_key": {KEY}}})
-    """),
-    "204 other options": (REFUND, f"""
-        client.v1.refunds.create({{"charge": key, "idempotency_key": {KEY}}}, {{"api_key": key}})
-    """),
-    "204 unpacked arguments": (REFUND, f"""
-        stripe.Refund.create(metadata={{"idempotency_key": {KEY}}}, **items)
-    """),
-    "204 a comment would be lost": (REFUND, f"""
-        client.v1.refunds.create({{
-            "charge": order.charge,
-            "idempotency_key": {KEY},  # one for each order
-        }})
     """),
     "603 a chosen limit": (SYNC, f"""
         for each in stripe.Subscription.list(limit=5):
@@ -245,6 +194,74 @@ DECLINED = {
     "603 through the item": (SYNC, """
         for each in stripe.Customer.list():
             each.delete()
+    """),
+    **{
+        f"603 a loop that {name}": (f"{helper}\n{SYNC}", f"""
+            kept = []
+            for each in stripe.Subscription.list():
+                {SAVE}
+                {statement}
+            return kept
+        """)
+        for name, helper, statement in [
+            ("refunds in a helper", "def tidy(x): stripe.Refund.create(charge=x.id)", "tidy(each)"),
+            ("collects for its caller", "", "kept.append(each.id)"),
+            ("collects in a helper", "DUE = []\ndef note(x): DUE.append(x.id)", "note(each)"),
+            ("adds up", "", "kept += [each.quantity]"),
+            ("yields", "", "yield each"),
+            ("returns a match", "", "if each.status == 'active': return each"),
+            ("calls a library", "import paypal", "paypal.send(each.id)"),
+            ("runs a command", "", "subprocess.run(['refund', each.id])"),
+            ("calls what is unknown", "", "hooks[0](each)"),
+            ("hides a call in a test", "DUE = []", "if DUE.append(each): pass"),
+            ("hides a call in a print", "DUE = []", "print(DUE.append(each))"),
+            ("has a decorated helper", "import q\n@q.wrap\ndef note(x): print(x)", "note(each)"),
+            ("saves what is unknown", "", "wallet.save()"),
+            ("may miss an old row", "", "Account.objects.get(sid=each.id)"),
+            (
+                "gets its rows from a helper",
+                "def rows(x):\n    subprocess.run(['refund', x.id])\n    return Account.objects",
+                SAVE.replace("Account.objects", "rows(each)"),
+            ),
+            ("inserts", "", "Account.objects.create(sid=each.id)"),
+            ("deletes", "", "Account.objects.filter(sid=each.id).delete()"),
+            ("grants", "", "Account.objects.filter(sid=each.id).update(status='pro')"),
+            ("refills", "", SAVE.replace("status=each.status", "free_days=each.days")),
+            ("lets an old item win", "", SAVE.replace("each.id", "each.customer")),
+        ]
+    },
+    "603 the last item is used": (SYNC, f"""
+        for each in stripe.Subscription.list():
+            {SAVE}
+        return each
+    """),
+    "603 the rows are acted on": (SYNC, f"""
+        for each in stripe.Subscription.list():
+            {SAVE}
+        for row in Account.objects.filter(status="past_due"):
+            stripe.Subscription.cancel(row.sid)
+    """),
+    "603 a total": (SYNC, """
+        return sum(each.amount for each in stripe.Charge.list())
+    """),
+    "603 in a request": (FLASK, f"""
+        for each in stripe.Subscription.list():
+            {SAVE}
+    """),
+    "604 a refund of what was cut": (PAY, """
+        stripe.Refund.create(amount=int(total * 100))
+    """),
+    "604 the number is cut elsewhere": (
+        "def is_paid(intent, order): return intent.amount == int(order.total * 100)\n" + PAY, """
+        stripe.PaymentIntent.create(amount=int(total * 100))
+    """),
+    "604 the amount leaves": (PAY, """
+        cents = int(total * 100)
+        stripe.PaymentIntent.create(amount=cents)
+        return cents
+    """),
+    "604 a helper for all callers": ("def cents(x: float): return int(x * 100)\n" + PAY, """
+        stripe.PaymentIntent.create(amount=cents(total))
     """),
     "604 round is shadowed": ("def pay(total: float, round):\n", """
         stripe.PaymentIntent.create(amount=int(total * 100))
@@ -269,6 +286,32 @@ DECLINED = {
     """),
     "703 an attribute of the result": (EVENT, """
         print(event.data.object.get("customer_details").email)
+    """),
+    **{
+        f"703 {use}": (FETCH, use)
+        for use in (
+            'if address := customer.get("address"): return address.city',
+            'return customer.get("address")',
+            'return [customer.get("address")][0].city',
+            'return (customer.get("address") or {}).city',
+            'return customer.get("metadata")',
+            'return customer.get(sid)',
+            'return [value for value in customer.values()]',
+            'return customer.get("email"), customer.address',
+            'return customer.get("email"), customer.address.get("city")',
+            'return customer.get("email"), customer.refresh()',
+            'customer.get("metadata")["seen"] = "yes"',
+        )
+    },
+    "703 an id taken for an object": ("def show(sid):\n", """
+        buyer = stripe.Charge.retrieve(sid).get("customer")
+        return buyer.email
+    """),
+    "703 an expanded field": ("def show(sid):\n", """
+        return stripe.Charge.retrieve(sid, expand=["customer"]).get("customer")
+    """),
+    "703 a field of any object": (EVENT, """
+        print(event.data.object.get("source"))
     """),
     "703 a later use changes it": (EVENT, """
         print(event.data.object.get("customer"))
@@ -334,17 +377,36 @@ def test_an_unknown_sdk_version_is_no_ground_for_a_fix(root):
     assert plan(findings) == []
 
 
-def test_two_fixes_in_one_call(root):
-    call = 'stripe.Refund.create(amount={}(total * 100), metadata={{"idempotency_key": {}}}{})\n'
-    head = "def refund(order, total: float):\n"
-    (fix,) = plan(run(root, project(head, [call.format("int", KEY, "")])).findings)
-    fix.write()
-    assert [each.code for each in fix.findings] == ["PAY204", "PAY604"]
-    assert (
-        (root / "app.py")
-        .read_text()
-        .endswith(call.format("round", KEY, f", idempotency_key={KEY}"))
-    )
+def test_an_edit_that_raises_a_finding_is_dropped_and_the_others_stay(root, monkeypatch):
+    def careless(source, facts, finding):
+        end = source.text.index("amount=")
+        return [*truncated_amount.fix(source, facts, finding), Edit(end, end, "confirm=True, ")]
+
+    monkeypatch.setitem(FIXERS, "PAY604", careless)
+    lines = [
+        "stripe.PaymentIntent.create(amount=int(float(sid) * 100))\n",
+        'customer.get("name")\n',
+    ]
+    findings = run(root, project(FETCH, lines)).findings
+    assert [each.code for each in findings] == ["PAY604", "PAY703"]
+    (root / "stripelint.toml").write_text('ignore = ["PAY201"]\n')
+    (fix,) = plan(findings)
+    assert [each.code for each in fix.findings] == ["PAY703"]
+    assert b"confirm" not in fix.after
+
+
+@pytest.mark.parametrize("text", ["", "("])
+def test_an_edit_that_leaves_the_finding_or_breaks_the_file_is_dropped(root, monkeypatch, text):
+    monkeypatch.setitem(FIXERS, "PAY703", lambda *_: [Edit(0, 0, text)])
+    assert plan(run(root, project(FETCH, ['customer.get("name")\n'])).findings) == []
+
+
+def test_each_project_is_fixed_by_its_own_settings(root):
+    files = project(FETCH, ['customer.get("name")\n'])
+    for folder, version in (("new", "17.2.0"), ("old", "14.0.0")):
+        settings = {"stripelint.toml": f'sdk-version = "{version}"\n'}
+        run(root, {f"{folder}/{name}": text for name, text in (files | settings).items()})
+    assert [fix.path for fix in plan(stripelint.check(cache=False))] == ["new/app.py"]
 
 
 def test_every_fixable_rule_has_a_fixer():

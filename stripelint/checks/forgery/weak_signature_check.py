@@ -6,7 +6,7 @@ from stripelint.checks import advice
 from stripelint.checks.rule import Rule
 from stripelint.delivery import authenticity
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import Role
+from stripelint.graph.entries import Role
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Verify
 
