@@ -6,10 +6,10 @@ A case is written as a diff: `-` marks a line of the old code alone, and `+` one
 from textwrap import dedent, indent
 
 import pytest
-import stripelint
 from fixes.support import plan
 from harness import examples, run
 
+import stripelint
 from stripelint.fixes import FIXABLE, truncated_amount
 from stripelint.fixes.edits import Edit
 from stripelint.fixes.rewriting import FIXERS
