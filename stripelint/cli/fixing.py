@@ -32,7 +32,8 @@ def plan_fixes(report: Report, options: Options) -> list["FileFix"]:
     # A named file may have been deleted, and its findings may be in another project.
     paths = {*(options.paths or (".",)), *(each.path for each in report.findings)}
     existing = sorted(path for path in paths if Path(path).exists())
-    targets = targets_of(existing, config=options.config, isolated=options.isolated)
+    config = Path(options.config) if options.config else None
+    targets = targets_of(existing, config=config, isolated=options.isolated)
     return plan(report.findings, targets, None if options.no_cache else api.cache_folder())
 
 

@@ -6,8 +6,8 @@ from stripelint.checks import advice
 from stripelint.checks.rule import Rule
 from stripelint.delivery import authenticity
 from stripelint.delivery.integration import Integration
-from stripelint.graph.entries import Role
 from stripelint.findings import Finding, Severity
+from stripelint.graph.entries import Role
 from stripelint.graph.steps import Verify
 
 RULE = Rule("PAY105", "weak-signature-check", Severity.WARNING)
