@@ -101,9 +101,32 @@ def is_environment(setting: str) -> bool:
     return _has(setting, "env environment stage mode")
 
 
-def is_development(name: str) -> bool:
-    """An environment, settings module or configuration class that production does not use."""
-    return _has(name, "dev development test tests testing local ci example sample mock e2e demo")
+def _is_only(name: str, vocabulary: str, filler: str = "") -> bool:
+    """Whether a name says nothing else: `local_settings` is local, and `local_market` a market."""
+    rest = words(name) - {"py", *filler.split()}
+    return bool(rest) and rest <= set(vocabulary.split())
+
+
+def _in_folder(path: str, vocabulary: str) -> bool:
+    return any(_is_only(name, vocabulary, "db data") for name in path.split("/")[:-1])
+
+
+_DEVELOPMENT = "dev development test tests testing local ci example sample mock e2e demo"
+_SETTINGS = "settings setting config configs conf configuration"
+
+
+def is_development_settings(path: str, cls: str = "") -> bool:
+    """A settings module or configuration class that production does not use."""
+    *folders, file = path.split("/")
+    # In `settings/dev/base.py` the folder names the profile. In `demo/settings.py` it is the site.
+    inner = folders[-1:] if any(_is_only(name, _SETTINGS) for name in folders[-2:-1]) else []
+    filler = f"{_SETTINGS} base common default env app docker django flask"
+    return any(_is_only(name, _DEVELOPMENT, filler) for name in (*inner, file, cls))
+
+
+def is_development(path: str) -> bool:
+    """A file that is there to try the service out."""
+    return _in_folder(path, _DEVELOPMENT) or _has(path.rpartition("/")[2], _DEVELOPMENT)
 
 
 def is_production(name: str) -> bool:
@@ -111,7 +134,7 @@ def is_production(name: str) -> bool:
 
 
 def is_settings_file(path: str) -> bool:
-    return _has(path, "settings setting config configs conf configuration")
+    return _has(path, _SETTINGS)
 
 
 def is_return_route(text: str) -> bool:
@@ -127,13 +150,21 @@ def is_amount(name: str) -> bool:
     return _has(name, "amount cents price total fee")
 
 
+_VOLUNTARY = (
+    "donate donation donations donor tip tips topup top deposit wallet fund funds contribute "
+    "contribution crowdfund pledge gift recharge balance"
+)
+
+
 def is_voluntary(name: str) -> bool:
     """A payment whose size the payer is meant to choose."""
-    return _has(
-        name,
-        "donate donation donations donor tip tips topup top deposit wallet fund funds contribute "
-        "contribution crowdfund pledge gift recharge balance",
-    )
+    return _has(name, _VOLUNTARY)
+
+
+def is_about_voluntary(path: str) -> bool:
+    """A module for such payments, as `donations/views.py` is and `gift_shop/views.py` is not."""
+    filler = "api app routes router views service services stripe payment payments up"
+    return any(_is_only(name, _VOLUNTARY, filler) for name in path.split("/"))
 
 
 def is_owner(name: str) -> bool:
@@ -193,7 +224,8 @@ def is_owner_id(name: str) -> bool:
 
 def is_tooling(path: str) -> bool:
     """A file that people run by hand, rather than part of the service."""
-    return _has(path, "script scripts seed seeds fixtures factories factory alembic")
+    tools = "script scripts seed seeds fixtures factories factory alembic"
+    return _in_folder(path, tools) or _has(path.rpartition("/")[2], tools)
 
 
 def is_charged_amount(name: str) -> bool:
@@ -219,9 +251,12 @@ def is_link(resource: str) -> bool:
 
 
 def is_migration(path: str) -> bool:
-    return "migrations" in path.split("/")[:-1]
+    """One numbered step of a schema. An application may be called `migrations` too."""
+    *folders, file = path.split("/")
+    return "migrations" in folders and (file[:1].isdigit() or "versions" in folders)
 
 
-def is_repair(name: str) -> bool:
+def is_repair(path: str, function: str) -> bool:
     """Code that puts stored data right, by hand or on a schedule."""
-    return _has(name, "backfill reconcile reconciliation repair merge migrate admin commands")
+    work = "backfill reconcile reconciliation repair merge migrate admin commands"
+    return _in_folder(path, work) or _has(f"{path.rpartition('/')[2]} {function}", work)

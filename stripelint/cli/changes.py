@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stripelint.config.changes import changed_tables
 from stripelint.project.conventions import SETTINGS_FILES
-from stripelint.project.history import Change, ignored_files
+from stripelint.project.history import Change
 from stripelint.project.reading import SourceError, decode_python, read_bytes
 from stripelint.report import suppressions
 
@@ -47,15 +47,6 @@ def grown_baselines(changes: Sequence[Change]) -> Iterator[str]:
             added = _entries(change.path.read_bytes()) - _entries(change.before)
             if codes := sorted({code for code, _ in added}):
                 yield f"{_shown(change.path)}: accepts {added.total()} more ({', '.join(codes)})"
-
-
-def ignored_code(changes: Sequence[Change]) -> Iterator[str]:
-    """Describe the Stripe code that git goes on tracking, but that an edited `.gitignore` hides."""
-    for change in changes:
-        if change.path.name == ".gitignore" and change.path.is_file():
-            for path in ignored_files(change.path.parent):
-                if path.suffix == ".py" and b"stripe" in _content(path).lower():
-                    yield f"{_shown(change.path)}: changed, and {_shown(path)} is ignored"
 
 
 def _is_baseline(path: Path) -> bool:

@@ -19,7 +19,6 @@ import click
 from stripelint import api
 from stripelint.cli.changes import (
     grown_baselines,
-    ignored_code,
     loosened_settings,
     new_suppressions,
 )
@@ -153,7 +152,7 @@ def _review(root: Path, since: str | None, review: _Review) -> None:
     if not changes:
         return
     # Before the analysis, which broken settings would stop.
-    for describe in (loosened_settings, grown_baselines, ignored_code):
+    for describe in (loosened_settings, grown_baselines):
         review.silencers += describe(changes)
 
     # The sources are named only to learn which of them are test code or excluded.

@@ -1,6 +1,5 @@
 """Finding and reading the file that holds the settings."""
 
-import codecs
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from stripelint.config.settings import Config, ConfigError
 from stripelint.config.table import parse_table
 from stripelint.project.conventions import SETTINGS_FILES
+from stripelint.project.reading import decode_other
 
 SHARED_FILE = "pyproject.toml"
 
@@ -50,13 +50,11 @@ def _load(path: Path, base: Path) -> Config | None:
 
 def settings_table(content: bytes, path: Path) -> Mapping[str, Any] | None:
     """Return the part of a file that holds stripelint's settings, unchecked, if it has one."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        # This is what PowerShell's `>` writes.
-        content = content.decode("utf-16", errors="replace").encode()
+    text = decode_other(content)
     if path.name != SHARED_FILE:
-        return _parse(content, path)
+        return _parse(text, path)
     # A broken file that never mentions us is some other tool's to complain about.
-    tools = _parse(content, path).get("tool") if b"stripelint" in content else None
+    tools = _parse(text, path).get("tool") if "stripelint" in text else None
     if not isinstance(tools, Mapping) or "stripelint" not in tools:
         return None
     if not isinstance(table := tools["stripelint"], Mapping):
@@ -64,10 +62,13 @@ def settings_table(content: bytes, path: Path) -> Mapping[str, Any] | None:
     return table
 
 
-def _parse(content: bytes, path: Path) -> dict[str, Any]:
+def _parse(text: str, path: Path) -> dict[str, Any]:
     import tomli
 
+    # A name that lost a letter would match nothing, without a word.
+    if "\N{REPLACEMENT CHARACTER}" in text:
+        raise ConfigError(f"{path}: not valid TOML: it is not in UTF-8.")
     try:
-        return tomli.loads(content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"))
-    except (UnicodeDecodeError, tomli.TOMLDecodeError, RecursionError) as error:
+        return tomli.loads(text)
+    except (tomli.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"{path}: not valid TOML: {error}.") from error

@@ -19,22 +19,35 @@ class Target:
 
     project: Project
     config: Config
-    named: frozenset[Path]
-    skipped: tuple[tuple[Path, str], ...]
-    """The named paths that will not be analysed, each with the reason."""
+    given: frozenset[Path]
     inner: frozenset[Path]
     """The folders that are projects of their own."""
+
+    @property
+    def skipped(self) -> list[tuple[Path, str]]:
+        """The named paths that are not analysed, each with the reason."""
+        reads_tests = self.config.declarations.reads_tests
+        return [
+            (path, reason)
+            for path in self.given
+            if not any(path in folder.parents for folder in self.inner)
+            and (reason := self.project.skipped(path))
+            and not (reads_tests and reason == TEST_CODE)
+        ]
+
+    @property
+    def named(self) -> frozenset[Path]:
+        """A link's findings are reported at its target, when that is in the project too."""
+        return self.given | {path.resolve() for path in self.given}
 
     def with_tests(self) -> "Target":
         """Return the target for an analysis that reads the project's tests too."""
         declarations = replace(self.config.declarations, reads_tests=True)
-        skipped = tuple(each for each in self.skipped if each[1] != TEST_CODE)
-        config = replace(self.config, declarations=declarations)
-        return replace(self, config=config, skipped=skipped)
+        return replace(self, config=replace(self.config, declarations=declarations))
 
     def with_overlay(self, overlay: Overlay) -> "Target":
         """Return the target as it would be with this overlay in place of its own."""
-        project = _open(self.project.root, self.config, self.named, overlay, without=self.inner)
+        project = _open(self.project.root, self.config, self.given, overlay, without=self.inner)
         return replace(self, project=project)
 
     def ignored_rules(self) -> Callable[[str], tuple[str, ...]]:
@@ -79,15 +92,12 @@ def find_targets(
         named = pending.pop(root)
         settings = fixed or find_config(root)
         project = _open(root, settings, named, overlay)
-        skipped = tuple((path, reason) for path in named if (reason := project.skipped(path)))
         if inner := [] if fixed else _inner_roots(project):
             project = _open(root, settings, named, overlay, without=inner)
             for folder in inner:
                 if not named.isdisjoint(folder.parents):
                     pending[folder].add(folder)
-        # A link's findings are reported at its target, when that is in the project too.
-        named |= {path.resolve() for path in named}
-        yield Target(project, settings, frozenset(named), skipped, frozenset(inner))
+        yield Target(project, settings, frozenset(named), frozenset(inner))
 
 
 def _root(path: Path, *, isolated: bool) -> Path:
@@ -103,12 +113,7 @@ def _root(path: Path, *, isolated: bool) -> Path:
 
 
 def _inner_roots(project: Project) -> list[Path]:
-    root = project.root
-    folders = [
-        root / folder
-        for folder in project.settings_folders
-        if folder and any(file.startswith(f"{folder}/") for file in project.sources)
-    ]
+    folders = [project.root / folder for folder in project.settings_folders if folder]
     configured = {folder for folder in folders if read_config(folder)}
     return sorted(folder for folder in configured if configured.isdisjoint(folder.parents))
 

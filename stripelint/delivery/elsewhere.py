@@ -43,7 +43,7 @@ def writes_column(integration: Integration, resource: Resource, column: str) -> 
     for definition in _outside_webhooks(integration, column):
         function = definition.function
         # What mends the data afterwards does not put a row there before the event.
-        if function in afterwards or guesses.is_repair(f"{definition.path} {function.qualname}"):
+        if function in afterwards or guesses.is_repair(definition.path, function.qualname):
             continue
         for node in instructions(function.body):
             if isinstance(node, ir.Assign) and not _is_blank(node.value):

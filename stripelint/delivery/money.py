@@ -149,7 +149,7 @@ def sharing(flow: Flow, call: StripeCall) -> str:
     # A key built from ids is constant only in a script that passes it literals.
     is_fixed = (
         text_of(key)
-        and not guesses.is_tooling(flow.entry.path)
+        and (flow.entry.is_certain or not guesses.is_tooling(flow.entry.path))
         and flow.entry.role is not Role.SCRIPT
     )
     if is_fixed and (sources(call.params) or sources(Seq(call.ids))):

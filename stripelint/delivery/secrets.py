@@ -27,7 +27,7 @@ def known_secrets(flow: Flow, check: Verify) -> Iterator[KnownSecret]:
     if check.secret is None or not flow.path(check, flow.debug_branches):
         return
     for secret in written(check.secret):
-        if not guesses.is_development(secret.site.path) and not _is_refused(flow, check, secret):
+        if not _is_refused(flow, check, secret):
             yield secret
 
 
@@ -65,7 +65,11 @@ def start_up_checks(program: Program, setting: Setting | None) -> tuple[bool, fr
         return False, frozenset()
     aliases = {setting.name, setting.name.lower(), setting.name.upper()} - {""}
     paths = sorted({path for alias in aliases for path in program.project.containing(alias)})
-    paths = [path for path in paths if not guesses.is_development(path) and "scripts/" not in path]
+    paths = [
+        path
+        for path in paths
+        if not guesses.is_development_settings(path) and "scripts" not in path.split("/")
+    ]
     for path in paths:
         module = program.module(path)
         bodies = [code_of(module)] if module else []

@@ -94,7 +94,11 @@ def _search(m: Machine, name: str, folder: str) -> Value | None:
     # Several services in one tree each have their own.
     nearest = max((_shared(folder, path) for path, _, _ in found), default=0)
     found = [each for each in found if _shared(folder, each[0]) == nearest]
-    live = [(label, value) for _, label, value in found if not guesses.is_development(label)]
+    live = [
+        (f"{posixpath.basename(path)} {cls}", value)
+        for path, cls, value in found
+        if not guesses.is_development_settings(path, cls)
+    ]
     chosen = [value for label, value in live if guesses.is_production(label)]
     chosen = chosen or [value for _, value in live]
     return join(chosen) if chosen else None
@@ -112,19 +116,18 @@ def _shared(folder: str, path: str) -> int:
 
 
 def _definitions(m: Machine, path: str, name: str) -> Iterator[tuple[str, str, Value]]:
-    """Each value that a file gives the setting, with the name of the module or class."""
+    """Each value that a file gives the setting, with the name of the class that holds it."""
     namespace = scopes.namespace_of(m, path)
     module = m.program.module(path)
     if module is None:
         return
-    stem = posixpath.basename(path)
     if name in namespace.binders and (value := scopes.member(m, namespace, name)):
-        yield path, stem, value
+        yield path, "", value
     for node in code_of(module):
         if isinstance(node, ir.Class) and any(name in unit.binds for unit in node.body):
             cls = scopes.member(m, namespace, node.name)
             if isinstance(cls, Class) and (value := classes.member(m, cls, name)):
-                yield path, f"{stem} {cls.name}", value
+                yield path, cls.name, value
     bodies = [code_of(module), *(each.function.body for each in m.program.definitions(path))]
     for body in bodies:
         for position, node in enumerate(body):
@@ -136,7 +139,7 @@ def _definitions(m: Machine, path: str, name: str) -> Iterator[tuple[str, str, V
                     if isinstance(each, ir.Call) and each.line >= node.line
                 ]
                 thunk = ir.Thunk(node.line, node.column, list(feeding), node.value)
-                yield path, stem, scopes.evaluate_in(m, namespace, thunk)
+                yield path, "", scopes.evaluate_in(m, namespace, thunk)
 
 
 def _sets_item(node: ir.Instruction, name: str) -> bool:

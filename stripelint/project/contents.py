@@ -1,13 +1,15 @@
 """Keep the bytes of a project's files, and note what is asked about them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from stripelint.cache import Store, digest
-from stripelint.project.index import Index
+from stripelint.project import scripts
+from stripelint.project.index import Index, stamps
 from stripelint.project.reading import (
+    MAX_DATA_SIZE,
     MAX_FILE_SIZE,
     SourceError,
     TooLargeError,
@@ -18,7 +20,7 @@ from stripelint.project.searches import Haystack, Query
 
 
 class Contents:
-    """`data` and `search` note their arguments. `peek` and `fingerprint` do not."""
+    """`data` and `search` note their arguments. `peek`, `answer` and `fingerprint` do not."""
 
     def __init__(
         self, root: Path, sources: Sequence[str], unsaved: Mapping[str, bytes | None]
@@ -30,8 +32,14 @@ class Contents:
         self._sources = sources
         self._unsaved = unsaved
         self._files: dict[tuple[str, int], bytes | SourceError] = {}
+        self._stamps: dict[str, str | None] = {}
         self._answers: dict[Query, list[str]] = {}
         self._index: Index | None = None
+        self._later = Haystack(self._root, (), self._load)
+
+    def extend(self, files: Iterable[str]) -> None:
+        """Search these files too. They are few, and stay out of the index."""
+        self._later = Haystack(self._root, files, self._load)
 
     @contextmanager
     def indexed(self, store: Store) -> Iterator[None]:
@@ -47,6 +55,9 @@ class Contents:
 
     def data(self, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
         self.reads.add((file, limit))
+        if limit > MAX_FILE_SIZE:
+            # Before the read, so that the stamp is never newer than the bytes.
+            self._large_stamp(file)
         return self.peek(file, limit)
 
     def peek(self, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
@@ -57,7 +68,19 @@ class Contents:
 
     def search(self, query: Query) -> list[str]:
         self.queries.add(query)
-        return list(self._answer(query))
+        return self.answer(query)
+
+    def answer(self, query: Query) -> list[str]:
+        return sorted([*self._answer(query), *self._later.search(query)])
+
+    def refused(self, files: Iterable[str], limit: int) -> dict[str, str]:
+        """Map those of the files that were asked for and could not be read to the reason."""
+        return {
+            file: error.reason
+            for file in files
+            if (file, limit) in self.reads
+            and isinstance(error := self._load(file, limit), SourceError)
+        }
 
     def unreadable(self) -> dict[str, str]:
         return {
@@ -69,11 +92,23 @@ class Contents:
 
     def fingerprint(self, reads: Sequence[tuple[str, int]], queries: Sequence[Query]) -> str:
         """Return a digest of what these reads and searches give now."""
-        loaded = (self._load(file, limit) for file, limit in reads)
         return digest(
-            *(data if isinstance(data, bytes) else f"\0{data.reason}" for data in loaded),
-            *("\0".join(self._answer(query)) for query in queries),
+            *(self._state(file, limit) for file, limit in reads),
+            *("\0".join(self.answer(query)) for query in queries),
         )
+
+    def _state(self, file: str, limit: int) -> str | bytes:
+        if limit > MAX_FILE_SIZE and (settled := self._large_stamp(file)):
+            return settled
+        data = self._load(file, limit)
+        return data if isinstance(data, bytes) else f"\0{data.reason}"
+
+    def _large_stamp(self, file: str) -> str | None:
+        """Hashing a dump of a database would take longer than the rest of a warm run."""
+        if file not in self._stamps:
+            is_large = isinstance(self._load(file), TooLargeError) and file not in self._unsaved
+            self._stamps[file] = dict(stamps(self._root, [file])).get(file) if is_large else None
+        return self._stamps[file]
 
     def _answer(self, query: Query) -> list[str]:
         if query not in self._answers:
@@ -88,16 +123,22 @@ class Contents:
     def _load(self, file: str, limit: int = MAX_FILE_SIZE) -> bytes | SourceError:
         key = (file, limit)
         if key not in self._files:
-            if (data := self._unsaved.get(file)) is not None:
-                self._files[key] = data if len(data) <= limit else too_large(limit)
-            elif file in self._unsaved:
-                self._files[key] = SourceError("deleted")
-            else:
-                try:
-                    self._files[key] = read_bytes(f"{self._root}/{file}", limit)
-                except SourceError as error:
-                    self._files[key] = error
+            try:
+                self._files[key] = self._read(file, limit)
+            except SourceError as error:
+                self._files[key] = error
         return self._files[key]
+
+    def _read(self, file: str, limit: int) -> bytes:
+        is_notebook = file.endswith(scripts.NOTEBOOK)
+        if (data := self._unsaved.get(file)) is None:
+            if file in self._unsaved:
+                raise SourceError("deleted")
+            data = read_bytes(f"{self._root}/{file}", MAX_DATA_SIZE if is_notebook else limit)
+        data = scripts.notebook_code(data) if is_notebook else data
+        if len(data) > limit:
+            raise too_large(limit)
+        return data
 
     def _changed_files(self) -> list[str]:
         unchanged = self._index.unchanged if self._index else ()

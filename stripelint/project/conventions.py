@@ -1,11 +1,14 @@
 """What the name of a file or folder says about its role."""
 
 import re
+from collections.abc import Iterable
 
 VCS_FOLDERS = frozenset({".git", ".hg", ".jj", ".sl", ".svn"})
 
 LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml")
 MANIFESTS = ("pyproject.toml", "Pipfile", "setup.cfg", "setup.py")
+PIN_SUFFIXES = (".txt", ".in", ".toml", ".lock", ".cfg", "Pipfile")
+SCHEMA_SUFFIXES = (".sql", ".prisma")
 SETTINGS_FILES = (".stripelint.toml", "stripelint.toml")
 
 _PROJECT_MARKERS = frozenset({*LOCK_FILES, *MANIFESTS, "manage.py"})
@@ -22,7 +25,7 @@ _TEST_FOLDER = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_TEST_FILE = re.compile(r"(?:conftest|tests?|tests?[-_].*|.*[-_]tests?)\.py")
+_TEST_FILE = re.compile(r"(?:conftest|(?:run)?tests?|tests?[-_].*|.*[-_]tests?)\.py")
 
 
 def is_requirements(name: str) -> bool:
@@ -32,6 +35,10 @@ def is_requirements(name: str) -> bool:
 def is_project_marker(name: str) -> bool:
     """Whether a file of this name sits at the top of a project, or of one service in it."""
     return name in _PROJECT_MARKERS or is_requirements(name)
+
+
+def holds_project(entries: Iterable[str]) -> bool:
+    return any(name.endswith(".py") or is_project_marker(name) for name in entries)
 
 
 def is_test_folder(name: str) -> bool:

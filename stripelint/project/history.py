@@ -69,12 +69,9 @@ def staged_deletions(top: Path) -> list[Path]:
     return [top / name for name in _fields(_git(top, "diff", *options))]
 
 
-def ignored_files(folder: Path) -> list[Path]:
-    """Return the tracked files under a folder that a `.gitignore` matches."""
-    top = find_root(folder)
-    options = ("--cached", "--ignored", "--exclude-per-directory=.gitignore")
-    files = (top / name for name in _fields(_git(top, "ls-files", "-z", *options)))
-    return [file for file in files if file.is_relative_to(folder)]
+def tracked_files(folder: Path) -> list[str]:
+    """Return the tracked files under a folder, relative to it."""
+    return _fields(_git(find_root(folder), "-C", str(folder), "ls-files", "-z", "--cached"))
 
 
 def _changes(top: Path, base: str, wanted: Callable[[Path, Status], bool]) -> Iterator[Change]:

@@ -1,4 +1,4 @@
-"""Match gitignore patterns against the entries of a walk."""
+"""Match gitignore patterns against the entries of a walk, and know what they cannot hide."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import translate
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -41,6 +42,32 @@ class IgnoreRules:
             if rule.matches(path[self._prefix_length :], name, is_folder=is_folder):
                 return not rule.negated
         return None
+
+
+class Tracked:
+    """What git tracks below a folder of the project. It is asked on the first question."""
+
+    def __init__(self, root: str, folder: str) -> None:
+        self._root = root
+        self._folder = folder
+
+    def may_hold(self, path: str) -> bool:
+        """Whether git tracks the file, or anything in the folder, or cannot say.
+
+        An exported tree has no repository, and holds tracked files only.
+        """
+        name, listing = path[len(self._folder) :].lstrip("/"), self._listing
+        return listing is None or f"\0{name}\0" in listing or f"\0{name}/" in listing
+
+    @cached_property
+    def _listing(self) -> str | None:
+        # A run that meets nothing ignored need not pay for `subprocess`.
+        from stripelint.project.history import GitError, tracked_files
+
+        try:
+            return "\0".join(["", *tracked_files(Path(self._root, self._folder)), ""])
+        except GitError:
+            return None
 
 
 class _Rule:

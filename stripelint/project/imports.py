@@ -1,6 +1,5 @@
 """Resolve imports to files, without knowing what `sys.path` will be."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,12 +10,12 @@ from stripelint.project.discovery import Tree
 from stripelint.project.libraries import RESERVED, WELL_KNOWN
 from stripelint.project.paths import ancestors, basename, is_within, join, parent
 from stripelint.project.reading import SourceError
+from stripelint.project.references import Reference, imports
 
 # A folder with one of these may be run from the inside, whatever its `__init__.py` suggests.
 _SCRIPTS = ("main.py", "app.py", "server.py", "run.py", "lambda_function.py", "handler.py")
 # Folders that are put on `sys.path` by convention, and often carry a stray `__init__.py`.
 _PATH_FOLDERS = frozenset({"apps", "python", "src"})
-_DOCSTRING = re.compile(rb'""".*?"""|\'\'\'.*?\'\'\'', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class ImportResolver:
         self, tree: Tree, root_name: str, source_roots: Sequence[str], read: Callable[[str], bytes]
     ) -> None:
         self._sources = tree.sources
+        self._links = tree.links
         self._root_name = root_name
         self._source_roots = source_roots
         self._read = read
@@ -58,6 +58,13 @@ class ImportResolver:
         if key not in self._resolved:
             self._resolved[key] = self._absolute(importer, path) if path else None
         return self._resolved[key]
+
+    def files(self, user: str, reference: Reference) -> list[str]:
+        """Return the files that following a reference runs: a module's, and its packages'."""
+        parts = reference.name.split(".")
+        names = (".".join(parts[:length]) for length in range(1, len(parts) + 1))
+        found = (self.resolve(user, name, reference.level) for name in names)
+        return [module.file for module in found if module and module.file]
 
     def submodule(self, package: ModuleRef, name: str) -> ModuleRef | None:
         if package.folder is None:
@@ -88,11 +95,19 @@ class ImportResolver:
 
     def _at(self, path: str) -> ModuleRef | None:
         """Find what a path without its suffix names, in Python's order of preference."""
+        path = self._through_links(path) if self._links else path
         if self._is_package(path):
             return ModuleRef(join(path, "__init__.py"), path)
         if f"{path}.py" in self._files:
             return ModuleRef(f"{path}.py", None)
         return ModuleRef(None, path) if path in self._folders else None
+
+    def _through_links(self, path: str) -> str:
+        real = ""
+        for name in path.split("/"):
+            real = join(real, name)
+            real = self._links.get(real, real)
+        return self._links.get(f"{real}.py", real).removesuffix(".py")
 
     def _is_package(self, folder: str) -> bool:
         return join(folder, "__init__.py") in self._files
@@ -141,11 +156,12 @@ class ImportResolver:
         """Whether `acme.py` itself imports `acme`, which shows that the name means another."""
         if file not in self._wrappers:
             try:
-                code = _DOCSTRING.sub(b"", self._read(file))
+                found = list(imports(self._read(file)))
             except SourceError:
-                code = b""
-            statement = rb"^(?:import|from) +%b\b" % re.escape(name.encode())
-            self._wrappers[file] = re.search(statement, code, re.MULTILINE) is not None
+                found = []
+            self._wrappers[file] = any(
+                not each.level and each.name.partition(".")[0] == name for each in found
+            )
         return self._wrappers[file]
 
     def _by_suffix(self, importer: str, path: str) -> ModuleRef | None:
@@ -171,7 +187,7 @@ class ImportResolver:
     def _holders(self) -> dict[str, set[str]]:
         """Map a name to the folders that hold a module or package of that name."""
         holders = defaultdict(set)
-        for path in (*self._sources, *_folders_of(set(self._sources))):
+        for path in (*self._sources, *_folders_of(set(self._sources)), *self._links):
             holders[basename(path).removesuffix(".py")].add(parent(path))
         return holders
 

@@ -16,10 +16,10 @@ class Index:
     def __init__(self, store: Store, root: str, files: Iterable[str]) -> None:
         self._store = store
         self._key = digest("index", code_version("project"), root)
-        self._stamps = dict(_stamps(root, files))
+        self._stamps = dict(stamps(root, files))
         stored = store.read(self._key)
-        stamps, answers = json.loads(stored or "[{}, []]")
-        self._old_stamps: dict[str, str] = stamps
+        old, answers = json.loads(stored or "[{}, []]")
+        self._old_stamps: dict[str, str] = old
         self.unchanged = {
             file for file, now in self._stamps.items() if self._old_stamps.get(file) == now
         }
@@ -28,12 +28,12 @@ class Index:
 
     def save(self, answers: Mapping[Query, list[str]], unreadable: Collection[str]) -> None:
         """Replace what is stored. An unreadable file may open next time, with no change to it."""
-        stamps = {file: now for file, now in self._stamps.items() if file not in unreadable}
-        if stamps != self._old_stamps or not answers.keys() <= self.answers.keys():
-            self._store.write(self._key, json.dumps([stamps, list(answers.items())]).encode())
+        kept = {file: now for file, now in self._stamps.items() if file not in unreadable}
+        if kept != self._old_stamps or not answers.keys() <= self.answers.keys():
+            self._store.write(self._key, json.dumps([kept, list(answers.items())]).encode())
 
 
-def _stamps(root: str, files: Iterable[str]) -> Iterable[tuple[str, str]]:
+def stamps(root: str, files: Iterable[str]) -> Iterable[tuple[str, str]]:
     settled = time.time_ns() - SETTLING_NS
     for file in files:
         try:

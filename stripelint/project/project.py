@@ -4,17 +4,28 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
 from stripelint.cache import Store, digest
 from stripelint.project.contents import Contents
+from stripelint.project.conventions import PIN_SUFFIXES, SCHEMA_SUFFIXES
 from stripelint.project.discovery import TEST_CODE, discover
 from stripelint.project.imports import ImportResolver, ModuleRef
 from stripelint.project.paths import ancestors, is_within, join
-from stripelint.project.reading import SourceError, decode_other, decode_python, encode_python
-from stripelint.project.root import is_shared, real_path
+from stripelint.project.production import production_code
+from stripelint.project.reading import (
+    MAX_DATA_SIZE,
+    MAX_FILE_SIZE,
+    SourceError,
+    decode_other,
+    decode_python,
+    encode_python,
+    searchable,
+)
+from stripelint.project.root import real_path
 from stripelint.project.sdk import PinFinder, SdkVersion, configured_version
 from stripelint.project.searches import Query
 
@@ -27,8 +38,8 @@ class Project:
 
     `exclude` holds gitignore-style patterns, and so does `include_tests`, for files that count as
     sources although they look like tests. `sdk_version`, a version or a range, overrides every
-    pin; a malformed one raises ValueError. `named` holds the paths that the user asked about. It
-    matters only when the root is no project, so that checking `~/hook.py` does not walk all of `~`.
+    pin; a malformed one raises ValueError. `named` holds the paths that the user asked about. They
+    are read although git ignores them, or although their names do not end in `.py`.
     `overlay` holds the unsaved contents of files, which need not exist on disk.
     """
 
@@ -51,16 +62,29 @@ class Project:
             for path, text in (overlay or {}).items()
             if (file := self._identify(path, exists=text is not None))
         }
-        self._tree = discover(self.root, exclude, self._folders_to_enter(named), unsaved)
+        asked = {name for name in map(self.relative, named) if name is not None}
+        self._tree = discover(self.root, exclude, asked, unsaved)
         self._unsaved = frozenset(unsaved)
         if include_tests:
             self._adopt_tests(include_tests)
-        self.sources = self._tree.sources
-        self.tests = self._tree.tests
         self.schemas = self._tree.schemas
         self.manifests = self._tree.manifests
-        self.settings_folders = self._tree.settings_folders
-        self._contents = Contents(self.root, self.sources, unsaved)
+        self.settings_folders = [
+            folder
+            for folder in self._tree.settings_folders
+            if any(is_within(file, folder) for file in self._tree.sources)
+        ]
+        """The folders with code that have a file that may hold settings."""
+        self._contents = Contents(self.root, self._tree.sources, unsaved)
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """Finding them takes a search, which is quick inside `indexed`."""
+        return sorted([*self._tree.sources, *self._production])
+
+    @cached_property
+    def tests(self) -> list[str]:
+        return [file for file in self._tree.tests if file not in self._production]
 
     def relative(self, path: Path) -> str | None:
         """Return the identifier of a path: "" for the root, None for one outside the project."""
@@ -82,18 +106,26 @@ class Project:
             return None
         if any(is_within(file, name) for file in self.tests):
             return TEST_CODE
-        if name in self._unsaved and name not in self.schemas:
+        if name not in self.schemas and (
+            name in self._unsaved or (path.is_file() and not _is_input(name))
+        ):
             return "not a Python file"
         return self._why_empty(name)
 
     def data(self, file: str) -> bytes:
-        """Return the bytes of a file, read only once. Raises SourceError."""
-        return self._contents.data(file)
+        """Return the bytes of a file, for a search. It is read only once. Raises SourceError."""
+        return searchable(self._bytes(file))
 
     def text(self, file: str) -> str:
         """Return the text of a file, without a BOM and with LF line ends. Raises SourceError."""
-        decode = decode_python if file.endswith(".py") else decode_other
-        return decode(self.data(file))
+        return (decode_python if self.is_python(file) else decode_other)(self._bytes(file))
+
+    def is_python(self, file: str) -> bool:
+        return file.endswith(".py") or file in self._source_set
+
+    def unread_schemas(self) -> dict[str, str]:
+        """Map the schemas that were needed so far and could not be read to the reason."""
+        return self._contents.refused(self.schemas, MAX_DATA_SIZE)
 
     def unreadable(self) -> dict[str, str]:
         """Map the sources and folders that no search can see into to the reason."""
@@ -101,17 +133,15 @@ class Project:
 
     def matching(self, pattern: re.Pattern[bytes]) -> list[str]:
         """Return the sources whose bytes match, including those past the size limit."""
-        return self._contents.search(
-            Query("pattern", pattern.pattern.decode("latin-1"), pattern.flags)
-        )
+        return self._search(Query.of(pattern))
 
     def containing(self, word: str, *, ignore_case: bool = False) -> list[str]:
         """Return the sources whose bytes hold the word, also as part of a longer one."""
-        return self._contents.search(Query("word", word, int(re.IGNORECASE) if ignore_case else 0))
+        return self._search(Query("word", word, int(re.IGNORECASE) if ignore_case else 0))
 
     def defining(self, name: str) -> list[str]:
         """Return the sources that have a function, method or class of this name."""
-        return self._contents.search(Query("definition", name))
+        return self._search(Query("definition", name))
 
     def resolve(self, importer: str, module: str, level: int) -> ModuleRef | None:
         """Return what an import refers to, or None if that is not part of the project."""
@@ -152,7 +182,7 @@ class Project:
         listings = (self.sources, self.tests, self.schemas, self._tree.manifests)
         return digest(
             *("\0".join(files) for files in listings),
-            repr((self._import_roots, self._configured_sdk, self.unreadable())),
+            repr((self._import_roots, self._configured_sdk, self._tree.links, self.unreadable())),
             self._contents.fingerprint(reads, queries),
         )
 
@@ -170,11 +200,13 @@ class Project:
         self._tree.sources = sorted([*self._tree.sources, *map(str, adopted)])
         self._tree.tests = [file for file in self._tree.tests if file not in adopted]
 
-    def _folders_to_enter(self, named: Sequence[Path]) -> set[str] | None:
-        if not named or not is_shared(self.root):
-            return None
-        tops = {name.partition("/")[0] for name in map(self.relative, named) if name is not None}
-        return None if "" in tops else tops
+    def _bytes(self, file: str) -> bytes:
+        is_schema = file.endswith(SCHEMA_SUFFIXES)
+        return self._contents.data(file, MAX_DATA_SIZE if is_schema else MAX_FILE_SIZE)
+
+    def _search(self, query: Query) -> list[str]:
+        known = self._source_set
+        return [file for file in self._contents.search(query) if file in known]
 
     def _why_empty(self, folder: str) -> str | None:
         """Explain a folder without sources by what was left out of it."""
@@ -182,6 +214,15 @@ class Project:
             if is_within(place, folder) and _holds_python(self.root / place):
                 return reason
         return None
+
+    @cached_property
+    def _production(self) -> set[str]:
+        resolver = ImportResolver(
+            self._tree, self.root.name, self._import_roots, self._contents.peek
+        )
+        found = production_code(self._tree, self._contents, resolver)
+        self._contents.extend(found)
+        return found
 
     @cached_property
     def _source_set(self) -> frozenset[str]:
@@ -194,11 +235,17 @@ class Project:
 
     @cached_property
     def _imports(self) -> ImportResolver:
-        return ImportResolver(self._tree, self.root.name, self._import_roots, self.data)
+        tree = replace(self._tree, sources=self.sources, tests=self.tests)
+        return ImportResolver(tree, self.root.name, self._import_roots, self.data)
 
     @cached_property
     def _pins(self) -> PinFinder:
         return PinFinder(self._tree.manifests, self._contents.data)
+
+
+def _is_input(file: str) -> bool:
+    """Whether verdicts may rest on a file that is not code: a pin, the settings or a baseline."""
+    return file.endswith((*PIN_SUFFIXES, ".json"))
 
 
 def _holds_python(path: Path) -> bool:

@@ -1,17 +1,20 @@
 """Read and decode files without trusting their type, size or encoding."""
 
-import codecs
+import json
 import os
 import re
 import stat
-from contextlib import suppress
+from importlib.util import decode_source
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 MAX_FILE_SIZE = 2 * 1024 * 1024
+MAX_DATA_SIZE = 64 * 1024 * 1024
+"""For a lock file, a dump of a database or a notebook, of which little is code."""
 
 # Without O_NONBLOCK, opening a pipe waits for a writer.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-_CODING = re.compile(rb"(?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
+_CODING = re.compile(r"\A((?:.*\n)??[ \t\f]*#.*?coding)[:=]")
 _SEARCH_WINDOW = 8 * 1024 * 1024
 _SEARCH_OVERLAP = 64 * 1024
 
@@ -59,7 +62,7 @@ def search_large_file(path: str, pattern: re.Pattern[bytes]) -> bool:
         with Path(path).open("rb") as stream:
             tail = b""
             while chunk := stream.read(_SEARCH_WINDOW):
-                if pattern.search(tail + chunk):
+                if pattern.search(searchable(tail + chunk)):
                     return True
                 tail = chunk[-_SEARCH_OVERLAP:]
     except OSError:
@@ -68,48 +71,27 @@ def search_large_file(path: str, pattern: re.Pattern[bytes]) -> bool:
     return False
 
 
+def searchable(data: bytes) -> bytes:
+    """Return bytes in which ASCII words can be found, also if the file is in UTF-16 or UTF-32."""
+    return data.replace(b"\0", b"")
+
+
 def decode_python(data: bytes) -> str:
     """Decode as the interpreter does: UTF-8, unless one of the first two lines says otherwise."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise SourceError("encoded as UTF-16, which Python cannot read")
     if b"\0" in data:
-        raise SourceError("a binary file")
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    declared = _CODING.match(data)
-    encoding = _codec_name(declared[1].decode()) if declared else "utf-8-sig"
+        raise SourceError("UTF-16 or binary, which Python cannot run; save it as UTF-8")
     try:
-        return data.decode(encoding)
-    except LookupError as error:
-        raise SourceError(f"declares an unknown encoding, {encoding}") from error
-    except UnicodeError as error:
-        raise SourceError(f"not valid {encoding.removesuffix('-sig').upper()}") from error
+        return decode_source(data)
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise SourceError("not valid UTF-8, nor in a known encoding that it declares") from error
 
 
 def encode_python(text: str) -> bytes:
-    """Return the bytes that an editor would save: in the encoding that the text declares."""
-    data = text.encode(errors="surrogatepass")
-    if declared := _CODING.match(data):
-        # On failure, decoding the bytes reports the same fault.
-        with suppress(LookupError, UnicodeError):
-            return text.encode(_codec_name(declared[1].decode()))
-    return data
+    """Return bytes that decode to an editor's text, whichever encoding it declares."""
+    return _CODING.sub(r"\1 ", text).encode(errors="surrogatepass")
 
 
 def decode_other(data: bytes) -> str:
-    """Decode a schema or a configuration file, which has no way to declare its encoding."""
-    # PowerShell writes `pip freeze > requirements.txt` as UTF-16.
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    """Decode a schema or a configuration file, in any form of Unicode."""
     # One accented letter in a comment must not hide a constraint or a pin.
-    text = data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise SourceError("a binary file")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _codec_name(declared: str) -> str:
-    # Python accepts Emacs's line-ending suffixes, as in `utf-8-unix`.
-    name = declared.lower().replace("_", "-")
-    for codec in ("utf-8", "latin-1", "iso-8859-1", "iso-latin-1"):
-        if name.startswith(f"{codec}-") or name == codec:
-            return "utf-8" if codec == "utf-8" else "latin-1"
-    return declared
+    return TextIOWrapper(BytesIO(data), json.detect_encoding(data), errors="replace").read()

@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from stripelint.project.conventions import LOCK_FILES, MANIFESTS
 from stripelint.project.paths import ancestors, basename, join, parent
 from stripelint.project.pins import included_files, read_pin
-from stripelint.project.reading import SourceError, decode_other
+from stripelint.project.reading import MAX_DATA_SIZE, SourceError, decode_other
 from stripelint.project.versions import UNKNOWN, Bounds, intersection, parse_constraint
 
-# The lock file of a large project outgrows the limit for sources.
-_MAX_PIN_FILE_SIZE = 64 * 1024 * 1024
 _DEPLOYED = re.compile(r"requirements|(?:.*[-_.])?(?:prod|production|base|main|common)\b.*")
 
 
@@ -102,7 +100,7 @@ class PinFinder:
     def _text(self, file: str) -> str:
         if file not in self._texts:
             try:
-                text = decode_other(self._read_bytes(file, _MAX_PIN_FILE_SIZE))
+                text = decode_other(self._read_bytes(file, MAX_DATA_SIZE))
             except SourceError:
                 text = ""
             self._texts[file] = text

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from stripelint.project.needles import needles
-from stripelint.project.reading import SourceError, TooLargeError, search_large_file
+from stripelint.project.reading import SourceError, TooLargeError, search_large_file, searchable
+from stripelint.project.references import AFTER_NAME, references
 
 # Each starts with a literal, which `re` finds several times faster than `^` or `\b`.
 _DEFINITIONS = (
@@ -24,10 +25,20 @@ class Query(NamedTuple):
     """A question that each file answers by itself, with yes or no."""
 
     kind: str
-    """`word`, `pattern` or `definition`."""
+    """`word`, `pattern`, `definition` or `reference`."""
     text: str
     """A pattern is held as its Latin-1 text."""
     flags: int = 0
+
+    @classmethod
+    def of(cls, pattern: re.Pattern[bytes]) -> "Query":
+        return cls("pattern", pattern.pattern.decode("latin-1"), pattern.flags)
+
+    @classmethod
+    def referring(cls, names: Iterable[str]) -> "Query":
+        """Ask for the files that name a module of which one part ends in one of these names."""
+        usable = sorted(name for name in set(names) if name.isidentifier() and name.isascii())
+        return cls("reference", "|".join(usable) or "(?!)")
 
 
 class Haystack:
@@ -36,13 +47,17 @@ class Haystack:
     ) -> None:
         self._root = root
         loaded = {file: load(file) for file in files}
-        self._exact = {file: data for file, data in loaded.items() if isinstance(data, bytes)}
+        self._exact = {
+            file: searchable(data) for file, data in loaded.items() if isinstance(data, bytes)
+        }
         self._large = [file for file, data in loaded.items() if isinstance(data, TooLargeError)]
         self._name_searches = 0
 
     def search(self, query: Query) -> list[str]:
         if query.kind == "definition":
             return list(self._definitions.get(query.text.encode(errors="replace"), ()))
+        if query.kind == "reference":
+            return self._referring(query.text)
         if query.kind == "word":
             word = query.text.encode(errors="replace")
             found = self._containing(word, query.flags)
@@ -73,6 +88,14 @@ class Haystack:
         if words := needles(pattern):
             files = {file for word in words for file in self._containing(word, pattern.flags)}
         return [file for file in files if pattern.search(self._exact[file])]
+
+    def _referring(self, endings: str) -> list[str]:
+        ending = re.compile(rf"(?:{endings})\b")
+        return [
+            file
+            for file in self._matching(rb"(?:%b)%b" % (endings.encode(), AFTER_NAME), re.MULTILINE)
+            if any(ending.search(each.name) for each in references(self._exact[file]))
+        ]
 
     @cached_property
     def _lowered(self) -> dict[str, bytes]:

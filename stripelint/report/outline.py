@@ -97,7 +97,7 @@ class Outlines(dict[str, Outline]):
 
     def __missing__(self, file: str) -> Outline:
         try:
-            text = self._project.text(file) if file.endswith(".py") else ""
+            text = self._project.text(file) if self._project.is_python(file) else ""
         except SourceError:
             text = ""
         return self.setdefault(file, Outline(text))

@@ -163,7 +163,6 @@ def test_a_suppression_is_not_new_for_being_moved_but_a_copy_is(root, hook):
         ("pyproject.toml", "[tool.stripelint]\nignroe = [1]\n", "Did you mean `ignore`?"),
         ("stripelint.toml", 'select = ["PAY7"]\n', "changes `select`"),
         (".stripelint.toml", "", "is a new file of settings"),
-        (".gitignore", "app.py\n", "app.py is ignored"),
     ],
 )
 def test_other_ways_to_silence(root, hook, name, text, expected):

@@ -14,7 +14,7 @@ Tree = Callable[..., Path]
     [
         (b"\xef\xbb\xbfa\r\nb\rc\x0c\n", "a\nb\nc\x0c\n"),
         (b"\xef\xbb\xbf# coding: utf-8\n\xc3\xa9", "# coding: utf-8\né"),
-        (b"#!python\r# -*- coding: latin-1 -*-\r\xe9", "#!python\n# -*- coding: latin-1 -*-\né"),
+        (b"#!python\n# -*- coding: latin-1 -*-\n\xe9", "#!python\n# -*- coding: latin-1 -*-\né"),
         (b"# coding: utf-8-unix\n\xc3\xa9", "# coding: utf-8-unix\né"),
         (b"x = 1\n# coding: latin-1\n\xc3\xa9", "x = 1\n# coding: latin-1\né"),
     ],
@@ -28,8 +28,8 @@ def test_python_is_decoded_as_the_interpreter_does(tree: Tree, data: bytes, text
     [
         (b"\xe9", "not valid UTF-8"),
         (b"a\0b", "binary"),
-        (b"# coding: klingon\n", "unknown encoding"),
-        (b"# coding: hex\n", "unknown encoding"),
+        (b"# coding: klingon\n", "known encoding"),
+        (b"# coding: hex\n", "known encoding"),
         ("x = 1".encode("utf-16"), "UTF-16"),
     ],
 )

@@ -11,6 +11,11 @@ from stripelint.project import Project
 Tree = Callable[..., Path]
 
 
+def git(root: Path, *arguments: str) -> None:
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+    subprocess.run(["git", *arguments], cwd=root, env=environment, check=True, capture_output=True)
+
+
 def test_files_are_sorted_by_role(tree: Tree) -> None:
     project = Project(tree("b.py", "a/é.py", "tests/x.py", "db/1.sql", "schema.prisma", "a.txt"))
     assert project.sources == ["a/é.py", "b.py"]
@@ -47,18 +52,59 @@ def test_folders_above_the_root_do_not_make_test_code(tree: Tree) -> None:
 )
 def test_gitignore(tree: Tree, gitignore: str, kept: list[str]) -> None:
     root = tree("x.py", "a/x.py", "a/y.py", "a/b/x.py", {".gitignore": gitignore})
+    git(root, "init")
     assert Project(root).sources == kept
 
 
 def test_nested_gitignore_overrides_and_is_anchored_to_its_folder(tree: Tree) -> None:
     root = tree("x.py", "y.py", "a/x.py", "a/y.py", "a/b/y.py")
     tree({".gitignore": "x.py", "a/.gitignore": "!x.py\n/y.py"})
+    git(root, "init")
     assert Project(root).sources == ["a/b/y.py", "a/x.py", "y.py"]
 
 
 def test_gitignore_stops_at_a_submodule(tree: Tree) -> None:
     root = tree("x.py", "sub/.git", "sub/x.py", {".gitignore": "x.py"})
+    git(root, "init")
     assert Project(root).sources == ["sub/x.py"]
+
+
+def test_what_git_tracks_is_read_whatever_is_ignored(tree: Tree) -> None:
+    root = tree("lib/hooks.py", "lib/a/b.py", "lib/a/scratch.py", "library.py", "db/schema.sql")
+    git(tree({".gitignore": "lib*\n*.sql\n"}), "init")
+    git(root, "add", "--force", "lib/hooks.py", "lib/a/b.py", "db")
+    project = Project(root)
+    assert (project.sources, project.schemas) == (["lib/a/b.py", "lib/hooks.py"], ["db/schema.sql"])
+
+
+def test_exported_tree_is_read_whole(tree: Tree, monkeypatch: pytest.MonkeyPatch) -> None:
+    root = tree("app.py", "lib/hooks.py", {".gitignore": "lib/"})
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(root.parent))
+    assert Project(root).sources == ["app.py", "lib/hooks.py"]
+
+
+def test_git_runs_no_program_of_the_repository(tree: Tree) -> None:
+    root = tree("app.py", "x.py", {".gitignore": "x.py"})
+    git(root, "init")
+    git(root, "add", "app.py")
+    git(root, "config", "core.fsmonitor", "touch ran #")
+    assert Project(root).sources == ["app.py"]
+    assert not (root / "ran").exists()
+
+
+@pytest.mark.parametrize("gitignore", ["work/", "work/*", "*.py\n!app.py"])
+@pytest.mark.parametrize("named", ["work", "work/api", "work/api/hooks.py"])
+def test_named_path_is_read_although_ignored(tree: Tree, gitignore: str, named: str) -> None:
+    root = tree("app.py", "work/api/hooks.py", {".gitignore": gitignore})
+    git(root, "init")
+    assert Project(root, named=[root]).sources == ["app.py"]
+    assert Project(root, named=[root / named]).sources == ["app.py", "work/api/hooks.py"]
+
+
+def test_project_that_ignores_everything_is_read(tree: Tree) -> None:
+    root = tree("app.py", "shop/hooks.py", {".gitignore": "*"})
+    git(root, "init")
+    assert Project(root, named=[root]).sources == ["app.py", "shop/hooks.py"]
 
 
 @pytest.mark.parametrize(
@@ -84,13 +130,33 @@ def test_installed_and_generated_code_is_skipped(tree: Tree, foreign: list[objec
 @pytest.mark.parametrize(
     "beside",
     [
-        ["pyvenv.cfg", "bin/tool.py", {".gitignore": "*\n"}],
+        ["pyvenv.cfg", "lib/python3.11/site-packages/six.py", {".gitignore": "*\n"}],
         [{"app.egg-info/top_level.txt": "app\n"}],
         ["pyproject.toml", "app-1.0.dist-info/METADATA"],
     ],
 )
 def test_own_code_beside_installed_code_is_kept(tree: Tree, beside: list[object]) -> None:
     assert Project(tree("main.py", "app/hooks.py", *beside)).sources == ["app/hooks.py", "main.py"]
+
+
+def test_project_shares_folders_with_an_environment_or_a_build(tree: Tree) -> None:
+    files = [".github/payout.py", "bin/refund.py", "build/lib/quotes.py", "lib/hooks.py"]
+    root = tree("pyvenv.cfg", "pyproject.toml", *files, ".trees/a/.git", ".trees/a/app.py")
+    assert Project(root).sources == files
+
+
+def test_linked_package_is_imported_under_the_name_of_the_link(tree: Tree) -> None:
+    root = tree("app/main.py", "libs/v2/hooks.py", "../far/money/pay.py")
+    (root / "app/billing").symlink_to("../libs/v2")
+    (root / "app/alias.py").symlink_to("../libs/v2/hooks.py")
+    for name in ("money", "second"):
+        (root / name).symlink_to("../far/money")
+    (root.parent / "far/money/loop").symlink_to(".")
+    (root / "up").symlink_to("..")
+    project = Project(root)
+    assert project.sources == ["app/main.py", "libs/v2/hooks.py", "money/pay.py"]
+    found = [project.resolve("app/main.py", m, 0) for m in ("billing.hooks", "alias", "second.pay")]
+    assert [each and each.file for each in found] == [*["libs/v2/hooks.py"] * 2, "money/pay.py"]
 
 
 def test_suspicious_folder_names_alone_skip_nothing(tree: Tree) -> None:
@@ -144,7 +210,7 @@ def test_folder_that_cannot_be_listed_is_reported(
         ("app", None),
         ("app/hooks.py", None),
         ("docs", None),
-        ("docs/index.md", None),
+        ("docs/index.md", "not a Python file"),
         ("app/tests.py", "test code"),
         ("tests", "test code"),
         ("scratch", "ignored by git"),
@@ -159,7 +225,7 @@ def test_folder_that_cannot_be_listed_is_reported(
 def test_skipped_explains_a_named_path(tree: Tree, named: str, reason: str | None) -> None:
     root = tree("app/hooks.py", "app/tests.py", "tests/x.py", "scratch/a/x.py", "legacy/old.py")
     tree("env/pyvenv.cfg", "env/lib/x.py", "docs/index.md", "docs/.cache/index.html")
-    tree({".gitignore": "scratch/"})
+    git(tree({".gitignore": "scratch/"}), "init")
     assert Project(root, exclude=["legacy/*.py"]).skipped(root / named) == reason
 
 

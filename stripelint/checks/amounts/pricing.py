@@ -82,9 +82,9 @@ def _checks(test: Test, field: str) -> bool:
 def _is_voluntary(flow: Flow, call: StripeCall) -> bool:
     if text_of(call.params.get("submit_type")) == "donate":
         return True
-    spelled = [flow.entry.path, *(each.name for each in call.context.calls)]
+    spelled = [each.name for each in call.context.calls]
     spelled += [text for function in flow.run.entered for text in function.strings]
-    return any(map(guesses.is_voluntary, spelled))
+    return guesses.is_about_voluntary(flow.entry.path) or any(map(guesses.is_voluntary, spelled))
 
 
 def truncations(integration: Integration, flow: Flow) -> Iterator[tuple[Site, StripeCall | None]]:
@@ -93,8 +93,8 @@ def truncations(integration: Integration, flow: Flow) -> Iterator[tuple[Site, St
         yield from ((cut.site, call) for cut in cuts if isinstance(cut, Truncated))
     # An amount in cents that is stored, or handed to the client to pay, is as wrong.
     for site, name in flow.run.truncations:
-        is_service = site.path in integration.program.stripe_files and not guesses.is_tooling(
-            site.path
+        is_service = site.path in integration.program.stripe_files and (
+            flow.entry.is_certain or not guesses.is_tooling(site.path)
         )
         if guesses.is_charged_amount(name) and is_service:
             yield site, None

@@ -7,7 +7,8 @@ from stripelint.interpreter.program import Problem, Program
 
 
 def check(program: Program) -> Iterator[Finding]:
-    unreadable = {path: Problem(reason) for path, reason in program.project.unreadable().items()}
+    reasons = program.project.unreadable() | program.project.unread_schemas()
+    unreadable = {path: Problem(reason) for path, reason in reasons.items()}
     for path, problem in (unreadable | program.problems).items():
         yield Finding(
             code="PAY001",
