@@ -8,7 +8,7 @@ from stripelint.delivery import secrets as known
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Coverage, Finding, Handler
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Unresolved, Verify
+from stripelint.graph.steps import Cause, Unresolved, Verify
 from stripelint.graph.values import Payload, Site
 
 MAX_NAMED = 3
@@ -33,10 +33,12 @@ def handlers(integration: Integration, findings: list[Finding]) -> Iterator[Hand
 def _gaps(integration: Integration, entry: Entry, findings: list[Finding]) -> Iterator[str]:
     flows = integration.flows_of[entry]
     calls = _unresolved(integration, entry).values()
-    if lost := sorted({f"`{call.name}`" for call in calls if not call.over_budget}):
+    if lost := sorted({f"`{call.name}`" for call in calls if call.cause is not Cause.BUDGET}):
         more = f" and {len(lost) - MAX_NAMED} more" if len(lost) > MAX_NAMED else ""
         yield f"could not follow {', '.join(lost[:MAX_NAMED])}{more}"
-    if any(call.over_budget for call in calls) or any(flow.run.fuel <= 0 for flow in flows):
+    if any(call.cause is Cause.BUDGET for call in calls) or any(
+        flow.run.fuel <= 0 for flow in flows
+    ):
         yield "some calls lie beyond the analysis budget"
     if entry.role in (Role.WORKER, Role.FUNCTION, Role.TASK):
         yield "the route that calls it was not found"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from stripelint.graph.values import (
@@ -173,13 +174,33 @@ class StripeCall(Step):
     """Arguments that could hold a key, but cannot be seen into."""
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
-class Unresolved(Step):
-    """A call that could not be followed."""
+class Cause(Enum):
+    """Why the analysis lost sight of something."""
 
+    CALLEE = auto()
+    """What is called is not known, and may be the project's own code."""
+    LIBRARY = auto()
+    """A library that has no model is given some of the delivery."""
+    STATEMENT = auto()
+    """A store is sent something that could not be read."""
+    READER = auto()
+    """The event goes into a queue or a table, and what takes it out was not found."""
+    BUDGET = auto()
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Gap(Step):
+    """Something that could not be modelled. Anything may happen here."""
+
+    cause: Cause
     name: str
+    """The function, queue or table, as a setting would name it."""
     args: tuple[Value, ...]
-    over_budget: bool = False
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Unresolved(Gap):
+    """A call that could not be followed. Unlike other gaps, it has a result and can fail."""
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Effect, Query, Resource, spelling
+from stripelint.graph.steps import Cause, Effect, Query, Resource, spelling
 from stripelint.graph.values import (
     MAX_SOURCES,
     NONE,
@@ -254,7 +254,7 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
         isinstance(a, Payload | Body | Header | Request | Result) for a in atoms
     ):
         atoms = (
-            unresolved.record(m, state, spelling(callee), arguments, site),
+            unresolved.record(m, state, spelling(callee), arguments, site, cause=Cause.LIBRARY),
             *atoms,
         )
     return Ref(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stripelint import guesses
-from stripelint.graph.steps import Effect, Query, Unresolved, path_of, spelling
+from stripelint.graph.steps import Cause, Effect, Query, Unresolved, path_of, spelling
 from stripelint.graph.values import (
     CHANGED,
     NONE,
@@ -82,14 +82,14 @@ def record(
     site: Site,
     *,
     receiver: Value = NONE,
-    over_budget: bool = False,
+    cause: Cause = Cause.CALLEE,
 ) -> Result:
     given = (*arguments.frozen(state).all(), receiver)
     if guesses.sends_mail(label := name.rpartition(".")[2]):
         return Result(
             effects.external(m, state, Kind.MAIL, label, given, site, guessed=True), (CHANGED,)
         )
-    step = Unresolved(site=site, name=name, args=given, over_budget=over_budget)
+    step = Unresolved(site=site, name=name, args=given, cause=cause)
     if any(sources(each) for each in given[:-1]):
         m.may_fail(state, step, "fault", exceptions.STORE_FAULT)
     return Result(m.emit(state, step))
@@ -193,7 +193,7 @@ def function_named(m: Machine, name: str) -> Func | None:
 
 
 def _unfollowed(m: Machine, state: State, func: Func, arguments: Arguments, site: Site) -> Value:
-    return record(m, state, func.function.name, arguments, site, over_budget=True)
+    return record(m, state, func.function.name, arguments, site, cause=Cause.BUDGET)
 
 
 def register(hooks: Hooks) -> None:

@@ -6,7 +6,7 @@ from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.graph.entries import Role
-from stripelint.graph.steps import Effect, Unresolved, Verify
+from stripelint.graph.steps import Cause, Effect, Unresolved, Verify
 from stripelint.graph.values import Body, Header, Payload, Request, sources
 from stripelint.graph.vocabulary import Kind
 from stripelint.report.map import effects
@@ -21,7 +21,11 @@ def of(flow: Flow, hazard: Hazard) -> Iterator[Mark]:
     if flow.entry.role not in (Role.ROUTE, Role.RECEIVER) and hazard is not Hazard.REORDERED:
         yield unknown(start, "The route that calls this was not found.")
     for call in _unresolved(flow, hazard):
-        cause = "lies beyond the analysis budget" if call.over_budget else "could not be followed"
+        cause = (
+            "lies beyond the analysis budget"
+            if call.cause is Cause.BUDGET
+            else "could not be followed"
+        )
         yield unknown(call.site, f"`{call.name}` {cause}.")
     if hazard is not Hazard.FORGED:
         yield from _handed_on(flow)
