@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints import launch
+from stripelint.entrypoints import serving
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.values import Func, Ref, Site
 from stripelint.interpreter import classes, scopes
@@ -43,7 +43,7 @@ def barrier(integration: Integration, entry: Entry) -> Barrier | None:
         return Barrier("auth", entry.site) if isinstance(auth, Ref) else None
     if entry.framework == "drf":
         func = Func(entry.definition.function, scope, owner, marks=entry.marks)
-        gates = launch.permission_classes(m, func, owner)
+        gates = serving.permission_classes(m, func, owner)
         if any(isinstance(gate, Ref) and gate.last in frameworks.LOGIN_CLASSES for gate in gates):
             return Barrier("permission", entry.site)
         files = integration.mentions(_DRF_DEFAULT)
