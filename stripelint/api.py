@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 FilePath: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = FilePath | Iterable[FilePath]
 Rules: TypeAlias = str | Iterable[str]
+Silenced: TypeAlias = Callable[[Path, int, str], bool]
 
 
 class StripelintError(Exception):
@@ -63,6 +64,7 @@ class _Request:
     fail_on: Severity | None
     no_ignores: bool
     cache: Path | None
+    silenced: Silenced
 
 
 def check(
@@ -125,11 +127,13 @@ def run(
     no_ignores: bool = False,
     baseline: Baseline | FilePath | Literal[False] | None = None,
     diff: "Diff | bool" = True,
+    silenced: Silenced = lambda *_: False,
 ) -> Report:
     """As `check`, but return the whole report, with internal errors in it rather than raised.
 
     `overlay` holds the unsaved text of files, which need not exist on disk. `diff` holds the
     changes whose findings are reported too. By default, git is asked for those to the given paths.
+    `silenced` tells, of a file, a line and a code, whether the caller will drop such a finding.
     """
     from stripelint import scoping
     from stripelint.config.targets import find_targets
@@ -149,7 +153,9 @@ def run(
         work = [(each, _baseline(each.config.baseline, baseline)) for each in targets]
     except (catalogue.UnknownRuleError, BaselineError, ConfigError, OSError) as error:
         raise StripelintError(str(error)) from error
-    request = _Request(choice, audit, fail_on, no_ignores, cache_folder() if cache else None)
+    request = _Request(
+        choice, audit, fail_on, no_ignores, cache_folder() if cache else None, silenced
+    )
     scoper = scoping.Scoper(named, unsaved, diff)
     return merge([_report(target, request, accepted, scoper) for target, accepted in work])
 
@@ -222,6 +228,7 @@ def _report(
         ignored_rules=target.ignored_rules(),
         severities=config.severity,
         no_ignores=request.no_ignores,
+        is_silenced=lambda each: request.silenced(root / each.path, each.line, each.code),
     )
     if any(map(policy.is_selected, ABOUT_TESTS)):
         target = target.with_tests()

@@ -1,7 +1,9 @@
 """The results of an analysis."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Severity(StrEnum):
@@ -29,6 +31,28 @@ class TraceStep:
     note: str
 
 
+class Position(NamedTuple):
+    path: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Exposure:
+    """What a finding puts at risk, which tells it from the others at the same place."""
+
+    handler: str = ""
+    """The qualified name of the entry point."""
+    is_helper: bool = False
+    """Whether the entry point only stands in for its callers."""
+    events: tuple[str, ...] = ()
+    """The event types that get there; empty for any."""
+    way: tuple[Position, ...] = ()
+    """The entry point, each call that is made on the way, and the exposed step."""
+    subject: str = ""
+    """What that step does. Baselines hold a hash of it, so it has no wording and no secret."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     """One defect, at the place to edit. Lines and columns count from 1."""
@@ -54,6 +78,34 @@ class Finding:
     """What the analysis could not tell, and which setting would settle it."""
     rests_on: frozenset[str] = field(default=frozenset(), repr=False)
     """Every file that the verdict depends on."""
+    exposure: Exposure = field(default=Exposure(), repr=False)
+    """Not public."""
+    cause: str = field(default="", repr=False)
+    """Shared by the findings that one edit cures, wherever they are. Not public."""
+
+
+def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
+    """Return, in order of place, the findings that speak for the rest.
+
+    Apply it last: a finding that is suppressed or in the baseline must speak for no other.
+    """
+    causes: dict[object, list[Finding]] = {}
+    for number, finding in enumerate(findings):
+        causes.setdefault(finding.cause or number, []).append(finding)
+    places: dict[tuple[str, int, str], list[Finding]] = {}
+    for first in map(_speaker, causes.values()):
+        places.setdefault((first.path, first.line, first.code), []).append(first)
+    return [_speaker(same) for _, same in sorted(places.items())]
+
+
+def _speaker(findings: list[Finding]) -> Finding:
+    """The first of the surest and gravest, resting on all that the others rest on."""
+    files = frozenset[str]().union(*(each.rests_on for each in findings))
+    return replace(min(findings, key=_rank), rests_on=files)
+
+
+def _rank(finding: Finding) -> tuple[int, int]:
+    return list(Confidence).index(finding.confidence), list(Severity).index(finding.severity)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -95,6 +147,7 @@ class Analysis:
     """Everything found in one project, before any selection. Paths are relative to its root."""
 
     findings: tuple[Finding, ...] = ()
+    """One for each exposure. Of those with one cause, the best to report comes first."""
     handlers: tuple[Handler, ...] = ()
     coverage: Coverage = Coverage()
     errors: tuple[InternalError, ...] = ()

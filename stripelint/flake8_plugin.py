@@ -7,6 +7,7 @@ a look-up. Forked workers inherit the answers; spawned ones read them from a tem
 
 import atexit
 import json
+import linecache
 import multiprocessing
 import os
 from argparse import Namespace
@@ -16,6 +17,11 @@ from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import ClassVar
+
+from flake8.defaults import NOQA_FILE
+from flake8.formatting.default import Nothing
+from flake8.style_guide import Decision, StyleGuideManager
+from flake8.violation import Violation
 
 from stripelint import __version__, api
 from stripelint.report.masking import Masker
@@ -49,7 +55,13 @@ class _Answers:
         self.covered += map(str, paths)
         try:
             # flake8 shows a finding only in a file that it checks, so no diff can add one.
-            report = api.run(paths, overlay=overlay, no_ignores=options.disable_noqa, diff=False)
+            report = api.run(
+                paths,
+                overlay=overlay,
+                no_ignores=options.disable_noqa,
+                diff=False,
+                silenced=_silenced_by(options, overlay or {}),
+            )
         except Exception as error:
             # Raising would cost the user the results of every other plugin.
             if api.debugging():
@@ -122,6 +134,28 @@ class Plugin:
             # flake8's Python API names its files only after the options are read.
             self._answers.analyse([_project_of(file)], options)
         return self._answers.about(file)
+
+
+def _silenced_by(options: Namespace, overlay: Mapping[Path, str]) -> api.Silenced:
+    """Foresee what flake8 drops, so that such a finding does not speak for others."""
+    guides = StyleGuideManager(options, Nothing(options))
+
+    @cache
+    def read(file: Path) -> tuple[list[str], bool]:
+        linecache.checkcache(str(file))
+        lines = overlay[file].split("\n") if file in overlay else linecache.getlines(str(file))
+        return lines, not options.disable_noqa and any(map(NOQA_FILE.match, lines))
+
+    def is_silenced(file: Path, line: int, code: str) -> bool:
+        lines, is_skipped = read(file)
+        violation = Violation(code, str(file), line, 0, "", "".join(lines[line - 1 : line]))
+        return (
+            is_skipped
+            or violation.is_inline_ignored(options.disable_noqa)
+            or guides.style_guide_for(str(file)).should_report_error(code) is Decision.Ignored
+        )
+
+    return is_silenced
 
 
 def _is_selected(options: Namespace) -> bool:

@@ -6,14 +6,14 @@ A line that ends in `# expect: PAY301, PAY305` must get exactly those findings, 
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import dedent
 from typing import Any, NamedTuple
 
 from stripelint.declarations import Declarations
 from stripelint.engine.analysis import analyse
-from stripelint.findings import Analysis, Confidence
+from stripelint.findings import Analysis, Confidence, one_per_cause
 from stripelint.project import Project
 
 RULES = Path(__file__).parent.parent / "rules"
@@ -97,7 +97,7 @@ def run(root: Path, files: Mapping[str, str], **config: Any) -> Analysis:
     if analysis.errors:
         errors = [f"{e.path}: {e.function}: {e.cause}" for e in analysis.errors]
         raise AssertionError("\n".join(["internal errors", *errors]))
-    return analysis
+    return replace(analysis, findings=tuple(one_per_cause(analysis.findings)))
 
 
 def split_files(source: str) -> dict[str, str]:

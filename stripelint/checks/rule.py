@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from stripelint.delivery import work
 from stripelint.delivery.flows import Flow
-from stripelint.findings import Confidence, Finding, Severity, TraceStep
-from stripelint.graph.steps import Step, Use
+from stripelint.findings import Confidence, Exposure, Finding, Position, Severity, TraceStep
+from stripelint.graph.entries import Role
+from stripelint.graph.steps import Effect, Step, StripeCall, Unresolved, Use
 from stripelint.graph.values import Site
 
 
@@ -15,6 +16,11 @@ class Rule:
     code: str
     name: str
     severity: Severity
+
+    def cause(self, *parts: Flow | Site | str | int) -> str:
+        """A key for the findings that one edit cures, of which only the first is shown."""
+        spelled = ((p.entry.site, p.event) if isinstance(p, Flow) else p for p in parts)
+        return repr((self.code, *spelled))
 
     def finding(
         self,
@@ -30,10 +36,16 @@ class Rule:
         is_guess: bool = False,
         severity: Severity | None = None,
         files: Iterable[str] = (),
+        cause: str = "",
+        also: Step | None = None,
+        detail: str = "",
     ) -> Finding:
         """A finding at `site`, traced from the flow's entry point along the calls to `through`.
 
         Any `doubt` keeps it for an audit. `is_guess` says that a name, not a fact, was read.
+
+        A check gives one for every step that is exposed, never only for the first or the worst.
+        A baseline knows it by `through`, by `also` if it takes two steps, and by any `detail`.
         """
         places = [*_route(flow, through), *evidence]
         if isinstance(through, Step) and through.site not in (site, *dict(places)):
@@ -43,6 +55,7 @@ class Rule:
             for s, note in places
             if s.path
         }
+        way = dict.fromkeys((flow.entry.site, *_way(through), *_way(also)))
         return Finding(
             code=self.code,
             name=self.name,
@@ -64,7 +77,31 @@ class Rule:
             rests_on=frozenset(
                 (site.path, *flow.run.files, *files, *(s.path for s in trace.values()))
             ),
+            exposure=Exposure(
+                handler=flow.entry.site.function,
+                is_helper=flow.entry.role in (Role.FUNCTION, Role.TASK),
+                events=flow.types,
+                way=tuple(Position(s.path, s.line, s.column) for s in way),
+                subject=" ".join((*_subject(through), *_subject(also), detail)),
+            ),
+            cause=cause,
         )
+
+
+def _way(step: Step | Use | None) -> list[Site]:
+    return [*(call.site for call in step.context.calls), step.site] if step else []
+
+
+def _subject(step: Step | Use | None) -> tuple[str, ...]:
+    """Not the step's text, which changes when another rule's finding there is mended."""
+    match step:
+        case Effect():
+            return step.kind.name, step.resource.key, *sorted(work.overwritten(step))
+        case StripeCall():
+            return (step.method.name,)
+        case Use() | Unresolved():
+            return (step.name,)
+    return ()
 
 
 def _route(flow: Flow, step: Step | Use | None) -> Iterator[tuple[Site, str]]:

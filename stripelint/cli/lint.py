@@ -132,7 +132,7 @@ def _write_baseline(options: Options, path: Path, stderr: Console) -> Status:
     with progress(stderr):
         report = _analyse(options, baseline=baseline)
     # What was and was not in the old file is about to be out of date.
-    settled = replace(report, stale=(), hidden=replace(report.hidden, baselined=0))
+    settled = replace(report, stale=(), upgrades=(), hidden=replace(report.hidden, baselined=0))
     stderr.write(render_summary(settled, stderr.style, verdict=""))
     change = record(report, baseline)
     stderr.write(

@@ -7,9 +7,7 @@ from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Catch, Inspect, Parse, Step, Test, Unresolved, Verify
-from stripelint.graph.values import Body, Header, Payload, Request, Setting, Site, sources
-
-MAX_ACTIONS = 8
+from stripelint.graph.values import Body, Header, Payload, Request, Setting, sources
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +27,23 @@ def forgeries(flow: Flow) -> Iterator[Forgery]:
     # Fetching the event proves nothing about the copy that was posted.
     signatures = {each for each in checks if each.how != "refetch"}
     unsigned, unchecked = flow.reachable(signatures), flow.reachable(checks)
-    exposed: dict[Site, tuple[Step, set[Verify]]] = {}
+    exposed: dict[object, tuple[Step, set[Verify]]] = {}
     for action in sorted(
         filter(_acts, unsigned), key=lambda s: (isinstance(s, Unresolved), s.order)
     ):
+        way = (action.site, action.context.calls)
         if action in unchecked and _follows_payload(flow, action):
-            exposed.setdefault(action.site, (action, checks))
+            exposed.setdefault(way, (action, checks))
         elif _uses_posted_data(action):
-            exposed.setdefault(action.site, (action, signatures))
+            exposed.setdefault(way, (action, signatures))
     opaque = {step for step in flow.of(Unresolved) if _may_verify(step)}
-    for action, avoided in list(exposed.values())[:MAX_ACTIONS]:
-        yield _explain(flow, action, avoided, opaque)
+    for action, avoided in exposed.values():
+        # There may be several ways round the check.
+        closed: set[Step] = set()
+        while action not in closed and flow.path(action, avoided | closed):
+            forgery = _explain(flow, action, avoided, closed, opaque)
+            yield forgery
+            closed.add(forgery.opening or action)
 
 
 def has_effects(flow: Flow) -> bool:
@@ -72,13 +76,15 @@ def _follows_payload(flow: Flow, action: Step) -> bool:
     return bool(flow.types) and any(flow.precedes(each, action) for each in looks)
 
 
-def _explain(flow: Flow, action: Step, checks: set[Verify], opaque: set[Unresolved]) -> Forgery:
+def _explain(
+    flow: Flow, action: Step, checks: set[Verify], closed: set[Step], opaque: set[Unresolved]
+) -> Forgery:
     doubt = ""
-    path = flow.path(action, {*checks, *flow.debug_branches, *opaque})
-    if path is None and (path := flow.path(action, {*checks, *opaque})):
+    path = flow.path(action, {*checks, *closed, *flow.debug_branches, *opaque})
+    if path is None and (path := flow.path(action, {*checks, *closed, *opaque})):
         doubt = "Only a debug or test setting opens this path."
     if path is None:
-        path = flow.path(action, checks) or []
+        path = flow.path(action, checks | closed) or []
         name = next(
             (step.name for step in path if isinstance(step, Unresolved) and step in opaque), ""
         )

@@ -6,7 +6,7 @@ from stripelint import guesses
 from stripelint.delivery import money, provenance
 from stripelint.delivery import secrets as known
 from stripelint.delivery.integration import Integration
-from stripelint.findings import Coverage, Finding, Handler
+from stripelint.findings import Coverage, Finding, Handler, one_per_cause
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Cause, Unresolved, Verify
 from stripelint.graph.values import Payload, Site
@@ -44,7 +44,7 @@ def _gaps(integration: Integration, entry: Entry, findings: list[Finding]) -> It
         yield "the route that calls it was not found"
     start = (entry.path, entry.site.line)
     own = [f for f in findings if f.trace and (f.trace[0].path, f.trace[0].line) == start]
-    unsure = {f.code for f in own if f.doubt} - {f.code for f in own if not f.doubt}
+    unsure = {f.code for f in one_per_cause(own) if f.doubt} - {f.code for f in own if not f.doubt}
     if unsure:
         yield f"unsure about {', '.join(sorted(unsure))}"
 

@@ -30,8 +30,11 @@ class Drop:
 
 
 def drops(flow: Flow) -> list[Drop]:
-    """For each column that is looked up, the last test at which the handler gives up."""
-    return [*{(each.lookup.resource.key, each.column): each for each in _drops(flow)}.values()]
+    """For each look-up, the last test at which the handler gives up. The latest come first."""
+    last: dict[object, Drop] = {}
+    for each in reversed([*_drops(flow)]):
+        last.setdefault((each.lookup.site, each.lookup.context.calls), each)
+    return [*last.values()]
 
 
 def can_overtake(flow: Flow, drop: Drop, provider: Flow) -> bool:

@@ -55,12 +55,12 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
         later = [each for each in working if flow.precedes(failure, each)]
         redone = {each for each in later if _replaces(each, step)}
         redone |= {test for test in flow.of(Test) if _confirms(flow, test, failure)}
-        path = flow.path(flow.successes, stops | redone, failure)
         # A later `try` may catch something else on the way to the response.
-        catches = [each for each in reversed(path or []) if isinstance(each, Catch)]
-        catch = next((each for each in catches if each.statement in failure.context.tries), None)
-        if catch and (doubt := _loss(flow, failure, working, later)) is not None:
-            yield Swallowed(step, catch, doubt)
+        clauses = [each for each in flow.of(Catch) if each.statement in failure.context.tries]
+        reached, ends = flow.reachable(stops | redone, failure), {*stops, *redone, *clauses}
+        catches = [c for c in clauses if c in reached and flow.path(flow.successes, ends, c)]
+        if catches and (doubt := _loss(flow, failure, working, later)) is not None:
+            yield from (Swallowed(step, catch, doubt) for catch in catches)
 
 
 def next_catchers(flow: Flow, catch: Catch) -> Iterator[Site]:
@@ -231,14 +231,12 @@ def in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
     }
     for start in flow.of(Effect):
         if start.kind is Kind.BACKGROUND and not start.context.detached:
-            held = next(
-                (s for s in flow.steps if s.context.detached is start and work.is_work(s)), None
-            )
+            held = (s for s in flow.work if s.context.detached is start)
             is_recorded = any(
                 flow.precedes(each, start) or flow.precedes(start, each) for each in records
             )
-            if held and not is_recorded and flow.path(flow.successes, (), start):
-                yield start, held
+            if not is_recorded and flow.path(flow.successes, (), start):
+                yield from ((start, step) for step in held)
 
 
 @dataclass(frozen=True, slots=True)
@@ -256,15 +254,15 @@ def misread_timeouts(flow: Flow) -> Iterator[Misread]:
     writes = [step for step in flow.of(Effect) if work.is_work(step) and _says_failed(step)]
     for failure in flow.of(Failure):
         call = failure.step
-        if isinstance(call, StripeCall) and moves_money(call, or_collects=True):
-            path = flow.path(writes, looks, failure) or []
+        if not (isinstance(call, StripeCall) and moves_money(call, or_collects=True)):
+            continue
+        # What is also written after the call has succeeded is about something else.
+        regardless = flow.reachable({*flow.faults, *looks, *flow.of(Catch)}, call)
+        for write in writes:
+            path = flow.path(write, looks, failure) or []
             catch = next((step for step in path if isinstance(step, Catch)), None)
-            if not (catch and isinstance(path[-1], Effect)):
-                continue
-            # What is also written after the call has succeeded is about something else.
-            regardless = flow.reachable({*flow.faults, *looks, *flow.of(Catch)}, call)
-            if not any(w.site == path[-1].site and w in regardless for w in writes):
-                yield Misread(call, catch, path[-1])
+            if catch and not any(w.site == write.site and w in regardless for w in writes):
+                yield Misread(call, catch, write)
 
 
 def _says_failed(effect: Effect) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.graph.steps import Effect, StripeCall, Test, Unresolved
+from stripelint.graph.steps import Effect, Step, StripeCall, Test, Unresolved
 from stripelint.graph.values import (
     Seq,
     Site,
@@ -168,7 +168,7 @@ def _fulfils(effect: Effect) -> bool:
     return is_entitled or (is_new_row and not guesses.is_owner(effect.resource.label))
 
 
-def unpaid_fulfilment(flow: Flow) -> Effect | None:
+def unpaid_fulfilments(flow: Flow) -> Iterator[Effect]:
     tests = payment_tests(flow)
     for effect in sorted(fulfilments(flow), key=lambda each: not any(work.grants(each))):
         standing = flow.gates(tests, effect)
@@ -176,18 +176,19 @@ def unpaid_fulfilment(flow: Flow) -> Effect | None:
         if not any(
             flow.precedes(t, effect) and t.site.function != effect.site.function for t in tests
         ) and flow.path(effect, standing | flow.faults):
-            return effect
-    return None
+            yield effect
 
 
-def skips_unpaid(flow: Flow) -> Test | None:
-    """The test that keeps an unpaid session from being fulfilled."""
+def skips_unpaid(flow: Flow) -> Iterator[tuple[Test, Step]]:
+    """Each step that is not taken for an unpaid session, after the test that sees to that."""
     tests = [
         t
         for t in payment_tests(flow)
         if "payment_status"
         in (*provenance.snapshot_fields(t.value), *provenance.fetched_fields(t.value))
     ]
-    deciding = (test for test in tests if any(flow.decides(test, step) for step in flow.work))
     # A getter's own test for `None` decides too, but is further from the dispatch.
-    return min(deciding, key=lambda test: len(test.context.calls), default=None)
+    skipped = [*flow.work]
+    for test in sorted(tests, key=lambda each: len(each.context.calls)):
+        yield from ((test, step) for step in skipped if flow.decides(test, step))
+        skipped = [step for step in skipped if not flow.decides(test, step)]

@@ -262,8 +262,8 @@ def _orders(test: Test, column: str, written: Value) -> bool:
     )
 
 
-def downgrades_by_customer(flow: Flow) -> Effect | None:
-    """A write, on a subscription's end, that never asks which subscription ended."""
+def downgrades_by_customer(flow: Flow) -> Iterator[Effect]:
+    """The writes, on a subscription's end, that never ask which subscription ended."""
 
     def names_it(value: Value) -> bool:
         return not {"id", ""}.isdisjoint(provenance.snapshot_fields(value))
@@ -281,5 +281,4 @@ def downgrades_by_customer(flow: Flow) -> Effect | None:
         is_keyed = any(provenance.snapshot_fields(key) for key in provenance.keys(effect))
         has_asked = effect in asking or any(flow.precedes(step, effect) for step in asking)
         if is_downgrade and is_keyed and work.is_work(effect) and not has_asked:
-            return effect
-    return None
+            yield effect

@@ -69,8 +69,8 @@ def early_marks(redelivery: Redelivery) -> Iterator[EarlyMark]:
             # Another copy of the same statement, on a path that the retry does take, redoes it.
             redone = {step.site for step in working if step in retried}
             lost = [step for step in later if step.site not in redone]
-            if lost:
-                yield EarlyMark(mark, commit, max(lost, key=failures.matters))
+            for step in sorted(lost, key=lambda each: not failures.matters(each)):
+                yield EarlyMark(mark, commit, step)
 
 
 def _commits(flow: Flow, mark: Effect, step: Effect) -> bool:

@@ -35,7 +35,6 @@ class Repeat:
         return self.guard.strength if self.guard else None
 
 
-MAX_REPEATS = 60
 MAIL, OBJECT, ROW, INCREMENT = range(4)
 
 
@@ -63,7 +62,7 @@ class Redelivery:
                 weight,
                 self._weakest(step, self.guards_for(step)),
             )
-            for step, weight in harmful[:MAX_REPEATS]
+            for step, weight in harmful
         ]
 
     def guards_for(self, step: Step) -> list[Guard]:

@@ -20,15 +20,14 @@ from stripelint.graph.values import (
 )
 
 
-def trusting_grant(flow: Flow) -> Effect | None:
-    """A grant in a route that rests on no answer from Stripe, and on no webhook's record."""
+def trusting_grants(flow: Flow) -> Iterator[Effect]:
+    """The grants in a route that rest on no answer from Stripe, and on no webhook's record."""
     for effect in flow.of(Effect):
         if any(work.grants(effect)) and not any(tells_payment(v) for v in effect.values.values()):
             standing = flow.gates(filter(_is_proof, flow.of(Test)), effect)
             standing |= {call for call in flow.of(StripeCall) if _takes_payment(call)}
             if flow.path(effect, standing | flow.faults):
-                return effect
-    return None
+                yield effect
 
 
 def _takes_payment(call: StripeCall) -> bool:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from stripelint.cache import Store
 from stripelint.declarations import Declarations
 from stripelint.engine.results import Result, Results, Use
-from stripelint.findings import Analysis, Confidence, Finding, InternalError, Severity
+from stripelint.findings import Analysis, Finding, InternalError
 from stripelint.project import Project, SourceError
 
 if TYPE_CHECKING:
@@ -29,8 +29,6 @@ class Examination:
     analysis: Analysis
     integration: "Integration | None"
     """`None` for a project that does not use Stripe."""
-    accounts: tuple[Finding, ...]
-    """The findings as the checks gave them: one for each flow that leads to a cause."""
 
 
 def analyse(project: Project, declarations: Declarations, *, cache: Path | None) -> Analysis:
@@ -110,7 +108,7 @@ def _examine(program: "Program", declarations: Declarations) -> Examination:
 
     project = program.project
     analysis, integration = _judge(program, declarations)
-    findings = _one_per_place([*unanalysed_file.check(program), *analysis.findings])
+    findings = [*unanalysed_file.check(program), *analysis.findings]
     bugs = [InternalError(p, "", f.reason) for p, f in program.failures.items() if f.kind == "bug"]
     coverage = replace(
         analysis.coverage,
@@ -124,7 +122,7 @@ def _examine(program: "Program", declarations: Declarations) -> Examination:
     merged = replace(
         analysis, findings=tuple(findings), coverage=coverage, errors=(*analysis.errors, *bugs)
     )
-    return Examination(merged, integration, accounts=analysis.findings)
+    return Examination(merged, integration)
 
 
 @contextmanager
@@ -142,21 +140,6 @@ def deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(limit)
         if was_collecting:
             gc.enable()
-
-
-def _one_per_place(findings: list[Finding]) -> list[Finding]:
-    """Many paths can lead to one cause. The surest and gravest account of it is kept."""
-    places: dict[tuple[str, int, str], list[Finding]] = {}
-    for finding in findings:
-        places.setdefault((finding.path, finding.line, finding.code), []).append(finding)
-    return [
-        replace(min(same, key=_rank), rests_on=frozenset().union(*(each.rests_on for each in same)))
-        for _, same in sorted(places.items())
-    ]
-
-
-def _rank(finding: Finding) -> tuple[int, int]:
-    return list(Confidence).index(finding.confidence), list(Severity).index(finding.severity)
 
 
 def _source_line(project: Project, finding: Finding, secrets: frozenset[str]) -> str:

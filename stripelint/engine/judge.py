@@ -57,10 +57,10 @@ CHECKS = (
     reserialized_body.check,
     weak_signature_check.check,
     blocked_webhook.check,
+    misplaced_key.check,
     missing_idempotency_key.check,
     per_attempt_key.check,
     shared_key.check,
-    misplaced_key.check,
     non_idempotent_handler.check,
     racy_dedupe.check,
     volatile_dedupe.check,
@@ -100,7 +100,7 @@ def judge(program: Program, declarations: Declarations) -> tuple[Analysis, Integ
         with survey.containing_errors(".", "the reading of the tests"):
             findings.extend(suite_rules.check(integration))
     analysis = Analysis(
-        findings=tuple(findings),
+        findings=tuple(dict.fromkeys(findings)),
         handlers=tuple(coverage.handlers(integration, findings)),
         coverage=coverage.totals(integration),
         errors=tuple(survey.errors),

@@ -108,13 +108,13 @@ def _accepted(
 
 def _is_better(before: Examination, after: Examination, mends: Sequence[_Mend]) -> bool:
     """Whether the mended findings are gone and none has come, of any rule or confidence."""
-    remaining = _tally(before.analysis.findings) - _tally(each.found for each in mends)
-    # The second count has the findings that share a line with another.
-    return (
-        not after.analysis.errors
-        and _tally(after.analysis.findings) <= remaining
-        and _tally(after.accounts) <= _tally(before.accounts)
-    )
+    mended = {_defect(each.found) for each in mends}
+    remaining = _tally(each for each in before.analysis.findings if _defect(each) not in mended)
+    return not after.analysis.errors and _tally(after.analysis.findings) <= remaining
+
+
+def _defect(finding: Finding) -> Hashable:
+    return finding.cause or (finding.code, finding.path, finding.line, finding.column)
 
 
 def _tally(findings: Iterable[Finding]) -> Counter[Hashable]:

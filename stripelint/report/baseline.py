@@ -3,19 +3,22 @@
 import json
 import os
 import shutil
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from stripelint.findings import Finding
 from stripelint.report.fingerprints import Identity
 from stripelint.report.masking import Masker, mask_path
 
-VERSION = 1
+VERSION = 2
 """Raised when the fields or the fingerprints change."""
 
+ANY_EVENT = "*"
+
 _MARKER = "stripelint_baseline"
+_KEYS = Masker()
 
 
 class BaselineError(ValueError):
@@ -24,19 +27,55 @@ class BaselineError(ValueError):
 
 @dataclass(frozen=True, slots=True, order=True)
 class Entry:
-    """One accepted finding. Two identical defects are two entries."""
+    """One accepted exposure, for one event type. Two identical defects are two entries."""
 
     path: str
     function: str
     code: str
     fingerprint: str
     context: str
+    # Format 1 has none of the rest.
+    handler: str = ""
+    event: str = ""
+    subject: str = ""
+    way: str = ""
 
-    @classmethod
-    def of(cls, finding: Finding, identity: Identity, anchor: Path) -> "Entry":
-        path = mask_path(Path(os.path.relpath(identity.file, anchor)).as_posix())
-        function = Masker().mask(finding.function)
-        return cls(path, function, finding.code, identity.fingerprint, identity.context)
+    @property
+    def place(self) -> "Entry":
+        """As format 1 has it."""
+        return Entry(self.path, self.function, self.code, self.fingerprint, self.context)
+
+
+class Upgrade(NamedTuple):
+    """An entry of format 1, and the entries for just what it accepts now."""
+
+    old: Entry
+    new: tuple[Entry, ...]
+
+
+def entries_for(finding: Finding, identity: Identity, anchor: Path) -> list[Entry]:
+    """Return the entries that accept a finding, with paths from `anchor`."""
+
+    def relative(file: Path) -> str:
+        return mask_path(Path(os.path.relpath(file, anchor)).as_posix())
+
+    start = identity.handler_file
+    entry = Entry(
+        path=relative(identity.file),
+        function=_KEYS.mask(finding.function),
+        code=finding.code,
+        fingerprint=identity.fingerprint,
+        context=identity.context,
+        handler=f"{relative(start)}:{_KEYS.mask(finding.exposure.handler)}" if start else "",
+        subject=identity.subject,
+        way=identity.way,
+    )
+    return [replace(entry, event=event) for event in identity.events or [ANY_EVENT]]
+
+
+def count_places(entries: Iterable[Entry]) -> int:
+    """Count entries as a report counts findings: once for each place to edit."""
+    return len({entry.place for entry in entries})
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,26 +87,6 @@ class Baseline:
         """Return the folder that paths start from. It moves with the checkout."""
         folder = self.path.parent.resolve()
         return folder if folder.is_relative_to(repository) else repository
-
-    def match(self, found: dict[Finding, Entry]) -> tuple[set[Finding], list[Entry]]:
-        """Return the findings that have an entry, and the entries left over.
-
-        An entry serves one finding: the one in the same context, or else the first.
-        """
-        left = Counter(self.entries)
-        known = set()
-        for finding, entry in found.items():
-            if left[entry]:
-                left[entry] -= 1
-                known.add(finding)
-        spare: dict[tuple[str, str], list[Entry]] = {}
-        for entry in left.elements():
-            spare.setdefault((entry.path, entry.fingerprint), []).append(entry)
-        for finding, entry in found.items():
-            if finding not in known and (same := spare.get((entry.path, entry.fingerprint))):
-                same.pop()
-                known.add(finding)
-        return known, [entry for same in spare.values() for entry in same]
 
 
 def read_baseline(path: Path, *, to_update: bool = False) -> Baseline:
@@ -93,7 +112,7 @@ def read_baseline(path: Path, *, to_update: bool = False) -> Baseline:
 
 def write_baseline(path: Path, entries: Iterable[Entry]) -> None:
     """Replace the file in one step, with one sorted entry to a line."""
-    rows = ",".join(f"\n    {json.dumps(asdict(entry))}" for entry in sorted(entries))
+    rows = ",".join(f"\n    {json.dumps(_row(entry))}" for entry in sorted(entries))
     text = f'{{\n  "{_MARKER}": {VERSION},\n  "findings": [{rows}\n  ]\n}}\n'
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
@@ -111,6 +130,10 @@ def write_baseline(path: Path, entries: Iterable[Entry]) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise BaselineError(f"{path}: cannot be written: {error.strerror}.") from error
+
+
+def _row(entry: Entry) -> dict[str, str]:
+    return {f.name: value for f in fields(entry) if (value := getattr(entry, f.name)) != f.default}
 
 
 def _parse(content: bytes) -> tuple[Entry, ...]:
@@ -131,9 +154,9 @@ def _parse(content: bytes) -> tuple[Entry, ...]:
 
 
 def _entry(row: object, number: int) -> Entry:
-    values = []
-    for field in fields(Entry):
-        if not isinstance(row, dict) or not isinstance(value := row.get(field.name), str):
-            raise ValueError(f"damaged: entry {number} has no `{field.name}`.")
-        values.append(value)
-    return Entry(*values)
+    given = row if isinstance(row, dict) else {}
+    values = {field.name: given.get(field.name, field.default) for field in fields(Entry)}
+    for name, value in values.items():
+        if not isinstance(value, str):
+            raise ValueError(f"damaged: entry {number} has no `{name}`.")
+    return Entry(**values)

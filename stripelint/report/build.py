@@ -6,7 +6,16 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from stripelint.findings import Analysis, Confidence, Finding, Handler, InternalError, Severity
+from stripelint.findings import (
+    Analysis,
+    Confidence,
+    Exposure,
+    Finding,
+    Handler,
+    InternalError,
+    Severity,
+    one_per_cause,
+)
 from stripelint.report.masking import Masker, mask_path
 from stripelint.report.result import Hidden, Report, Skipped
 from stripelint.report.selection import UNANALYSED_FILE, RuleChoice, Scope, is_selected
@@ -29,49 +38,56 @@ def build_report(
     def in_scope(item: Finding | Handler) -> bool:
         return scope.holds(item, root)
 
+    def is_sure(finding: Finding) -> bool:
+        return audit or finding.confidence is not Confidence.LOW
+
+    def count(findings: Iterable[Finding]) -> int:
+        return sum(map(is_sure, one_per_cause(filter(in_scope, findings))))
+
     triage = triage or Triage()
-    findings = []
-    uncertain = elsewhere = suppressed = baselined = 0
-    unanalysed = set()
-    for finding in analysis.findings:
-        certain_enough = audit or finding.confidence is not Confidence.LOW
-        if not is_selected(finding.code, choices):
-            if finding.code == UNANALYSED_FILE:
-                unanalysed.add(finding.path)
-        elif finding in triage.suppressed:
-            suppressed += certain_enough and in_scope(finding)
-        elif finding in triage.baselined:
-            baselined += certain_enough and in_scope(finding)
-        elif not in_scope(finding):
-            elsewhere += certain_enough
-        elif not certain_enough:
-            uncertain += 1
-        else:
-            findings.append(finding)
+    selected = [each for each in analysis.findings if is_selected(each.code, choices)]
+    accepted = triage.suppressed | triage.baselined
+    remaining = [each for each in selected if each not in accepted]
+    speakers = one_per_cause(filter(in_scope, remaining))
+    findings = [each for each in speakers if is_sure(each)]
+    unread = {each.path for each in analysis.findings if each.code == UNANALYSED_FILE}
+    reported = (each for each in remaining if is_sure(each) and in_scope(each))
+    unlisted = {claim for each in reported for claim in triage.unlisted.get(each, ())}
     handlers = [handler for handler in analysis.handlers if in_scope(handler)]
 
     show = _Presenter(root, Masker(analysis.secrets))
-    shown = {finding: show.finding(finding) for finding in findings}
+    shown = [show.finding(finding) for finding in findings]
+    identities = {_place(key): value for key, value in triage.identities.items()}
     return Report(
-        findings=tuple(shown.values()),
+        findings=tuple(shown),
         handlers=tuple(map(show.handler, handlers)),
         errors=tuple(map(show.error, analysis.errors)),
         skipped=tuple(Skipped(show.path(path), show.text(reason)) for path, reason in skipped),
         coverage=analysis.coverage,
         hidden=Hidden(
-            uncertain=uncertain,
-            elsewhere=elsewhere,
+            uncertain=len(speakers) - len(findings),
+            elsewhere=max(sum(map(is_sure, one_per_cause(remaining))) - len(findings), 0),
             handlers=len(analysis.handlers) - len(handlers),
-            unanalysed=len(unanalysed),
-            suppressed=suppressed,
-            baselined=baselined,
+            unanalysed=0 if is_selected(UNANALYSED_FILE, choices) else len(unread),
+            suppressed=count(each for each in selected if each in triage.suppressed),
+            baselined=count(each for each in selected if each in triage.baselined),
         ),
         audited=audit,
         fails=any(finding.severity in (Severity.ERROR, fail_on) for finding in findings),
-        identities={shown[key]: value for key, value in triage.identities.items() if key in shown},
+        identities={
+            copy: identities[_place(each)]
+            for each, copy in zip(findings, shown, strict=True)
+            if identities
+        },
         repositories=(triage.repository,) if triage.repository else (),
         stale=triage.stale,
+        unlisted=tuple(sorted(entry for _, entry in unlisted)),
+        upgrades=triage.upgrades,
     )
+
+
+def _place(finding: Finding) -> tuple[str, str, int, int]:
+    return finding.code, finding.path, finding.line, finding.column
 
 
 class _Presenter:
@@ -106,6 +122,8 @@ class _Presenter:
             fix=self.text(finding.fix),
             doubt=self.text(finding.doubt),
             rests_on=frozenset(map(self.path, finding.rests_on)),
+            exposure=Exposure(),
+            cause="",
         )
 
     def handler(self, handler: Handler) -> Handler:

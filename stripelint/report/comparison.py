@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from stripelint.findings import Finding, Severity
-from stripelint.report.baseline import Baseline, Entry
+from stripelint.report.baseline import Entry, entries_for
 from stripelint.report.fingerprints import Identities
+from stripelint.report.matching import accepting, match
 
 
 def new_findings(now: Identities, before: Identities, root: Path) -> frozenset[Finding]:
@@ -15,15 +16,16 @@ def new_findings(now: Identities, before: Identities, root: Path) -> frozenset[F
     """
     new: set[Finding] = set()
     for severity in Severity:
-        old = _entries(before, root, {severity, Severity.ERROR})
-        found = _entries(now, root, {severity})
-        new |= found.keys() - Baseline(root, tuple(old.values())).match(dict(found))[0]
+        old = accepting(_entries(before, root, {severity, Severity.ERROR}))
+        new.update(match(old, _entries(now, root, {severity})).unlisted)
     return frozenset(new)
 
 
-def _entries(findings: Identities, root: Path, kinds: set[Severity]) -> Mapping[Finding, Entry]:
+def _entries(
+    findings: Identities, root: Path, kinds: set[Severity]
+) -> Mapping[Finding, list[Entry]]:
     return {
-        finding: Entry.of(finding, identity(), root)
+        finding: entries_for(finding, identity(), root)
         for finding, identity in findings.items()
         if finding.severity in kinds
     }

@@ -3,7 +3,7 @@
 import hashlib
 import keyword
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -15,7 +15,8 @@ from stripelint.findings import Finding
 from stripelint.report.masking import Masker
 from stripelint.report.outline import Outline, Outlines
 from stripelint.report.selection import UNANALYSED_FILE
-from stripelint.report.tokens import Kind, Token
+from stripelint.syntax.secrets import likeness
+from stripelint.syntax.tokens import Kind, Token
 
 # Formatters add and remove these.
 _LAYOUT = frozenset("(),")
@@ -33,7 +34,13 @@ class Identity:
     context: str
     """Of the statement before, which helps to tell identical defects apart."""
     occurrence: int
-    """Among the findings in this file with this fingerprint, counting from 1."""
+    """Among the places in this file with this fingerprint, counting from 1."""
+    handler_file: Path | None
+    events: tuple[str, ...]
+    subject: str
+    """Of what is exposed there. For a file that was not analysed, that is all its code."""
+    way: str
+    """Of the statements that lead to it, which also help to tell identical defects apart."""
 
 
 Identities: TypeAlias = Mapping[Finding, Callable[[], Identity]]
@@ -55,17 +62,31 @@ def identify(
 def _identify(
     findings: Iterable[Finding], root: Path, outlines: Outlines, masker: Masker
 ) -> dict[Finding, Identity]:
-    seen: Counter[tuple[str, str]] = Counter()
+    @cache
+    def essence(path: str, line: int, column: int) -> tuple[list[str], list[str]]:
+        before, statement = _statements(outlines[path], line, column)
+        return _essence(before, masker), _essence(statement, masker)
+
+    seen: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
     identities = {}
     for finding in sorted(findings, key=lambda finding: (finding.line, finding.column)):
-        before, statement = _statements(finding, outlines[finding.path])
-        fingerprint = digest(finding.code, finding.function, *_essence(statement, masker))
-        seen[finding.path, fingerprint] += 1
+        exposure, file = finding.exposure, root / finding.path
+        before, statement = essence(finding.path, finding.line, finding.column)
+        subject = [masker.mask(exposure.subject)]
+        if finding.code == UNANALYSED_FILE:
+            before, statement, subject = [], [], _contents(file, outlines[finding.path])
+        fingerprint = digest(finding.code, finding.function, *statement)
+        seen[finding.path, fingerprint].add(finding.line)
+        way = (word for step in exposure.way[1:] for words in essence(*step) for word in words)
         identities[finding] = Identity(
-            file=root / finding.path,
+            file=file,
             fingerprint=fingerprint[:16],
-            context=digest(*_essence(before, masker))[:8],
-            occurrence=seen[finding.path, fingerprint],
+            context=digest(*before)[:8],
+            occurrence=len(seen[finding.path, fingerprint]),
+            handler_file=root / exposure.way[0].path if exposure.way else None,
+            events=tuple(map(masker.mask, exposure.events)),
+            subject=digest(*subject)[:8],
+            way=digest(*way)[:8],
         )
     return identities
 
@@ -74,17 +95,36 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()
 
 
-def _statements(finding: Finding, outline: Outline) -> tuple[Sequence[Token], Sequence[Token]]:
-    """Return the tokens of the statement before the finding's, and those of its own."""
-    statement = outline.at(finding.line)
-    if statement is None or finding.code == UNANALYSED_FILE:
+def _contents(file: Path, outline: Outline) -> list[str]:
+    """Return what changes with a file's code, but not with its comments or layout."""
+    if not outline.statements:
+        try:
+            return [str(len(b"".join(file.read_bytes().split()))) if file.is_file() else ""]
+        except OSError:
+            return []
+    return [
+        f"{likeness(token.text)} {len(token.text.split())}"
+        if token.kind is Kind.STRING
+        else token.text
+        for statement in outline.statements
+        for token in statement.tokens
+        if token.text not in _LAYOUT
+    ]
+
+
+def _statements(
+    outline: Outline, line: int, column: int
+) -> tuple[Sequence[Token], Sequence[Token]]:
+    """Return the tokens of the statement before the one at a place, and those of that one."""
+    statement = outline.at(line)
+    if statement is None:
         return (), ()
     above = outline.preceding(statement.first)
     earlier = list(above.parts()) if above else []
     before = earlier[-1] if earlier else ()
     own: tuple[Token, ...] = ()
     for part in statement.parts():
-        if own and (part[0].line, part[0].column) > (finding.line, finding.column):
+        if own and (part[0].line, part[0].column) > (line, column):
             break
         before, own = own or before, part
     return before, own

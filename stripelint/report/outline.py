@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stripelint.project import Project, SourceError
-from stripelint.report.tokens import Kind, Token, tokenise
+from stripelint.syntax.tokens import Kind, Token, tokenise
 
 _COMPOUND = frozenset(
     {"async", "case", "class", "def", "elif", "else", "except", "finally", "for", "if", "match"}
@@ -50,7 +50,7 @@ class Outline:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         self.comments: list[Token] = []
-        self._statements: list[Statement] = []
+        self.statements: list[Statement] = []
         tokens: list[Token] = []
         for token in tokenise(text):
             if token.kind is Kind.COMMENT:
@@ -58,7 +58,7 @@ class Outline:
             elif token.kind is not Kind.END:
                 tokens.append(token)
             elif tokens:
-                self._statements.append(Statement(tuple(tokens), token.line))
+                self.statements.append(Statement(tuple(tokens), token.line))
                 tokens.clear()
 
     def at(self, line: int) -> Statement | None:
@@ -69,12 +69,12 @@ class Outline:
     def following(self, line: int) -> Statement | None:
         """Return the first statement that ends on or after a line."""
         index = self._index(line)
-        return self._statements[index] if index < len(self._statements) else None
+        return self.statements[index] if index < len(self.statements) else None
 
     def preceding(self, line: int) -> Statement | None:
         """Return the last statement that ends before a line."""
         index = self._index(line)
-        return self._statements[index - 1] if index else None
+        return self.statements[index - 1] if index else None
 
     def reach(self, statement: Statement) -> range:
         """Return a statement's lines. A definition and its decorators count as one statement."""
@@ -86,7 +86,7 @@ class Outline:
         return range(first.first, last.last + 1)
 
     def _index(self, line: int) -> int:
-        return bisect_left(self._statements, line, key=lambda statement: statement.last)
+        return bisect_left(self.statements, line, key=lambda statement: statement.last)
 
 
 class Outlines(dict[str, Outline]):

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from stripelint.findings import Coverage, Finding, Handler, InternalError
-from stripelint.report.baseline import Entry
+from stripelint.report.baseline import Entry, Upgrade
 from stripelint.report.fingerprints import Identities
+
+T = TypeVar("T", Entry, Upgrade)
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -54,15 +57,15 @@ class Report:
     """The absolute top folders of the projects' repositories."""
     stale: tuple[Entry, ...] = ()
     """The entries of the baseline that the run shows to be gone."""
+    unlisted: tuple[Entry, ...] = ()
+    """The entries that the baseline lacks for the findings, and for those that they speak for."""
+    upgrades: tuple[Upgrade, ...] = ()
 
 
 def merge(reports: Sequence[Report]) -> Report:
     """Join the reports of several projects, sorted. What nested projects share appears once."""
     findings = {_order(finding): finding for report in reports for finding in report.findings}
     handlers = {(h.path, h.line, h.function): h for report in reports for h in report.handlers}
-    stale: Counter[Entry] = Counter()
-    for report in reports:
-        stale |= Counter(report.stale)
     return Report(
         findings=tuple(findings[key] for key in sorted(findings)),
         handlers=tuple(handlers[key] for key in sorted(handlers)),
@@ -74,8 +77,17 @@ def merge(reports: Sequence[Report]) -> Report:
         fails=any(report.fails for report in reports),
         identities={key: value for report in reports for key, value in report.identities.items()},
         repositories=tuple(sorted({top for report in reports for top in report.repositories})),
-        stale=tuple(sorted(stale.elements())),
+        stale=_union(report.stale for report in reports),
+        unlisted=_union(report.unlisted for report in reports),
+        upgrades=_union(report.upgrades for report in reports),
     )
+
+
+def _union(bags: Iterable[tuple[T, ...]]) -> tuple[T, ...]:
+    most: Counter[T] = Counter()
+    for bag in bags:
+        most |= Counter(bag)
+    return tuple(sorted(most.elements()))
 
 
 def _order(finding: Finding) -> tuple[str, int, int, str, str]:

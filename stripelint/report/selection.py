@@ -48,9 +48,14 @@ class Policy:
     """From a file to the prefixes that are ignored in it."""
     severities: Mapping[str, Severity] = field(default_factory=dict)
     no_ignores: bool = False
+    is_silenced: Callable[[Finding], bool] = lambda _: False
+    """Whether the tool that shows the findings is going to drop this one."""
 
     def is_selected(self, code: str) -> bool:
         return is_selected(code, self.choices)
+
+    def is_ignored(self, finding: Finding) -> bool:
+        return self.is_ignored_in(finding.path, finding.code) or self.is_silenced(finding)
 
     def is_ignored_in(self, file: str, code: str) -> bool:
         return not self.no_ignores and _specificity(code, self.ignored_rules(file)) >= 0

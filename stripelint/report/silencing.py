@@ -1,9 +1,11 @@
 """Which findings the comments hide, and which comments are at fault (PAY002)."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from stripelint.findings import Analysis, Confidence, Finding, Severity
+from stripelint.project import Project
 from stripelint.report import suppressions
 from stripelint.report.outline import Outlines
 from stripelint.report.suppressions import Suppression
@@ -14,12 +16,42 @@ BAD_SUPPRESSION = "PAY002"
 class Silencer:
     """The suppressions of one project."""
 
-    def __init__(self, outlines: Outlines, files: Iterable[str]) -> None:
+    def __init__(self, project: Project, outlines: Outlines, files: Iterable[str]) -> None:
+        self._project = project
         self._outlines = outlines
         self._by_file = {file: suppressions.read(outlines[file]) for file in files}
 
-    def hides(self, finding: Finding) -> bool:
-        return any(self._hiding(finding))
+    def hidden(self, findings: Sequence[Finding]) -> set[Finding]:
+        """Return the findings that a comment names.
+
+        A helper is also analysed on its own, for the callers that are not. What that finds is
+        hidden if the same is hidden on the way through every call to the helper.
+        """
+        named = {each for each in findings if any(self._hiding(each))}
+        ways: dict[tuple[str, str, int], set[tuple[str, object]]] = defaultdict(set)
+        for each in named:
+            ways[each.code, each.path, each.line] |= {
+                (step.path, self._outlines[step.path].at(step.line)) for step in each.exposure.way
+            }
+        return named | {
+            each
+            for each in findings
+            if each.exposure.is_helper
+            and each not in named
+            and (passed := ways.get((each.code, each.path, each.line)))
+            and self._is_only_called_in(each.exposure.handler, passed)
+        }
+
+    def _is_only_called_in(self, function: str, statements: set[tuple[str, object]]) -> bool:
+        name = function.rpartition(".")[2]
+        call = re.compile(rf"^[^#]*(?<!def )\b{re.escape(name)}(\.\w+)?\(")
+        calls = {
+            (file, self._outlines[file].at(number))
+            for file in self._project.containing(name)
+            for number, line in enumerate(self._outlines[file].lines, start=1)
+            if call.match(line)
+        }
+        return bool(calls) and calls <= statements
 
     def faults(
         self, analysis: Analysis, is_judged: Callable[[str, str], bool]

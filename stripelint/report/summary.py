@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from stripelint.findings import InternalError, Severity
+from stripelint.report.baseline import count_places
 from stripelint.report.result import Report
 from stripelint.report.terminal import BOLD, GREEN, RED, YELLOW, Style, escape
 
@@ -79,8 +80,10 @@ def _hidden(report: Report, style: Style) -> Iterator[str]:
     if hidden.baselined:
         yield f"Not shown: {count(hidden.baselined, 'finding')} in the baseline."
     if report.stale:
-        gone = count(len(report.stale), "finding")
+        gone = count(count_places(report.stale), "finding")
         yield f"No longer found: {gone} in the baseline; --write-baseline brings it up to date."
+    if report.upgrades:
+        yield "The baseline's old format can hide new defects; --write-baseline upgrades it."
     if hidden.elsewhere:
         yield f"Not shown: {count(hidden.elsewhere, 'finding')} outside the named paths."
     if hidden.uncertain:

@@ -7,7 +7,7 @@ from functools import partial
 
 from stripelint import catalogue
 from stripelint.report.outline import Outline
-from stripelint.report.tokens import Token
+from stripelint.syntax.tokens import Token
 
 MENTION = re.compile(rb"stripelint[ \t]*:|(?i:noqa)[ \t]*:[\w, \t]*PAY")
 """Matches in every file that holds a suppression."""

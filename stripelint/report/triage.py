@@ -1,16 +1,17 @@
 """A project's own say on its findings: severities, suppressions and the baseline."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from stripelint.findings import Analysis, Confidence, Finding
+from stripelint.findings import Analysis, Finding
 from stripelint.project import Project, find_root
 from stripelint.report import suppressions
-from stripelint.report.baseline import Baseline, Entry
+from stripelint.report.baseline import Baseline, Entry, Upgrade, entries_for
 from stripelint.report.fingerprints import Identities, identify
 from stripelint.report.masking import Masker
+from stripelint.report.matching import Claim, match
 from stripelint.report.outline import Outlines
 from stripelint.report.selection import UNANALYSED_FILE, Policy
 from stripelint.report.silencing import Silencer
@@ -26,6 +27,9 @@ class Triage:
     baselined: frozenset[Finding] = frozenset()
     stale: tuple[Entry, ...] = ()
     """The entries of the baseline that this run shows to be gone."""
+    unlisted: Mapping[Finding, Sequence[Claim]] = field(default_factory=dict)
+    """What the baseline lacks for each finding that is new."""
+    upgrades: tuple[Upgrade, ...] = ()
 
 
 def triage(
@@ -37,16 +41,12 @@ def triage(
 ) -> tuple[Analysis, Triage]:
     """Return the analysis with PAY002 added and its severities set, and what is to be hidden."""
     outlines = Outlines(project)
-    silencer = Silencer(
-        outlines, () if policy.no_ignores else project.matching(suppressions.MENTION)
-    )
+    commented = () if policy.no_ignores else project.matching(suppressions.MENTION)
+    silencer = Silencer(project, outlines, commented)
 
-    def suppressed_among(findings: Iterable[Finding]) -> frozenset[Finding]:
-        return frozenset(
-            each
-            for each in findings
-            if policy.is_ignored_in(each.path, each.code) or silencer.hides(each)
-        )
+    def suppressed_among(findings: Sequence[Finding]) -> frozenset[Finding]:
+        ignored = (each for each in findings if policy.is_ignored(each))
+        return frozenset(ignored) | silencer.hidden(findings)
 
     was_seen = _sight(analysis, accepted=suppressed_among(analysis.findings))
 
@@ -64,25 +64,28 @@ def triage(
         return analysis, result
 
     anchor = baseline.anchor(repository)
-    # A finding that only an audit shows must not take the entry of one that fails the run.
-    surest = sorted(findings, key=lambda each: each.confidence is Confidence.LOW)
-    known, left = baseline.match(
-        {
-            each: Entry.of(each, identities[each](), anchor)
-            for each in surest
-            if each not in suppressed
-        }
-    )
+    needed = {f: entries_for(f, identities[f](), anchor) for f in findings if f not in suppressed}
+    matched = match(baseline.entries, needed)
+    known = frozenset(needed.keys() - matched.unlisted.keys())
     was_checked = _sight(analysis, accepted=known | suppressed)
+    unread = {(each.code, each.path) for each in findings if each.code == UNANALYSED_FILE}
 
-    def is_gone(entry: Entry) -> bool:
+    def is_settled(entry: Entry) -> bool:
+        """Whether this run shows what has become of an entry."""
         place = Path(os.path.normpath(anchor / entry.path))
         if not (place.is_relative_to(project.root) and is_named(place)):
             return False
         file = place.relative_to(project.root).as_posix()
-        return policy.is_selected(entry.code) and was_checked(file)
+        is_known = was_checked(file) or (entry.code, file) in unread
+        return policy.is_selected(entry.code) and is_known
 
-    return analysis, replace(result, baselined=frozenset(known), stale=tuple(filter(is_gone, left)))
+    return analysis, replace(
+        result,
+        baselined=known,
+        stale=tuple(filter(is_settled, matched.spare)),
+        unlisted=matched.unlisted,
+        upgrades=tuple(each for each in matched.upgrades if is_settled(each.old)),
+    )
 
 
 def _sight(analysis: Analysis, accepted: Collection[Finding]) -> Callable[[str], bool]:

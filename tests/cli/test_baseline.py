@@ -150,7 +150,7 @@ def test_a_configured_baseline(root, run, found):
         (b"\xff\x00\xfe", "not a baseline"),
         (b"[" * 100_000, "not a baseline"),
         (b'{"version": 1, "findings": []}', "not a stripelint baseline"),
-        (b'{"stripelint_baseline": 2}', "newer stripelint"),
+        (b'{"stripelint_baseline": 3}', "newer stripelint"),
         (b'{"stripelint_baseline": 1}', "`findings` is not a list"),
         (b'{"stripelint_baseline": 1, "findings": [{"path": 1}]}', "entry 1 has no `path`"),
         (b"{\n<<<<<<< HEAD\n", "merge conflict"),

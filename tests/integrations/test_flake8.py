@@ -29,6 +29,31 @@ if __name__ == "__main__":
 """
 
 
+TWO_CREDITS = {
+    "app.py": """\
+import stripe
+from flask import Flask, request
+from bonus import bonus
+from credit import credit
+
+app = Flask(__name__)
+
+@app.post("/hook")
+def hook():
+    event = stripe.Webhook.construct_event(request.data, request.headers["S"], app.config["KEY"])
+    credit(event.data.object.customer)
+    bonus(event.data.object.customer)
+""",
+    "models.py": BAD_PROJECT["models.py"],
+}
+ADD = """\
+from models import User, db
+def {}(customer):
+    User.query.filter_by(customer_id=customer).one().credits += 10{}
+    db.session.commit()
+"""
+
+
 def python(*arguments, stdin="", **options):
     command = [sys.executable, *map(str, arguments)]
     done = subprocess.run(command, input=stdin, capture_output=True, text=True, **options)
@@ -130,3 +155,18 @@ def test_a_project_without_stripe_is_never_parsed(root):
         "print(main([]), {'libcst', 'networkx', 'sqlglot'} & set(sys.modules))"
     )
     assert python("-c", script) == ["0 set()"]
+
+
+@pytest.mark.parametrize(
+    ("comment", "options", "shown"),
+    [
+        ("", [], "credit.py"),
+        ("  # noqa", [], "bonus.py"),
+        ("\n# flake8: noqa", [], "bonus.py"),
+        ("", ["--per-file-ignores=credit.py:PAY"], "bonus.py"),
+    ],
+)
+def test_what_flake8_drops_speaks_for_nothing_else(root, comment, options, shown):
+    helpers = {"credit.py": ADD.format("credit", comment), "bonus.py": ADD.format("bonus", "")}
+    write(root, TWO_CREDITS | helpers)
+    assert [line.partition(":")[0] for line in flake8(*options)] == [shown]

@@ -47,7 +47,7 @@ def test_handlers_are_filtered_like_findings(build):
 
 
 def test_uncertain_findings_are_counted_until_an_audit_shows_them(build):
-    findings = [finding(confidence=level) for level in Confidence]
+    findings = [finding(confidence=level, line=line) for line, level in enumerate(Confidence)]
     assert build(*findings).hidden == Hidden(uncertain=1)
     assert len(build(*findings).findings) == 2
     assert len(build(*findings, audit=True).findings) == 3

@@ -32,4 +32,6 @@ def check(integration: Integration) -> Iterator[Finding]:
                 if pricing.buys_nothing(flow, call)
                 else "",
                 is_guess=True,
+                cause=RULE.cause(flow, call.order),
+                detail=field,
             )

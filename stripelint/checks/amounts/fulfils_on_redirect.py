@@ -13,7 +13,9 @@ RULE = Rule("PAY601", "fulfils-on-redirect", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.routes:
-        if returns.is_return_route(flow, integration) and (effect := returns.trusting_grant(flow)):
+        if not returns.is_return_route(flow, integration):
+            continue
+        for effect in returns.trusting_grants(flow):
             action = work.describe(effect)
             yield RULE.finding(
                 places.in_route(flow, effect, integration.flows),
@@ -32,4 +34,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"from the request. {advice.ONCE_PER_SESSION}"
                 ),
                 is_guess=True,
+                cause=RULE.cause(flow),
             )

@@ -42,13 +42,9 @@ def client_prices(flow: Flow) -> Iterator[tuple[StripeCall, str]]:
         if call.method.name not in payments.SETS_PRICE or _is_voluntary(flow, call):
             continue
         given = (name for amount in amounts(call.params) for name in returns.client_names(amount))
-        field = next(
-            (n for n in given if guesses.is_amount(n) and "id" not in guesses.words(n)), None
-        )
-        if field and not any(
-            _checks(test, field) and flow.decides(test, call) for test in flow.of(Test)
-        ):
-            yield call, field
+        for field in (n for n in given if guesses.is_amount(n) and "id" not in guesses.words(n)):
+            if not any(_checks(t, field) and flow.decides(t, call) for t in flow.of(Test)):
+                yield call, field
 
 
 def buys_nothing(flow: Flow, call: StripeCall) -> bool:

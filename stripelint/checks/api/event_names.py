@@ -51,17 +51,17 @@ def nearest(text: str) -> str | None:
     return close[0] if close and _typos(text, close[0]) <= _MAX_TYPOS else None
 
 
-def spelled_at(project: Project, flow: Flow, text: str) -> Site:
-    """Where the string is written. A table's keys know only where they were looked up."""
+def spelled_at(project: Project, flow: Flow, text: str) -> list[Site]:
+    """Where the string is written, nearest first. A table's keys know only their look-up."""
     seen = flow.entry.named_types.get(text) or flow.entry.site
     quoted = re.compile(rf"[\"']{re.escape(text)}[\"']")
     places = [
         Site(path, number, match.start() + 1, seen.function if path == seen.path else "")
         for path in sorted(flow.run.files & set(project.containing(text)))
         for number, line in enumerate(project.text(path).split("\n"), 1)
-        if (match := quoted.search(line))
+        if (match := quoted.search(line.partition("#")[0]))
     ]
-    return min(places, key=lambda p: (p.path != seen.path, abs(p.line - seen.line)), default=seen)
+    return sorted(places, key=lambda p: (p.path != seen.path, abs(p.line - seen.line))) or [seen]
 
 
 def _letters(text: str) -> str:

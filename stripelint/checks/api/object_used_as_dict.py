@@ -14,8 +14,7 @@ RULE = Rule("PAY703", "object-used-as-dict", Severity.ERROR)
 def check(integration: Integration) -> Iterator[Finding]:
     if objects.restores_dict_methods(integration):
         return
-    # One conversion cures every use of an object, so the first use speaks for the rest.
-    for flow, use in objects.first_dict_uses(integration.flows):
+    for flow, use, origin in objects.dict_uses(integration.flows):
         sdk = integration.sdk(use.site.path)
         is_affected = sdk.at_least(payments.OBJECTS_ARE_NOT_DICTS)
         if is_affected is False:
@@ -38,4 +37,6 @@ def check(integration: Integration) -> Iterator[Finding]:
             if is_affected
             else "The SDK's version is not pinned. Pin it, or set `sdk-version`.",
             files=sdk.files,
+            # One conversion cures every use of an object.
+            cause=RULE.cause(origin),
         )

@@ -82,9 +82,8 @@ def hints_at_older_account(integration: Integration, read: RemovedRead) -> bool:
     return any(each and each[:10] < read.removal.api_version[:10] for each in asked)
 
 
-def first_dict_uses(flows: list[Flow]) -> Iterator[tuple[Flow, Use]]:
-    """For each place where the SDK hands out an object, the first use of it as a dict."""
-    first: dict[Site, tuple[Flow, Use]] = {}
+def dict_uses(flows: list[Flow]) -> Iterator[tuple[Flow, Use, Site]]:
+    """Each use of an object as a dict, with the place where the SDK hands that object out."""
     for flow in flows:
         for use in flow.run.uses:
             typed = type_of(use.subject, flow.types) if use.how == "dict" else None
@@ -93,8 +92,7 @@ def first_dict_uses(flows: list[Flow]) -> Iterator[tuple[Flow, Use]]:
                 origin = (
                     use.subject.origin if isinstance(use.subject, Payload) else use.subject.step
                 )
-                first.setdefault(origin.site, (flow, use))
-    yield from first.values()
+                yield flow, use, origin.site
 
 
 def restores_dict_methods(integration: Integration) -> bool:

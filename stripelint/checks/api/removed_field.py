@@ -7,18 +7,14 @@ from stripelint.checks.rule import Rule
 from stripelint.delivery import places
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
-from stripelint.graph.values import Site
 
 RULE = Rule("PAY702", "removed-field", Severity.ERROR)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
-    first: dict[tuple[str, str, str], Site] = {}
     for flow in integration.flows:
         for read in objects.removed_reads(flow):
             site, removal = places.naming(read.use, [read.use.name]), read.removal
-            # One edit cures a function's reads of a field, so the first speaks for the rest.
-            site = first.setdefault((site.path, site.function, read.use.name), site)
             sdk = integration.sdk(site.path)
             is_gone = objects.is_gone(integration, read, sdk)
             if is_gone is False:
@@ -49,6 +45,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                 doubt=doubt,
                 severity=Severity.WARNING if is_assumed else None,
                 files=sdk.files,
+                # One edit cures a function's reads of a field.
+                cause=RULE.cause(site.path, site.function, read.use.name),
             )
 
 

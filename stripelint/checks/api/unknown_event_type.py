@@ -19,17 +19,22 @@ def check(integration: Integration) -> Iterator[Finding]:
             if flow is None:
                 continue
             is_spare = meant in entry.named_types
-            yield RULE.finding(
-                event_names.spelled_at(integration.project, flow, text),
-                f"Stripe never sends `{text}`, so this branch never runs. Did you mean `{meant}`?",
-                flow=flow,
-                sequence=[
-                    f"Stripe delivers `{meant}`.",
-                    "The comparison fails, and the event is acknowledged without being handled.",
-                ],
-                fix="Remove it."
-                if is_spare
-                else f'Write `"{meant}"`. The branch then runs for the first time, so check '
-                "that no other event or page already does its work.",
-                doubt=f"`{meant}` is handled too, so nothing is lost." if is_spare else "",
-            )
+            for site in event_names.spelled_at(integration.project, flow, text):
+                yield RULE.finding(
+                    site,
+                    (
+                        f"Stripe never sends `{text}`, so this branch never runs. Did you mean "
+                        f"`{meant}`?"
+                    ),
+                    flow=flow,
+                    sequence=[
+                        f"Stripe delivers `{meant}`.",
+                        "The comparison fails, and the event is acknowledged but not handled.",
+                    ],
+                    fix="Remove it."
+                    if is_spare
+                    else f'Write `"{meant}"`. The branch then runs for the first time, so check '
+                    "that no other event or page already does its work.",
+                    doubt=f"`{meant}` is handled too, so nothing is lost." if is_spare else "",
+                    cause=RULE.cause(flow),
+                )

@@ -38,4 +38,6 @@ def check(integration: Integration) -> Iterator[Finding]:
             fix="Give both one guard, so that whichever comes first does the work. "
             + advice.claim(second.flow, second.repeat.step, overlap.common_id(first, second)),
             files=second.flow.run.files,
+            also=second.repeat.step,
+            detail=f"{second.flow.entry.site.function} {second.source}",
         )

@@ -44,4 +44,6 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "The retry is taken for a duplicate, and the work is never done.",
                 ],
                 fix=(early.shares_store and advice.one_transaction(flow, mark)) or release,
+                cause=RULE.cause(flow, mark.order),
+                also=early.lost,
             )

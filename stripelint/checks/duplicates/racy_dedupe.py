@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from stripelint.checks import advice
+from stripelint.checks.duplicates import non_idempotent_handler
 from stripelint.checks.rule import Rule
 from stripelint.delivery import work
 from stripelint.delivery.guards import Strength
@@ -18,23 +19,23 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
         repeats = integration.redelivery(flow).repeats
         racing = [each for each in repeats if each.strength is Strength.RACY]
-        racing = racing or [each for each in repeats if each.strength is Strength.PERHAPS_ATOMIC]
+        racing += [each for each in repeats if each.strength is Strength.PERHAPS_ATOMIC]
         racing = [
             e for e in racing if e.guard and (not e.is_mail or e.guard.is_meant_for(flow, e.step))
         ]
-        # "Add to the row, or else make it" is no check for duplicates, and PAY301 has the cure.
         added = [each.step for each in repeats if each.guard is None and each.weight == INCREMENT]
-        racing = [e for e in racing if e.guard and not e.guard.turns_to(flow, added)]
-        for worst in sorted(racing, key=lambda each: bool(each.guard and each.guard.doubt))[:1]:
-            guard, action = worst.guard, work.describe(worst.step)
+        for repeat in sorted(racing, key=lambda each: bool(each.guard and each.guard.doubt)):
+            guard, action = repeat.guard, work.describe(repeat.step)
             assert guard and guard.mark
+            # "Add to the row, or else make it" is no check for duplicates, and PAY301 has the cure.
+            speaker = non_idempotent_handler.RULE if guard.turns_to(flow, added) else RULE
             is_existence = guard.mark.kind is Kind.INSERT
             yield RULE.finding(
                 guard.step.site,
                 f"Two deliveries can pass this check together, and each then {action}.",
                 flow=flow,
-                through=worst.step,
-                evidence=[(guard.mark.site, "records that it was handled"), (worst.site, action)],
+                through=repeat.step,
+                evidence=[(guard.mark.site, "records that it was handled"), (repeat.site, action)],
                 sequence=[
                     f"Two deliveries of {flow.quoted_event} reach different workers at once.",
                     "Both read before either has committed, so both pass the check.",
@@ -44,5 +45,6 @@ def check(integration: Integration) -> Iterator[Finding]:
                 if is_existence
                 else advice.lock(flow, guard.mark),
                 doubt=guard.doubt or flow.unseen_guard,
-                severity=Severity.WARNING if worst.is_mail else None,
+                severity=Severity.WARNING if repeat.is_mail else None,
+                cause=speaker.cause(flow),
             )

@@ -15,8 +15,8 @@ RULE = Rule("PAY303", "volatile-dedupe", Severity.ERROR)
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
         repeats = integration.redelivery(flow).repeats
-        for worst in [each for each in repeats if each.strength is Strength.VOLATILE][:1]:
-            guard, action = worst.guard, work.describe(worst.step)
+        for repeat in (each for each in repeats if each.strength is Strength.VOLATILE):
+            guard, action = repeat.guard, work.describe(repeat.step)
             assert guard and guard.mark
             yield RULE.finding(
                 guard.step.site,
@@ -25,12 +25,13 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"reaches another {action} again."
                 ),
                 flow=flow,
-                through=worst.step,
-                evidence=[(worst.site, action)],
+                through=repeat.step,
+                evidence=[(repeat.site, action)],
                 sequence=[
                     f"One process handles {flow.quoted_event} and remembers it.",
                     "Stripe delivers it again, after a restart or to another worker.",
                     f"That process has not seen it, and {action} a second time.",
                 ],
-                fix=advice.claim(flow, worst.step),
+                fix=advice.claim(flow, repeat.step),
+                cause=RULE.cause(flow),
             )

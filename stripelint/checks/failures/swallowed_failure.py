@@ -37,4 +37,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                 fix=advice.before_retrying(integration, each.catch.statement)
                 + f"Re-raise after logging, so that the request fails.{also}",
                 doubt=each.doubt,
+                cause=RULE.cause(flow, each.failed.order),
             )

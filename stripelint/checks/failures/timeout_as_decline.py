@@ -37,4 +37,6 @@ def check(integration: Integration) -> Iterator[Finding]:
                     )
                 ),
                 is_guess=True,
+                also=each.write,
+                cause=RULE.cause(flow, each.call.order),
             )

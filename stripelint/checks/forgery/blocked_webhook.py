@@ -29,6 +29,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "out, so make sure first that every path checks it."
                 ),
                 files=barrier.files,
+                detail=barrier.kind,
             )
 
 

@@ -50,4 +50,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"{advice.refuse(flow, 400)}."
                 ),
                 doubt=forgery.doubt,
+                cause=RULE.cause(flow, forgery.action.site),
             )

@@ -9,6 +9,7 @@ from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Verify
 from stripelint.graph.values import NONE, options
 from stripelint.libraries.stripe import payments
+from stripelint.syntax.secrets import likeness
 
 RULE = Rule("PAY103", "guessable-secret", Severity.ERROR)
 
@@ -59,4 +60,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                         )
                     ),
                     files=files | sdk.files,
+                    detail=likeness(secret.text),
                 )

@@ -16,25 +16,10 @@ RULE = Rule("PAY105", "weak-signature-check", Severity.WARNING)
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
         for verify in flow.of(Verify):
-            if not authenticity.checks_age(flow, verify):
-                message = (
-                    "A captured delivery can be replayed for ever: its timestamp is not checked."
-                )
-                sequence = [
-                    "Someone copies a signed delivery, from a log or a proxy.",
-                    "Weeks later they post it again, and the signature still passes.",
-                ]
-            elif not verify.constant_time:
-                message = "The signature is compared in a way whose timing gives it away."
-                sequence = [
-                    "Someone posts guesses and times the refusals.",
-                    (
-                        "A longer matching prefix takes longer, which reveals the signature "
-                        "piece by piece."
-                    ),
-                ]
-            else:
-                continue
+            lacks = {
+                "age": not authenticity.checks_age(flow, verify),
+                "timing": not verify.constant_time,
+            }
             fix = (
                 "Pass `tolerance=300`, the SDK's usual five minutes."
                 if verify.how == "sdk"
@@ -46,12 +31,30 @@ def check(integration: Integration) -> Iterator[Finding]:
             )
             if verify.context.detached or flow.entry.role is not Role.ROUTE:
                 fix += " Check as the request arrives: an event that waited in a queue is too old."
-            yield RULE.finding(
-                verify.site,
-                message,
-                flow=flow,
-                through=verify,
-                sequence=sequence,
-                fix=fix,
-                doubt="" if authenticity.has_effects(flow) else "The handler changes nothing yet.",
-            )
+            doubt = "" if authenticity.has_effects(flow) else "The handler changes nothing yet."
+            for weakness in filter(lacks.get, lacks):
+                message, *sequence = _ACCOUNTS[weakness]
+                yield RULE.finding(
+                    verify.site,
+                    message,
+                    flow=flow,
+                    through=verify,
+                    sequence=sequence,
+                    fix=fix,
+                    doubt=doubt,
+                    detail=weakness,
+                )
+
+
+_ACCOUNTS = {
+    "age": (
+        "A captured delivery can be replayed for ever: its timestamp is not checked.",
+        "Someone copies a signed delivery, from a log or a proxy.",
+        "Weeks later they post it again, and the signature still passes.",
+    ),
+    "timing": (
+        "The signature is compared in a way whose timing gives it away.",
+        "Someone posts guesses and times the refusals.",
+        "A longer matching prefix takes longer, which reveals the signature piece by piece.",
+    ),
+}

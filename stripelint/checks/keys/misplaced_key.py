@@ -18,8 +18,9 @@ def check(integration: Integration) -> Iterator[Finding]:
                 outcome = f"Stripe stores it as a note, so a retry {money.consequence(call)}."
             else:
                 outcome = "It is not sent as the `Idempotency-Key` header, and the call is refused."
+            site = places.of_step(call)
             yield RULE.finding(
-                places.of_step(call),
+                site,
                 (
                     "Stripe does not take this as an idempotency key: it is sent in the call's "
                     f"`{place}`."
@@ -35,4 +36,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "drops a second call with the same key, so check that yours is as specific as "
                     f"{advice.name_the_key(call)}"
                 ),
+                cause=RULE.cause(site),
             )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from stripelint.checks import advice
+from stripelint.checks.keys import misplaced_key
 from stripelint.checks.rule import Rule
 from stripelint.delivery import money, places
 from stripelint.delivery.integration import Integration
@@ -17,12 +18,13 @@ def check(integration: Integration) -> Iterator[Finding]:
         # A key may arrive in `**params` or in options that cannot be seen into.
         if not money.moves_money(call) or call.key or call.hidden:
             continue
-        if money.misplaced_key(call) or money.leaves_key_to_caller(flow, call):
+        if money.leaves_key_to_caller(flow, call):
             continue
+        site = places.of_step(call)
         retrier = money.retrier(flow, call)
         noun, outcome = payments.MOVES_MONEY[call.method.name].noun, money.consequence(call)
         yield RULE.finding(
-            places.of_step(call),
+            site,
             f"This {noun} has no idempotency key, so a retry {outcome}.",
             flow=flow,
             through=call,
@@ -37,6 +39,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             ),
             severity=Severity.ERROR if retrier else None,
             doubt=money.harmless_repeat(flow, call),
+            cause=misplaced_key.RULE.cause(site) if money.misplaced_key(call) else "",
         )
 
 

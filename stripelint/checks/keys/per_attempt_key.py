@@ -7,25 +7,24 @@ from stripelint.checks.rule import Rule
 from stripelint.delivery import money, places
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
-from stripelint.graph.values import Site
 
 RULE = Rule("PAY202", "per-attempt-key", Severity.ERROR)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
-    first: dict[Site, Site] = {}
     for flow, call in integration.calls:
         if fresh := money.per_attempt_source(flow, call):
             source = fresh.call.rpartition(".")[2]
             yield RULE.finding(
-                # One uuid may go into the keys of several calls.
-                first.setdefault(fresh.site, places.of_step(call)),
+                places.of_step(call),
                 (
                     f"This idempotency key protects nothing: `{source}()` makes a new one for "
                     "every attempt."
                 ),
                 flow=flow,
                 through=call,
+                # One uuid may go into the keys of several calls.
+                cause=RULE.cause(fresh.site),
                 evidence=[(fresh.site, f"`{source}()` goes into the key")],
                 sequence=[
                     f"Stripe carries out `{call.method.name}`, but the response is lost.",

@@ -13,7 +13,7 @@ RULE = Rule("PAY405", "cancels-wrong-subscription", Severity.WARNING)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.delivering(payments.SUBSCRIPTION_ENDED):
-        if effect := late_events.downgrades_by_customer(flow):
+        for effect in late_events.downgrades_by_customer(flow):
             action = work.describe(effect)
             yield RULE.finding(
                 places.with_object(flow, effect),
@@ -36,4 +36,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Then downgrade only when it equals the `id` of the event's object."
                 ),
                 is_guess=True,
+                cause=RULE.cause(flow),
             )

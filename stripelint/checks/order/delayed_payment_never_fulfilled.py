@@ -17,8 +17,9 @@ def check(integration: Integration) -> Iterator[Finding]:
     if any(map(fulfilment.acts, later)):
         return
     for flow in integration.delivering(payments.COMPLETED):
-        delay = integration.delayed_payments(flow)
-        if delay and (test := fulfilment.skips_unpaid(flow)):
+        if not (delay := integration.delayed_payments(flow)):
+            continue
+        for test, skipped in fulfilment.skips_unpaid(flow):
             yield RULE.finding(
                 test.site,
                 (
@@ -39,4 +40,6 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ),
                 doubt=delay.doubt,
                 files=delay.files,
+                cause=RULE.cause(flow),
+                also=skipped,
             )

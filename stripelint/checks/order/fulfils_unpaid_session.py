@@ -14,8 +14,9 @@ RULE = Rule("PAY403", "fulfils-unpaid-session", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.delivering(payments.COMPLETED):
-        delay = integration.delayed_payments(flow)
-        if delay and (effect := fulfilment.unpaid_fulfilment(flow)):
+        if not (delay := integration.delayed_payments(flow)):
+            continue
+        for effect in fulfilment.unpaid_fulfilments(flow):
             action = work.describe(effect)
             # Only a session has a `payment_status` to test.
             others = (f for f in integration.deliveries if not f.event.startswith("checkout."))
@@ -44,4 +45,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ),
                 doubt=delay.doubt,
                 files=delay.files,
+                cause=RULE.cause(flow),
             )

@@ -12,8 +12,7 @@ RULE = Rule("PAY401", "stale-overwrite", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        # One re-fetch cures every write of a branch, so the first speaks for the rest.
-        if overwrite := next(late_events.stale_overwrites(flow, integration.deliveries), None):
+        for overwrite in late_events.stale_overwrites(flow, integration.deliveries):
             effect, event = overwrite.effect, overwrite.event
             target = f"`{work.column_label(effect, overwrite.column)}`"
             if overwrite.is_failure:
@@ -51,4 +50,6 @@ def check(integration: Integration) -> Iterator[Finding]:
                 if late_events.tries_once(overwrite, [call for _, call in integration.calls])
                 else "",
                 is_guess=overwrite.is_failure,
+                # One re-fetch cures every write of a branch.
+                cause=RULE.cause(flow),
             )

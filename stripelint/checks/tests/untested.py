@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from stripelint.checks.rule import Rule
-from stripelint.findings import Finding
+from stripelint.findings import Exposure, Finding
 from stripelint.suite.audit import Verdict
 from stripelint.suite.cases import Case
 
@@ -29,4 +29,5 @@ def finding(
     )
     # Which cases apply depends on every event that the handler takes.
     others = (run.files for _, run in verdict.entry.runs)
-    return replace(found, rests_on=found.rests_on.union(*others))
+    # What is untested is the handler, whichever of its steps has most at stake.
+    return replace(found, rests_on=found.rests_on.union(*others), exposure=Exposure())

@@ -6,7 +6,7 @@ from dataclasses import replace
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.engine.analysis import Examination
-from stripelint.findings import Confidence, Finding
+from stripelint.findings import Confidence, Finding, one_per_cause
 from stripelint.graph.entries import Entry
 from stripelint.report.map import (
     attribution,
@@ -47,7 +47,7 @@ def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -
         return [Mark(Status.UNKNOWN, (reason,))] if analysis.errors else []
 
     # The findings about tests concern a whole handler, and not one of its events.
-    accounts = [each for each in examination.accounts if each.code not in ABOUT_TESTS]
+    accounts = [each for each in analysis.findings if each.code not in ABOUT_TESTS]
     tests = {} if analysis.errors else tested.by_handler(integration)
     handlers = [
         replace(
@@ -59,7 +59,7 @@ def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -
     ]
     calls = [
         replace(call, mark=marks.worst([call.mark, *crashes(call.path, call.line)]))
-        for call, files in money_calls.find(integration, examination.accounts)
+        for call, files in money_calls.find(integration, analysis.findings)
         if in_scope({call.path, *files})
     ]
     return Overview(
@@ -75,7 +75,7 @@ def _handler(
 ) -> Handler:
     flows = integration.flows_of[entry]
     findings = attribution.by_flow(flows, accounts) if flows else {}
-    events = [_event(integration, flow, findings[flow], crashes) for flow in flows]
+    events = [_event(integration, flow, one_per_cause(findings[flow]), crashes) for flow in flows]
     named = sorted((each for each in events if each.types), key=lambda each: each.types)
     # The types that a handler ignores get a row only if there is something to say about them.
     rest = [each for each in events if not each.types and (not named or _adds_to(each, named))]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from stripelint.delivery import money, provenance
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
-from stripelint.findings import Finding
+from stripelint.findings import Finding, one_per_cause
 from stripelint.graph.steps import Effect, StripeCall, Unresolved
 from stripelint.graph.values import (
     ClientInput,
@@ -39,7 +39,7 @@ def find(
     for site, seen in sorted(by_site.items()):
         # A wrapper's own flow knows its key only as a parameter. Those of its callers know more.
         told = [(flow, call) for flow, call in seen if not _is_left_open(call)] or seen
-        own = [f for f in findings if (f.path, f.line, f.column) == site[:3]]
+        own = one_per_cause(f for f in findings if (f.path, f.line, f.column) == site[:3])
         keys = (_spell(key) for _, call in told if call.key for key in options(call.key))
         entry = MoneyCall(
             method=seen[0][1].method.name,
