@@ -11,7 +11,7 @@ from stripelint.entrypoints.entries import classify
 from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter import scopes
 from stripelint.interpreter.program import Definition, Program, spellings
-from stripelint.libraries import known
+from stripelint.libraries import http
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import frameworks
@@ -76,7 +76,7 @@ def calls_stripe(program: Program, definition: Definition) -> bool:
     ):
         return True
     if not words.isdisjoint(
-        (*known.HTTP_VERBS, "request", "urlopen")
+        (*http.VERBS, "request", "urlopen")
     ) and path in program.project.containing("api.stripe.com"):
         return True
     imported = (node for node in program.imports(path) if _is_sdk(node))

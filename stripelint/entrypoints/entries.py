@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter.program import Definition, Program, spellings
-from stripelint.libraries import known
+from stripelint.libraries.queues import tasks
 from stripelint.libraries.stripe.stripe_api import every_type, is_stripe_type
 from stripelint.libraries.web import frameworks
 from stripelint.syntax import ir
@@ -53,7 +53,7 @@ def classify(program: Program, definition: Definition) -> Entry:
         entry.role, entry.framework = Role.ROUTE, "grpc"
     elif "query_params" in function.words and _imports(program, definition.path, "streamlit"):
         entry.role, entry.framework = Role.ROUTE, "streamlit"
-    elif decorators & known.TASK_DECORATORS:
+    elif decorators & tasks.TASK_DECORATORS:
         entry.role = Role.TASK
     elif set(params[:1]) & frameworks.REQUEST_NAMES or (
         entry.framework == "flask" and not params and "request" in function.words

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 if TYPE_CHECKING:
     from stripelint.graph.steps import Context, Step
@@ -103,6 +104,11 @@ class Ref(Value, frozen=True):
     @property
     def last(self) -> str:
         return self.name.rpartition(".")[2].removesuffix("()")
+
+    @property
+    def receiver(self) -> Ref:
+        """What it is an attribute of."""
+        return replace(self, name=self.name.rpartition(".")[0])
 
     def argument(self, position: int | None, *names: str) -> Value | None:
         for name, value in self.keywords:

@@ -11,14 +11,23 @@ from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects, known
+from stripelint.libraries import effects
 from stripelint.libraries.stripe import stripe_api, stripe_calls
 
 STORE = "http"
+_MESSAGE_URL = re.compile(
+    r"api\.(sendgrid|resend|postmarkapp|brevo|sendinblue|mailjet|twilio)\.com|mailgun\.net"
+    r"|hooks\.slack\.com|discord(app)?\.com/api/webhooks|/sendMessage"
+)
+
+_CLIENTS = ("requests", "httpx", "aiohttp", "urllib3")
+VERBS = frozenset(("get", "post", "put", "patch", "delete"))
 
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
-    verb = callee.last
+    if callee.package not in _CLIENTS and callee.name != "urllib.request.urlopen":
+        return None
+    verb, arguments = callee.last, arguments.frozen(state)
     if verb == "request":
         verb, arguments = (
             (text_of(arguments.get(0, "method")) or "post").lower(),
@@ -29,7 +38,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         has_body = logic.truth(arguments.get(1, "data") or NONE) is not False
         verb = (text_of(arguments.get(None, "method")) or ("post" if has_body else "get")).lower()
     target = arguments.get(0, "url")
-    if verb not in known.HTTP_VERBS or target is None or not callee.name.endswith(callee.last):
+    if verb not in VERBS or target is None or not callee.name.endswith(callee.last):
         return None
     url = outline(callee.argument(None, "base_url")) + outline(target)
     if "api.stripe.com" in url and (method := stripe_api.http_method(verb, url.partition("?")[0])):
@@ -40,7 +49,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         where = (Filter("id", "==", target),)
         read = Effect(site=site, kind=Kind.READ, store=STORE, resource=Resource(name), where=where)
         return Result(effects.perform(m, state, read))
-    kind = Kind.MAIL if known.MAIL_URL.search(url) else Kind.HTTP
+    kind = Kind.MAIL if _MESSAGE_URL.search(url) else Kind.HTTP
     return Result(effects.external(m, state, kind, name, arguments.all(), site), (CHANGED,))
 
 

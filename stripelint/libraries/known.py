@@ -29,39 +29,6 @@ IDENTITIES = {
 }
 """Calls that, for our purposes, return the argument at this position."""
 
-RUNS_NOW = {
-    **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "on_commit"), 0),
-    "run_in_executor": 1,
-}
-"""Wrappers that call the function at this position with the arguments after it."""
-
-RUNS_LATER = frozenset(("add_task", "submit", "start_new_thread", "spawn", "start_background_task"))
-THREADS = frozenset(("threading.Thread", "multiprocessing.Process", "threading.Timer"))
-
-TASK_DECORATORS = frozenset("task shared_task actor job db_task periodic_task background".split())
-TASK_SENDERS = frozenset("delay delay_on_commit send kiq defer defer_async enqueue".split())
-TASK_SENDERS_WITH_OPTIONS = frozenset(("apply_async", "send_with_options", "apply_async_on_commit"))
-QUEUE_METHODS = frozenset("enqueue enqueue_job send_task async_task enqueue_call".split())
-CLOUD_QUEUES = frozenset("send_message publish put_events invoke start_execution".split())
-FILE_LOCKS = re.compile(r"filelock\.\w*FileLock|fcntl\.(flock|lockf)|portalocker\.(lock|Lock)")
-RETRY_DECORATORS = ("retry", "on_exception", "retrying")
-
-MAIL = re.compile(
-    r"django\.core\.mail\.(send_mail|send_mass_mail|mail_admins|mail_managers|.*\(\)\.send)"
-    r"|a?i?o?smtplib\.(.*\.)?(sendmail|send_message|send)"
-    r"|(flask_mail|flask_mailman|fastapi_mail|sendgrid|resend|postmarker|postmark|yagmail|emails"
-    r"|mailjet_rest|sib_api_v3_sdk|anymail|post_office|templated_email)\.(.*\.)?send\w*"
-    r"|boto3\.client\(\)\.send_(raw_|templated_)?email|twilio\..*\.messages\.create"
-    r"|(telegram|telebot|aiogram)\..*\.send_message|slack_sdk\..*\.chat_postMessage"
-)
-MAIL_URL = re.compile(
-    r"api\.(sendgrid|resend|postmarkapp|brevo|sendinblue|mailjet|twilio)\.com|mailgun\.net"
-    r"|hooks\.slack\.com|discord(app)?\.com/api/webhooks|/sendMessage"
-)
-
-HTTP_CLIENTS = ("requests", "httpx", "aiohttp", "urllib3")
-HTTP_VERBS = frozenset(("get", "post", "put", "patch", "delete"))
-
 CLIENT_TYPES = (
     *("stripe.StripeClient", "sqlalchemy.", "sqlmodel.", "redis.", "httpx.", "asyncpg.", "psycopg"),
     *("sqlite3.", "supabase.", "motor.", "pymongo.", "prisma.", "aiohttp.ClientSession"),
@@ -75,10 +42,6 @@ SETTING_READERS = re.compile(
 )
 SETTING_MAPPINGS = frozenset(("os.environ", "streamlit.secrets"))
 
-JSON_LOADERS = frozenset(
-    f"{p}.loads" for p in ("json", "orjson", "ujson", "simplejson", "flask.json")
-)
-JSON_DUMPERS = frozenset(name.replace(".loads", ".dumps") for name in JSON_LOADERS)
 CONTAINERS = {
     **dict.fromkeys(("defaultdict", "OrderedDict", "TTLCache", "LRUCache", "Counter"), "dict"),
     "deque": "list",

@@ -1,7 +1,7 @@
 """Registers every library with the interpreter."""
 
 from stripelint.interpreter.hooks import Hooks
-from stripelint.libraries import declared, exceptions, library, schemas, settings, unresolved
+from stripelint.libraries import declared, exceptions, library, mail, schemas, settings, unresolved
 from stripelint.libraries.queues import tasks
 from stripelint.libraries.stdlib import memory
 from stripelint.libraries.stores import protocol
@@ -11,7 +11,7 @@ from stripelint.libraries.web import exchange
 # Where two could answer the same question, the earlier one is asked first.
 _LIBRARIES = (
     *(declared, stripe_objects, memory, exchange, settings, schemas, tasks, protocol),
-    *(library, unresolved),
+    *(mail, library, unresolved),
 )
 
 

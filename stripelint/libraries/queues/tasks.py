@@ -28,17 +28,49 @@ from stripelint.interpreter.hooks import Answer, Block, Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects, known, unresolved
+from stripelint.libraries import effects, unresolved
 from stripelint.syntax import ir
+
+RUNS_NOW = {
+    **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "on_commit"), 0),
+    "run_in_executor": 1,
+}
+"""Wrappers that call the function at this position with the arguments after it."""
+
+RUNS_LATER = frozenset(("add_task", "submit", "start_new_thread", "spawn", "start_background_task"))
+THREADS = frozenset(("threading.Thread", "multiprocessing.Process", "threading.Timer"))
+
+TASK_DECORATORS = frozenset("task shared_task actor job db_task periodic_task background".split())
+TASK_SENDERS = frozenset("delay delay_on_commit send kiq defer defer_async enqueue".split())
+TASK_SENDERS_WITH_OPTIONS = frozenset(("apply_async", "send_with_options", "apply_async_on_commit"))
+QUEUE_METHODS = frozenset("enqueue enqueue_job send_task async_task enqueue_call".split())
+CLOUD_QUEUES = frozenset("send_message publish put_events invoke start_execution".split())
+RETRY_DECORATORS = ("retry", "on_exception", "retrying")
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
+    name = callee.last
+    if name == "start" and callee.name.removesuffix("().start") in THREADS:
+        return thread(m, state, callee, site)
+    if callee.package in ("boto3", "google") and name in CLOUD_QUEUES:
+        return detach(m, state, Kind.ENQUEUE, Const(name), arguments, site)
+    if name in ("send", "send_robust") and callee.name.endswith(
+        (f"Signal().{name}", f"signal().{name}")
+    ):
+        return send_signal(m, state, callee.receiver, arguments, site)
+    if callee.name == "celery.Task().retry":
+        m.throw(state, Ref("Retry"))
+        return []
+    return hand_over(m, state, callee.receiver.last, name, arguments, site)
 
 
 def call_method(
     m: Machine, state: State, task: Func | Partial, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
     """`task.delay(...)` and its relatives."""
-    if name in known.TASK_SENDERS_WITH_OPTIONS:
+    if name in TASK_SENDERS_WITH_OPTIONS:
         return detach(m, state, Kind.ENQUEUE, task, _unpacked(m, state, arguments, 0), site)
-    if name in known.TASK_SENDERS:
+    if name in TASK_SENDERS:
         return detach(m, state, Kind.ENQUEUE, task, arguments, site)
     if name in ("s", "si"):
         return Partial(task, tuple(arguments.positional), tuple(arguments.keywords.items()))
@@ -51,18 +83,18 @@ def hand_over(
     m: Machine, state: State, receiver: str, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
     """A method, on anything, that takes a function or a task's name to run."""
-    if name == "delay" or name in known.TASK_SENDERS_WITH_OPTIONS:
+    if name == "delay" or name in TASK_SENDERS_WITH_OPTIONS:
         return detach(m, state, Kind.ENQUEUE, Const(receiver), arguments, site)
-    position = known.RUNS_NOW.get(name, 0)
+    position = RUNS_NOW.get(name, 0)
     target = arguments.get(position, "func", "fn")
     rest = arguments.after(position + 1, "func", "fn")
     if target is None:
         return None
-    if name in known.RUNS_NOW:
+    if name in RUNS_NOW:
         return calls.invoke(m, state, target, rest, site)
-    if name in known.RUNS_LATER and isinstance(options(target)[0], Func | Partial):
+    if name in RUNS_LATER and isinstance(options(target)[0], Func | Partial):
         return detach(m, state, Kind.BACKGROUND, target, rest, site)
-    if name in known.QUEUE_METHODS:
+    if name in QUEUE_METHODS:
         if label := text_of(target):
             target = unresolved.function_named(m, label.rpartition(".")[2]) or target
             if (
@@ -133,7 +165,7 @@ def _serialised(value: Value) -> Value:
 
 def _with_task_self(m: Machine, state: State, func: Func, arguments: Arguments) -> Arguments | None:
     """Celery passes a bound task itself as the first argument."""
-    mark = func.mark(*known.TASK_DECORATORS)
+    mark = func.mark(*TASK_DECORATORS)
     if mark and is_true(mark.argument(None, "bind")):
         return arguments.preceded_by(Ref("celery.Task()"))
     return None
@@ -193,7 +225,7 @@ def _spawned(m: Machine, state: State, task: Func, arguments: Arguments, site: S
 
 
 def _retried(m: Machine, state: State, func: Func, body: Block) -> None:
-    if retry := func.mark(*known.RETRY_DECORATORS):
+    if retry := func.mark(*RETRY_DECORATORS):
         m.context = m.context._replace(attempt=retry.site)
 
 

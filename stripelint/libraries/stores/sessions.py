@@ -34,8 +34,40 @@ from stripelint.libraries import effects
 from stripelint.libraries.stores import models, queries, raw_sql, rows
 from stripelint.libraries.stores import tables as facts
 
+_STATEMENT_PACKAGES = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
 _LAST_RESULT = "$result"
 _ENDINGS = {"commit": Kind.COMMIT, "flush": Kind.FLUSH, "rollback": Kind.ROLLBACK}
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
+    name, first = callee.last, arguments.get(0)
+    if callee.name.endswith("()"):
+        return None
+    if name in ("get_object_or_404", "aget_object_or_404") and first:
+        query = queries.manager(m, first, "objects") if isinstance(first, Class) else first
+        if isinstance(query, Query):
+            with m.collecting() as missing:
+                found = queries.call_method(m, state, query, "get", arguments.after(1), site)
+            m.exits += [
+                e._replace(value=Ref("Http404")) if isinstance(e.value, Ref) else e for e in missing
+            ]
+            return found
+    if callee.name == "django.contrib.auth.get_user_model":
+        return Ref("django.contrib.auth.models.User")
+
+    if callee.package in _STATEMENT_PACKAGES:
+        is_free = not callee.base or (
+            callee.base.last == "SQLAlchemy" and ".session." not in callee.name
+        )
+        if name == "Table" and (table := text_of(first)):
+            return queries.start(facts.SQLALCHEMY_CORE, table)
+        if is_free and name in ("select", "insert", "update", "delete", "exists"):
+            return queries.call_method(
+                m, state, queries.start(facts.SQLALCHEMY_CORE), name, arguments, site
+            )
+    if "." not in callee.name or callee.package == "builtins":
+        return None
+    return call_method(m, state, callee.receiver, name, arguments, site)
 
 
 def call_method(

@@ -1,0 +1,52 @@
+"""Data that becomes JSON text, and data again."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from stripelint.graph.values import (
+    Body,
+    Payload,
+    Ref,
+    Result,
+    Site,
+    Term,
+    Value,
+    join,
+    options,
+    term,
+)
+from stripelint.interpreter import containers
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries.web import exchange
+
+LOADERS = frozenset(f"{p}.loads" for p in ("json", "orjson", "ujson", "simplejson", "flask.json"))
+DUMPERS = frozenset(name.replace(".loads", ".dumps") for name in LOADERS)
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
+    first = arguments.get(0)
+    if first is None:
+        return None
+    if callee.name in DUMPERS:
+        if "default" not in arguments.keywords:
+            containers.used_as_dict(m, first, "json.dumps()", site)
+        return term("json", state.freeze(first))
+    if callee.name in LOADERS:
+        return join(_loaded(m, state, each, site) for each in options(first))
+    return None
+
+
+def _loaded(m: Machine, state: State, text: Value, site: Site) -> Value:
+    if isinstance(text, Body):
+        return exchange.parse(m, state, site)
+    data = text.args[0] if isinstance(text, Term) and text.op == "json" else text
+    return (
+        replace(data, plain=True)
+        if isinstance(data, Payload | Result)
+        else data
+        if isinstance(data, Term)
+        else term("json", data)
+    )
