@@ -8,12 +8,12 @@ import re
 from stripelint.delivery import marks, money, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints.entries import packages
 from stripelint.graph.steps import Effect, Step, StripeCall
 from stripelint.graph.values import Site
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.web import frameworks
+from stripelint.libraries.web.frameworks import django
 
 _CLAIM = {
     "django": (
@@ -90,24 +90,6 @@ _TRANSACTION = {
     "sql": "Run both in one transaction, with autocommit off, and commit once, after the work.",
     "firestore": "Do both in one Firestore transaction.",
 }
-_RAW_BODY = {
-    **dict.fromkeys(("fastapi", "litestar"), "`await request.body()`, in an `async def`"),
-    **dict.fromkeys(("django", "ninja", "pyramid", "sanic"), "`request.body`"),
-    "drf": "`request.body`, read before any use of `request.data`",
-    "aiohttp": "`await request.read()`",
-    "flask": "`request.get_data()`",
-    "quart": "`await request.get_data()`",
-    "lambda": '`event["body"]`, decoded if `isBase64Encoded`',
-    "http.server": "`self.rfile.read(length)`, which can be read only once",
-    "tornado": "`self.request.body`",
-}
-_ERROR_RESPONSE = {
-    "fastapi": "raise `HTTPException({status})` (FastAPI answers 200 to a returned tuple)",
-    "flask": "call `abort({status})`",
-    "django": "return `HttpResponse(status={status})`",
-    "drf": "return `Response(status={status})`",
-    "lambda": 'return `{{"statusCode": {status}}}`',
-}
 
 NOT_A_DICT = "From SDK 15 on its result is not a dict: call `.to_dict()` on it, if you need one."
 ONCE_PER_SESSION = "Guard the fulfilment by the session's id, so that it happens once."
@@ -120,7 +102,7 @@ def _dialect(flow: Flow, step: Step | None) -> str:
     durable = (
         tables.STORES[name] for name in used if name in tables.STORES and name != tables.MEMORY.name
     )
-    default = "django" if flow.entry.framework in frameworks.ON_DJANGO else "sql"
+    default = "django" if flow.entry.runs_on(django.FRAMEWORK) else "sql"
     return next((store.advice for store in durable), default)
 
 
@@ -141,15 +123,14 @@ def moves_commit(flow: Flow, step: Step) -> bool:
     return _dialect(flow, step) in ("sqlalchemy", "sql")
 
 
-def raw_body(integration: Integration, flow: Flow) -> str:
+def raw_body(flow: Flow) -> str:
     """How to get the bytes of the request, as a noun phrase."""
-    is_quart = "quart" in packages(integration.program, flow.entry.path)
-    spelling = _RAW_BODY.get("quart" if is_quart else flow.entry.framework)
+    spelling = (flow.entry.framework or frameworks.UNKNOWN).raw_body
     return f"the raw body ({spelling})" if spelling else "the raw body"
 
 
 def refuse(flow: Flow, status: int) -> str:
-    return _ERROR_RESPONSE.get(flow.entry.framework, "answer {status}").format(status=status)
+    return (flow.entry.framework or frameworks.UNKNOWN).refusal.format(status=status)
 
 
 def before_retrying(integration: Integration, place: Site) -> str:

@@ -18,6 +18,7 @@ from stripelint.graph.values import (
     sources,
     text_of,
 )
+from stripelint.libraries.web.frameworks import streamlit
 
 
 def trusting_grants(flow: Flow) -> Iterator[Effect]:
@@ -73,7 +74,7 @@ def is_return_route(flow: Flow, integration: Integration) -> bool:
     own = guesses.words(entry.site.function)
     is_target |= bool(own) and any(own <= guesses.words(target) for target in targets)
     spelled = " ".join((entry.site.function, *paths))
-    if entry.definition is None or entry.framework == "streamlit":
+    if entry.definition is None or entry.runs_on(streamlit.FRAMEWORK):
         return any(
             guesses.is_return_route(name) or guesses.is_about_payment(name) or name == "session_id"
             for name in _client_inputs(flow)

@@ -9,6 +9,7 @@ from stripelint.interpreter.program import Definition, Program, spellings
 from stripelint.libraries.queues import tasks
 from stripelint.libraries.stripe.stripe_api import every_type, is_stripe_type
 from stripelint.libraries.web import frameworks
+from stripelint.libraries.web.framework import Framework, Passing, Signature
 from stripelint.syntax import ir
 
 
@@ -47,19 +48,25 @@ def classify(program: Program, definition: Definition) -> Entry:
         )
     ):
         entry.role, entry.is_certain = Role.ROUTE, True
-    elif owner is None and frameworks.LAMBDA_PARAMETERS.fullmatch(" ".join(params[:2])):
-        entry.role, entry.framework = Role.ROUTE, "lambda"
-    elif isinstance(owner, ir.Class) and params == ["request", "context"]:
-        entry.role, entry.framework = Role.ROUTE, "grpc"
-    elif "query_params" in function.words and _imports(program, definition.path, "streamlit"):
-        entry.role, entry.framework = Role.ROUTE, "streamlit"
+    elif caller := _caller(program, definition, params):
+        entry.role, entry.framework = Role.ROUTE, caller
     elif decorators & tasks.TASK_DECORATORS:
         entry.role = Role.TASK
     elif set(params[:1]) & frameworks.REQUEST_NAMES or (
-        entry.framework == "flask" and not params and "request" in function.words
+        entry.framework
+        and entry.framework.passing is Passing.PROXY
+        and not params
+        and "request" in function.words
     ):
         entry.role = Role.ROUTE
     return entry
+
+
+def _caller(program: Program, definition: Definition, params: list[str]) -> Framework | None:
+    owner = definition.within[-1] if definition.within else None
+    bases = list(spellings(owner.bases)) if isinstance(owner, ir.Class) else None
+    seen = Signature(definition.function, params, bases, packages(program, definition.path))
+    return next((each for each in frameworks.ALL if each.calls and each.calls(seen)), None)
 
 
 def _called(thunk: ir.Thunk) -> Iterator[str]:
@@ -88,8 +95,5 @@ def _imports(program: Program, path: str, package: str) -> bool:
     return package in packages(program, path)
 
 
-def framework_of(program: Program, path: str) -> str:
-    imported = packages(program, path)
-    return next(
-        (name for package, name in frameworks.BY_PACKAGE.items() if package in imported), ""
-    )
+def framework_of(program: Program, path: str) -> Framework | None:
+    return frameworks.among(packages(program, path))

@@ -25,6 +25,8 @@ from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries.web import exchange, frameworks, injection
+from stripelint.libraries.web.framework import Framework
+from stripelint.libraries.web.frameworks import django, http_server
 
 _ATOMIC_REQUESTS = re.compile(rb"""ATOMIC_REQUESTS["']?\]?\s*[:=]\s*True""")
 
@@ -33,7 +35,7 @@ def serve(m: Machine, state: State, entry: Entry, func: Func, owner: Class | Non
     site = entry.site
     entry.framework = _framework(m, entry, func, owner)
     request = Request(entry.framework)
-    if entry.framework in frameworks.ON_DJANGO and m.memo("atomic", lambda: _is_atomic(m), False):
+    if entry.runs_on(django.FRAMEWORK) and m.memo("atomic", lambda: _is_atomic(m), False):
         m.context = m.context._replace(atomic=not func.mark("non_atomic_requests"))
     view = _view(entry, owner, request) if owner else None
     if view:
@@ -54,14 +56,13 @@ def _is_atomic(m: Machine) -> bool:
     return bool(m.project.matching(_ATOMIC_REQUESTS))
 
 
-def _framework(m: Machine, entry: Entry, func: Func, owner: Class | None) -> str:
-    if entry.framework in ("lambda", "grpc"):
+def _framework(m: Machine, entry: Entry, func: Func, owner: Class | None) -> Framework:
+    if entry.framework and not entry.framework.packages:
         return entry.framework
     libraries = [mark for mark in func.marks if mark.last in frameworks.ROUTE_DECORATORS]
     libraries += classes.library_bases(m, owner) if owner else ()
     packages = {each.package for each in libraries}
-    found = (name for package, name in frameworks.BY_PACKAGE.items() if package in packages)
-    return next(found, entry.framework)
+    return frameworks.among(packages) or entry.framework or frameworks.UNKNOWN
 
 
 def _view(entry: Entry, owner: Class, request: Request) -> Object:
@@ -70,7 +71,7 @@ def _view(entry: Entry, owner: Class, request: Request) -> Object:
     view.fields.update(
         {"request": request, exchange.VIEW_METHOD: Const(entry.definition.function.name)}
     )
-    if entry.framework == "http.server":
+    if entry.framework is http_server.FRAMEWORK:
         view.fields.update({"headers": replace(request, path=("headers",)), "rfile": Body()})
     return view
 

@@ -11,6 +11,7 @@ from stripelint.graph.values import Ref, Site
 if TYPE_CHECKING:
     from stripelint.interpreter.machine import Run
     from stripelint.interpreter.program import Definition
+    from stripelint.libraries.web.framework import Framework
 
 
 class Role(Enum):
@@ -31,7 +32,7 @@ class Entry:
     path: str
     definition: Definition | None
     role: Role
-    framework: str = ""
+    framework: Framework | None = None
     event_types: tuple[str, ...] = ()
     """The types that its decorators subscribe it to."""
     is_certain: bool = False
@@ -46,6 +47,9 @@ class Entry:
     runs: list[tuple[tuple[str, ...], Run]] = field(default_factory=list)
     """A run for each class of event types."""
     named_types: dict[str, Site | None] = field(default_factory=dict)
+
+    def runs_on(self, framework: Framework) -> bool:
+        return self.framework is not None and self.framework.is_a(framework)
 
     @property
     def site(self) -> Site:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 if TYPE_CHECKING:
     from stripelint.graph.steps import Context, Step
     from stripelint.interpreter.scopes import Namespace, Scope
+    from stripelint.libraries.web.framework import Framework
     from stripelint.project import ModuleRef
     from stripelint.syntax import ir
 
@@ -181,7 +182,7 @@ class PerType(Value, frozen=True, eq=False):
 class Request(Atom, frozen=True):
     """The HTTP request, or a part of it that is not yet data, such as its headers."""
 
-    framework: str = ""
+    framework: Framework
     path: Path = ()
 
 

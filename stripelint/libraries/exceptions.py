@@ -57,15 +57,8 @@ STRIPE_FAULT = ("APIConnectionError", "APIError", "StripeError", *ANY_EXCEPTION)
 """The errors after which nobody knows whether Stripe acted."""
 
 RAISING_CALLS = {
-    "flask.abort": "HTTPException",
-    "quart.abort": "HTTPException",
-    "werkzeug.exceptions.abort": "HTTPException",
-    "flask_restful.abort": "HTTPException",
-    "flask_smorest.abort": "HTTPException",
-    "frappe.throw": "ValidationError",
     "sys.exit": "SystemExit",
     "builtins.exit": "SystemExit",
-    "streamlit.stop": "SystemExit",
 }
 
 

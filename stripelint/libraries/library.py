@@ -137,7 +137,8 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
     """A call with no model. It is a gap only if it is given something of the delivery."""
     arguments = arguments.frozen(state)
     atoms = sources_of((callee, *arguments.all()))
-    is_inert = (
+    is_response = frameworks.response(callee) is not None
+    is_inert = is_response or (
         callee.package in known.INERT_PACKAGES
         or callee.last[:1].isupper()
         or callee.last in known.LOG_METHODS | known.PURE_METHODS - {"update"}
@@ -158,7 +159,7 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
         if callee.site
         else None,
         atoms[:MAX_SOURCES],
-        callee.last in frameworks.RESPONSES,
+        is_response,
     )
 
 

@@ -10,6 +10,7 @@ from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Verify
 from stripelint.graph.values import Setting, text_of
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
+from stripelint.libraries.web.frameworks import django
 from stripelint.project import Project
 from stripelint.project.paths import ancestors, is_within
 from stripelint.suite import cases
@@ -35,9 +36,7 @@ class Subject:
 
     @property
     def is_django(self) -> bool:
-        return (
-            self.entry.framework in ("django", "drf", "ninja") or self.entry.role is Role.RECEIVER
-        )
+        return self.entry.runs_on(django.FRAMEWORK) or self.entry.role is Role.RECEIVER
 
     @property
     def url(self) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from stripelint.libraries.web.frameworks import aws_lambda
 from stripelint.project import Project
 from stripelint.report.masking import Masker
 from stripelint.scaffold import code, stories
@@ -96,7 +97,7 @@ class Writer:
     def _harness(self, subject: Subject) -> Iterator[str]:
         site = subject.entry.site
         handler = f"{site.function} in {site.path}"
-        is_lambda = subject.entry.framework == "lambda"
+        is_lambda = subject.entry.runs_on(aws_lambda.FRAMEWORK)
         app = subject.route.app if subject.route else None
         path, name = (site.path, site.function) if is_lambda else app or ("", "")
         module, imported = self._project.dotted(path), name.removesuffix("()")

@@ -9,8 +9,15 @@ from stripelint.graph.entries import Entry, Role
 from stripelint.graph.values import Func, Ref, Site
 from stripelint.interpreter import classes, scopes
 from stripelint.interpreter.program import spellings
-from stripelint.libraries.web import frameworks
+from stripelint.libraries.web.frameworks import django, drf, flask, ninja
 
+_LOGIN_DECORATORS = frozenset(
+    "login_required jwt_required permission_required staff_member_required auth_required".split()
+)
+_LOGIN_CLASSES = frozenset(
+    "IsAuthenticated IsAdminUser IsAuthenticatedOrReadOnly LoginRequiredMixin "
+    "PermissionRequiredMixin".split()
+)
 _DJANGO_CSRF = rb"""(?m)^[^#\n]*["']django\.middleware\.csrf\.CsrfViewMiddleware"""
 _FLASK_CSRF = rb"(?m)^[^#\n]*CSRFProtect\("
 _FLASK_OFF = rb"""WTF_CSRF_CHECK_DEFAULT["']?\]?\s*=\s*False|\.exempt\((?!\))"""
@@ -33,27 +40,27 @@ def barrier(integration: Integration, entry: Entry) -> Barrier | None:
     m = integration.machine
     scope, owner = scopes.enclosing_scope(m, entry.definition)
     for mark in entry.marks:
-        if mark.last in frameworks.LOGIN_DECORATORS and mark.argument(None, "optional") is None:
+        if mark.last in _LOGIN_DECORATORS and mark.argument(None, "optional") is None:
             return Barrier("login", mark.site or entry.site)
-    if entry.login or (owner and classes.derives_from(m, owner, *frameworks.LOGIN_CLASSES)):
+    if entry.login or (owner and classes.derives_from(m, owner, *_LOGIN_CLASSES)):
         return Barrier("login", entry.site)
-    if entry.framework == "ninja":
+    if entry.framework is ninja.FRAMEWORK:
         routes = (owner for mark in entry.marks for owner in (mark, mark.base) if owner)
         auth = next(filter(None, (each.argument(None, "auth") for each in routes)), None)
         return Barrier("auth", entry.site) if isinstance(auth, Ref) else None
-    if entry.framework == "drf":
+    if entry.framework is drf.FRAMEWORK:
         func = Func(entry.definition.function, scope, owner, marks=entry.marks)
         gates = serving.permission_classes(m, func, owner)
-        if any(isinstance(gate, Ref) and gate.last in frameworks.LOGIN_CLASSES for gate in gates):
+        if any(isinstance(gate, Ref) and gate.last in _LOGIN_CLASSES for gate in gates):
             return Barrier("permission", entry.site)
         files = integration.mentions(_DRF_DEFAULT)
         overrides = not {"permission_classes", "get_permissions"}.isdisjoint(
             _spelled(integration, entry)
         )
         return Barrier("permission", entry.site, tuple(files)) if files and not overrides else None
-    if entry.framework == "django":
+    if entry.framework is django.FRAMEWORK:
         return _django_csrf(integration, entry)
-    files = integration.mentions(_FLASK_CSRF) if entry.framework == "flask" else []
+    files = integration.mentions(_FLASK_CSRF) if entry.runs_on(flask.FRAMEWORK) else []
     if (
         files
         and "exempt" not in _spelled(integration, entry)

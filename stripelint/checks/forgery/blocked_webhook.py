@@ -6,6 +6,7 @@ from stripelint.checks.forgery import access
 from stripelint.checks.rule import Rule
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
+from stripelint.graph.entries import Entry
 
 RULE = Rule("PAY106", "blocked-webhook", Severity.ERROR)
 
@@ -25,7 +26,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Every retry is refused too, and after three days the event is lost.",
                 ],
                 fix=(
-                    f"{_fix(barrier.kind, entry.framework)} Only the signature then keeps others "
+                    f"{_fix(barrier.kind, entry)} Only the signature then keeps others "
                     "out, so make sure first that every path checks it."
                 ),
                 files=barrier.files,
@@ -33,13 +34,12 @@ def check(integration: Integration) -> Iterator[Finding]:
             )
 
 
-def _fix(kind: str, framework: str) -> str:
+def _fix(kind: str, entry: Entry) -> str:
     if kind == "permission":
         return "Give the view `permission_classes = [AllowAny]`."
     if kind == "auth":
         return "Give the route `auth=None`."
     if kind == "login":
         return "Remove the login requirement from this route, or move it to a router that has none."
-    if framework == "flask":
-        return "Add `@csrf.exempt` to the route, or call `csrf.exempt(view)` in the factory."
-    return 'Add `@csrf_exempt`, or on a class `@method_decorator(csrf_exempt, name="dispatch")`.'
+    assert entry.framework
+    return entry.framework.csrf_exemption

@@ -29,7 +29,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Every retry fails the same way, and after three days the event is lost.",
                 ],
                 fix=(
-                    f"Pass {advice.raw_body(integration, flow)}, and parse only after the check. "
+                    f"Pass {advice.raw_body(flow)}, and parse only after the check. "
                     "Before SDK 15.6, `verify_header` needs it decoded."
                 ),
             )

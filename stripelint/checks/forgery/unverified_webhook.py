@@ -35,7 +35,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ],
                 fix=(
                     "Before anything else, call `stripe.Webhook.construct_event` with "
-                    f"{advice.raw_body(integration, flow)}, the `Stripe-Signature` header and the "
+                    f"{advice.raw_body(flow)}, the `Stripe-Signature` header and the "
                     f"secret from a required setting. If that raises, {advice.refuse(flow, 400)}. "
                     f"{advice.NOT_A_DICT}"
                 ),

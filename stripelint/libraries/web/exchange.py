@@ -35,19 +35,26 @@ from stripelint.interpreter.state import State
 from stripelint.libraries.stores import rows
 from stripelint.libraries.stripe import verification
 from stripelint.libraries.web import frameworks
+from stripelint.libraries.web.framework import Framework, Part, Passing
+from stripelint.libraries.web.frameworks import aws_lambda, fastapi
 
 RESPONSE = Ref("$response")
 """Holds a status that is set on the side, as by `send_response` or an injected response."""
 VIEW_METHOD = "$view"
+_USER_PROXIES = ("flask_login.current_user", "flask_jwt_extended.current_user")
 
 
 def _proxied(m: Machine, state: State, value: Ref) -> Value | None:
     """The request or the user, for the names through which frameworks offer them."""
-    if value.name in frameworks.REQUEST_PROXIES:
-        return Request(*frameworks.REQUEST_PROXIES[value.name])
-    if frameworks.CURRENT_REQUEST.fullmatch(value.name):
-        return Request("lambda")
-    return _user() if value.name in frameworks.USER_PROXIES else None
+    if framework := frameworks.PROXIES.get(value.name):
+        return Request(framework, framework.proxies[value.name])
+    if aws_lambda.CURRENT_REQUEST.fullmatch(value.name):
+        return Request(aws_lambda.FRAMEWORK)
+    return _user() if value.name in _USER_PROXIES else None
+
+
+def _part(request: Request, name: str) -> Part | None:
+    return request.framework.parts.get(name) or frameworks.PARTS.get(name)
 
 
 def _user() -> Value:
@@ -74,16 +81,15 @@ def request_attribute(
 ) -> Value:
     if request.path:
         return attributes.extended(Unknown("request", request.path), name)
-    if name in frameworks.PARSED_BODY or (
-        name == "data" and request.framework not in frameworks.RAW_DATA
-    ):
-        return parse(m, state, site)
-    if name in frameworks.RAW_BODY or name == "data":
-        return Body()
-    if name in frameworks.HEADERS:
-        return replace(request, path=("headers",))
-    if name in frameworks.CLIENT_INPUT:
-        return replace(request, path=("query",))
+    match _part(request, name):
+        case Part.PARSED:
+            return parse(m, state, site)
+        case Part.BODY:
+            return Body()
+        case Part.HEADERS:
+            return replace(request, path=("headers",))
+        case Part.INPUT | Part.COOKIES:
+            return replace(request, path=("query",))
     if name == "_request":
         return request
     return _user() if name == "user" else Unknown("request", (name,))
@@ -94,9 +100,9 @@ def request_item(m: Machine, state: State, request: Request, name: str, site: Si
         return header(m, name)
     if request.path:
         return ClientInput(name, site)
-    if request.framework == "lambda" and name == "detail":
+    if request.framework is aws_lambda.FRAMEWORK and name == "detail":
         return verification.trust(m, state, site)
-    if request.framework == "lambda" and name in ("type", "data", "id"):
+    if request.framework is aws_lambda.FRAMEWORK and name in ("type", "data", "id"):
         return attributes.get(m, state, parse(m, state, site), name, site)
     return attributes.get(m, state, request, name, site)
 
@@ -107,16 +113,16 @@ def request_method(
     if name in ("get", "getlist") and arguments.positional:
         key = text_of(arguments.positional[0])
         return request_item(m, state, request, key, site) if key else derived(request)
-    if name == "get_header_value" and (key := text_of(arguments.get(0, "name"))):
+    if name in ("get_header_value", "get_header") and (key := text_of(arguments.get(0, "name"))):
         return header(m, key)
     if name == "items" and request.path == ("headers",):
         return Seq((Seq((derived(request), Header(""))),), exact=False)
     if request.path:
         return request if name in ("to_dict", "dict", "copy") else derived(request)
-    if name in frameworks.RAW_BODY | frameworks.PARSED_BODY | frameworks.CLIENT_INPUT:
+    if (part := _part(request, name)) is Part.URL:
+        return arguments.get(0) or Unknown(name)
+    if part:
         return request_attribute(m, state, request, name, site)
-    if name in frameworks.URL_BUILDERS and arguments.positional:
-        return arguments.positional[0]
     return Unknown(name)
 
 
@@ -139,8 +145,9 @@ def inherited_method(
     return None
 
 
-def statuses(state: State, value: Value, framework: str) -> list[int | None]:
+def statuses(state: State, value: Value, framework: Framework | None) -> list[int | None]:
     """The statuses that returning `value` from a route may send; `None` for an unknown one."""
+    framework = framework or frameworks.UNKNOWN
     found = (code for option in options(value) for code in _statuses(state, option, framework))
     codes = list(dict.fromkeys(found))
     # Paths that were merged may have had different outcomes, and the error is the likelier one.
@@ -148,28 +155,30 @@ def statuses(state: State, value: Value, framework: str) -> list[int | None]:
     return [None] if is_mixed else codes
 
 
-def _statuses(state: State, value: Value, framework: str) -> list[int | None]:
-    if isinstance(value, Ref) and value.last in frameworks.RESPONSES:
-        given = state.load(value, "status_code") or value.argument(None, "status", "status_code")
-        if value.last not in ("jsonify", "JsonResponse", "redirect"):
-            given = given or value.argument(frameworks.STATUS_POSITIONS.get(value.package))
-        return _codes(given) if given else [frameworks.RESPONSES[value.last]]
-    if isinstance(value, Ref) and value.package == "sanic":
-        return _codes(value.argument(1, "status") or Const(200))
-    if isinstance(value, Seq) and len(value.items) > 1 and framework in ("flask", "ninja", ""):
-        return _codes(value.items[0 if framework == "ninja" else 1])
-    if isinstance(value, Object | Record) and framework not in frameworks.INJECTING:
+def _statuses(state: State, value: Value, framework: Framework) -> list[int | None]:
+    if isinstance(value, Ref) and (kind := frameworks.response(value)):
+        given = state.load(value, "status_code") or value.argument(
+            kind.position, "status", "status_code"
+        )
+        return _codes(given) if given else [kind.status]
+    if isinstance(value, Seq) and len(value.items) > 1 and framework.status_in_tuple is not None:
+        return _codes(value.items[framework.status_in_tuple])
+    if isinstance(value, Object | Record) and framework.passing is not Passing.INJECTED:
         entries = containers.entries(state, value)
         if given := entries.get("statusCode") or entries.get("status_code"):
             return _codes(given)
-    if given := state.load(RESPONSE, "status_code"):
+    if given := state.load(RESPONSE, "status_code") or state.load(RESPONSE, "status"):
         return _codes(given)
-    if value == NONE and framework in ("flask", "django", "drf"):
-        return [500]
+    if value == NONE:
+        return [framework.status_of_none]
     is_opaque = isinstance(value, Unknown) or (
         isinstance(value, Result) and isinstance(value.step, Unresolved)
     )
-    return [None] if is_opaque or (isinstance(value, Ref) and framework != "fastapi") else [200]
+    return (
+        [None]
+        if is_opaque or (isinstance(value, Ref) and framework is not fastapi.FRAMEWORK)
+        else [200]
+    )
 
 
 def _codes(value: Value) -> list[int | None]:
@@ -191,11 +200,21 @@ def _item(
     return None if name is None else request_item(m, state, request, name, site)
 
 
+def _raising(
+    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
+) -> Answer | None:
+    if not (exception := frameworks.RAISING.get(callee.name)):
+        return None
+    m.throw(state, Ref(exception))
+    return []
+
+
 def register(hooks: Hooks) -> None:
     hooks.reference.add(_proxied, Ref)
     hooks.attribute.add(request_attribute, Request)
     hooks.attribute.add(_status, Ref)
     hooks.item.add(_item, Request)
     hooks.contains.add(_item, Request)
+    hooks.call.add(_raising, Ref)
     hooks.method.add(request_method, Request)
     hooks.inherited.add(inherited_method)

@@ -31,12 +31,15 @@ from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import REST, State, merge
 from stripelint.libraries.web import exchange, frameworks
+from stripelint.libraries.web.framework import Passing
+from stripelint.libraries.web.frameworks import aws_lambda
 from stripelint.syntax import ir
 
 Prepared: TypeAlias = list[tuple[State, Arguments]]
 
 MAX_DEPENDENCY_DEPTH = 4
 _INCLUDES_WITH_DEPENDENCIES = re.compile(rb"include_router\([^)]*dependencies")
+_BEARER_SCHEMES = ("OAuth2PasswordBearer", "HTTPBearer", "HTTPBasic", "APIKeyHeader")
 _DEPENDS = ("Depends", "Security", "Provide")
 
 
@@ -44,7 +47,7 @@ def arguments_for(m: Machine, state: State, entry: Entry, func: Func, request: R
     assert entry.definition
     scope, _ = scopes.enclosing_scope(m, entry.definition)
     params = _own(entry.definition.function)
-    if entry.framework in frameworks.INJECTING:
+    if request.framework.passing is Passing.INJECTED:
         states = [state]
         for dependency in _route_dependencies(m, func):
             states = [
@@ -53,12 +56,17 @@ def arguments_for(m: Machine, state: State, entry: Entry, func: Func, request: R
         return [p for each in states for p in _inject(m, each, entry, scope, params, request, 0)]
     arguments = Arguments()
     route = " ".join(text_of(arg) or "" for mark in func.marks for arg in mark.args)
-    if params and (entry.framework != "flask" or params[0].name in frameworks.REQUEST_NAMES):
+    if params and (
+        request.framework.passing is not Passing.PROXY or params[0].name in frameworks.REQUEST_NAMES
+    ):
         arguments.positional.append(request)
+        params = params[1:]
+    if params and request.framework.passing is Passing.WITH_RESPONSE:
+        arguments.positional.append(exchange.RESPONSE)
         params = params[1:]
     is_wrapped = func.function is not entry.definition.function
     for param in params:
-        if param.default and entry.framework == "lambda":
+        if param.default and request.framework is aws_lambda.FRAMEWORK:
             arguments.keywords[param.name] = scopes.evaluate_in(m, scope, param.default)
         # Any other parameter of a wrapped view may be one that the wrapper supplies.
         elif param.name in route or (not is_wrapped and _may_be_in_url(entry, param.name)):
@@ -198,7 +206,7 @@ def _depend(
     m: Machine, state: State, entry: Entry, dependency: Value, request: Request, depth: int
 ) -> Outcomes:
     site = entry.site
-    if isinstance(dependency, Ref) and dependency.last in frameworks.BEARER_SCHEMES:
+    if isinstance(dependency, Ref) and dependency.last in _BEARER_SCHEMES:
         if dependency.argument(None, "auto_error") != Const(False):
             entry.login = site
         return [(state, Unknown("credentials"))]

@@ -1,0 +1,23 @@
+"""Django REST framework."""
+
+from stripelint.libraries.web.framework import (
+    Framework,
+    Part,
+    responses,
+)
+from stripelint.libraries.web.frameworks import django
+
+FRAMEWORK = Framework(
+    name="drf",
+    packages=("rest_framework",),
+    precedence=3,
+    built_on=django.FRAMEWORK,
+    route_decorators=("api_view", "action"),
+    view_methods=("create", "perform_create"),
+    tables=django.FRAMEWORK.tables,
+    parts={"data": Part.PARSED, "stream": Part.BODY, "query_params": Part.INPUT},
+    responses=responses(200, "Response", 1),
+    status_of_none=500,
+    raw_body="`request.body`, read before any use of `request.data`",
+    refusal="return `Response(status={status})`",
+)

@@ -1,0 +1,21 @@
+"""Litestar."""
+
+from stripelint.libraries.web.framework import (
+    Framework,
+    Passing,
+    Stage,
+)
+
+FRAMEWORK = Framework(
+    name="litestar",
+    packages=("litestar",),
+    route_decorators=("route", "get", "post", "put", "patch", "delete"),
+    applications=("Litestar",),
+    routers=("Litestar", "Router"),
+    stages={
+        **dict.fromkeys(("guards", "before_request"), Stage.BEFORE),
+        "exception_handlers": Stage.ERROR,
+    },
+    passing=Passing.INJECTED,
+    raw_body="`await request.body()`, in an `async def`",
+)
