@@ -7,3 +7,7 @@ class CheckFailed(AssertionError):  # noqa: N818 - it reads as a test's outcome
 
 class NotModelled(Exception):  # noqa: N818 - named like NotImplementedError's subject
     """The application asked the fake Stripe for something that it does not have."""
+
+
+class Stopped(Exception):  # noqa: N818 - it says what the kit did
+    """Raised in work that has outlived its check."""

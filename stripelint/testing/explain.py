@@ -74,6 +74,16 @@ def clean_failure(record: Record, breach: Breach, rules: Sequence[str]) -> str:
     )
 
 
+def outlived(reason: str) -> str:
+    advice = (
+        "It has been stopped, as the check cannot tell what it would lead to. Finish the work "
+        "before answering, or store it and run its worker in the story with `then`."
+    )
+    return _paragraphs(
+        _wrapped(f"Work outlives the check: {reason}. {advice}"), _causes(["PAY502"])
+    )
+
+
 def _rules(record: Record, schedule: Schedule, clean: Record) -> Sequence[str]:
     twist, breach = schedule[0], record.breach
     assert breach is not None

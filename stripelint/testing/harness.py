@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from stripelint.testing import attack, baseline, schedule, stores
+from stripelint.testing import attack, baseline, explain, schedule, stores
 from stripelint.testing.adversary import Adversary
+from stripelint.testing.containment.leftovers import Leftovers, Outlived
 from stripelint.testing.errors import CheckFailed
 from stripelint.testing.fake import FakeStripe
 from stripelint.testing.operations import CALLS
@@ -119,7 +120,13 @@ class Harness:
             stack.callback(setattr, server, "account", account)
             stack.enter_context(self.stripe)
             stack.enter_context(stores.watching(self.stripe._stage, self._store))
-            yield Setting(self._subject, story._steps, Workers(stack), account)
+            leftovers = Leftovers(self.stripe._stage.late_calls)
+            try:
+                yield Setting(self._subject, story._steps, Workers(stack), leftovers, account)
+                leftovers.finish()
+            except Outlived as outlived:
+                stores.keep_watching()
+                raise CheckFailed(explain.outlived(str(outlived))) from None
 
 
 def _verdict(outcomes: list[attack.Outcome], *, named: bool) -> dict[Adversary, int]:

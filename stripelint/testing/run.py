@@ -2,11 +2,14 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import partial
 
 from stripelint.testing import signing
 from stripelint.testing.adversary import Adversary
+from stripelint.testing.containment.leftovers import Leftovers
+from stripelint.testing.containment.scope import Scope
 from stripelint.testing.fake.account import Account
 from stripelint.testing.fake.params import Json, Refusal
 from stripelint.testing.record import Breach, Line, Record, Snapshot, Unit
@@ -16,7 +19,7 @@ from stripelint.testing.stage import Attempt, Race
 from stripelint.testing.story import Action, Step
 from stripelint.testing.subject import Subject, act
 from stripelint.testing.targets import Answer, answer_of
-from stripelint.testing.workers import Workers, result_of
+from stripelint.testing.workers import DEADLINE, Workers, result_of
 
 _FAULTS = {
     Adversary.FAILED_WRITE: "{} fails",
@@ -33,6 +36,7 @@ class Setting:
     subject: Subject
     steps: Sequence[Step]
     workers: Workers
+    leftovers: Leftovers
     account: Account
     """Stripe as it is before `reset`."""
     clean: Record | None = None
@@ -98,7 +102,8 @@ class _Run:
         if self._step:
             self._release(lambda twist: True)
             self._retry()
-        answer = answer_of(self._workers.call(step.start))
+        with self._setting.leftovers.awaited(Scope()):
+            answer = answer_of(self._workers.call(step.start))
         return f" Its request was answered with {answer}." if answer else ""
 
     def _unit(self, key: str, label: str, event: Json | None, action: Action | None) -> Unit:
@@ -215,6 +220,8 @@ class _Run:
             self._workers.submit(0, partial(self._send, first, held)),
             self._workers.submit(1, follow),
         ]
+        # Neither may be left running if the other raises.
+        wait(jobs, DEADLINE)
         answers = [result_of(job) for job in jobs]
         self.record.races_forced += race.forced
         where = f"held before {held.operations[point].label}" if held.operations[point:] else ""
@@ -227,14 +234,14 @@ class _Run:
         assert unit.event is not None
         before = self._snapshot()
         post = signing.forged(unit.event, self._subject.secret, forgery)
-        with self._workers.awaiting_threads():
+        with self._setting.leftovers.awaited(Scope()):
             answer = self._subject.post(post, self._workers, 0)
         self.record.lines.append(Line(unit, f"forged, with {forgery.label}", answer))
         if (after := self._snapshot()) != before:
             raise Breach(f"an event with {forgery.label} was acted on", before, after)
 
     def _send(self, unit: Unit, attempt: Attempt, worker: int = 0) -> Answer:
-        with self._stage.running(attempt), self._workers.awaiting_threads():
+        with self._stage.running(attempt), self._setting.leftovers.awaited(attempt):
             if unit.action:
                 return act(unit.action, self._workers, worker)
             assert unit.event is not None

@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import takewhile
 
 from stripelint.testing.adversary import Adversary
-from stripelint.testing.operations import Kind, Operation
+from stripelint.testing.containment import block, scope
+from stripelint.testing.containment.scope import Scope, State
+from stripelint.testing.operations import WRITES, Kind, Operation
 
 _POLL = 0.0005
 # How long a delivery may make no progress before it is taken to wait for a lock that the kit
@@ -19,14 +20,18 @@ _PATIENCE = 0.5
 
 
 @dataclass(eq=False)
-class Attempt:
-    """One delivery of an event, or one call of an action."""
+class Attempt(Scope):
+    """One delivery of an event, or one call of an action, with all that it sets going."""
 
     fault: tuple[Adversary, int] | None = None
     """What goes wrong, and at which operation."""
     race: "Race | None" = None
     operations: list[Operation] = field(default_factory=list)
     done: bool = False
+
+    def must_wait(self) -> bool:
+        self.held = self.race is not None and not self.race.may_go(self)
+        return self.held
 
     def blocks(self, rival: "Attempt") -> bool:
         """Whether `rival` waits for a database lock that this attempt holds."""
@@ -91,22 +96,19 @@ def _holds_a_loop(attempt: Attempt) -> bool:
     return not attempt.operations[-1].awaited
 
 
-_racer: ContextVar[Attempt | None] = ContextVar("racer", default=None)
-
-
 class Stage:
     def __init__(self) -> None:
-        # Not a context variable, so that it is also seen from threads that the application starts.
+        self.late_calls: list[str] = []
+        """Stripe calls that were refused because no delivery was waiting for them."""
         self._alone: Attempt | None = None
+        """For a thread whose work could not be followed, such as that of a live server."""
 
     @contextmanager
     def running(self, attempt: Attempt) -> Iterator[None]:
-        token = _racer.set(attempt if attempt.race else None)
         self._alone = None if attempt.race else attempt
         try:
             yield
         finally:
-            _racer.reset(token)
             self._alone = None
             attempt.done = True
             if attempt.race:
@@ -117,20 +119,22 @@ class Stage:
     ) -> Adversary | None:
         """Call before an operation. Returns when it may run, with the fault that it must suffer."""
         attempt, fault = self._record(operation)
-        while attempt and attempt.race and not attempt.race.may_go(attempt):
+        while attempt and attempt.must_wait():
             sleep(_POLL)
         return fault
 
     async def reach_async(self, operation: Operation) -> Adversary | None:
         attempt, fault = self._record(operation)
-        while attempt and attempt.race and not attempt.race.may_go(attempt):
+        while attempt and attempt.must_wait():
             await asyncio.sleep(_POLL)
         return fault
 
     def _record(self, operation: Operation) -> tuple[Attempt | None, Adversary | None]:
-        attempt = _racer.get()
-        if attempt is None or attempt.done:
-            attempt = self._alone
+        owner = scope.current()
+        if owner.state in (State.STOPPED, State.OVERDUE, State.POLLING):
+            self._judge_late(owner, operation)
+            return None, None
+        attempt = owner if isinstance(owner, Attempt) and not owner.done else self._alone
         if attempt is None:
             return None, None
         attempt.operations.append(operation)
@@ -139,3 +143,13 @@ class Stage:
         if attempt.fault and attempt.fault[1] == len(attempt.operations) - 1:
             return attempt, attempt.fault[0]
         return attempt, None
+
+    def _judge_late(self, owner: Scope, operation: Operation) -> None:
+        if owner.state is State.STOPPED:
+            if operation.kind in WRITES:
+                block.refuse("write")
+        elif operation.kind is Kind.CALL:
+            self.late_calls.append(operation.label)
+            block.refuse("call to Stripe")
+        elif operation.kind is Kind.WRITE and owner.state is State.OVERDUE:
+            owner.overdue_writes.append(operation.label)

@@ -11,14 +11,14 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+from stripelint.testing.containment import scope
+from stripelint.testing.containment.handoffs import KIT_THREAD
 from stripelint.testing.errors import CheckFailed
 
 T = TypeVar("T")
 
-_DEADLINE = 60
-_GRACE = 1.0
-# These keep their threads between jobs, so there is no end to wait for.
-_POOLS = ("aiosqlite", "anyio", "asgiref", "asyncio", "concurrent", "stripelint")
+DEADLINE = 60
+_TURN = 0.01
 
 
 class Workers:
@@ -30,7 +30,6 @@ class Workers:
         self._stack = stack
         self._threads: dict[int, ThreadPoolExecutor] = {}
         self._loops: dict[int, asyncio.AbstractEventLoop] = {}
-        self._endless: set[object] = set()
 
     def call(self, function: Callable[[], Any], worker: int = 0) -> Any:
         """Call a function of the user's, which may be async."""
@@ -40,7 +39,7 @@ class Workers:
         number = 0 if self.share_loop else worker
         if number not in self._loops:
             self._loops[number] = self._stack.enter_context(_running(_loop(number)))
-        job = asyncio.run_coroutine_threadsafe(self._with_its_tasks(result), self._loops[number])
+        job = asyncio.run_coroutine_threadsafe(_awaited(result), self._loops[number])
         return result_of(job)
 
     def submit(self, worker: int, function: Callable[[], T]) -> Future[T]:
@@ -48,36 +47,9 @@ class Workers:
             self._threads[worker] = self._stack.enter_context(_thread())
         return self._threads[worker].submit(function)
 
-    @contextmanager
-    def awaiting_threads(self) -> Iterator[None]:
-        """After the block, wait for the threads in which the application went on working."""
-        before = set(threading.enumerate())
-        yield
-        for thread in set(threading.enumerate()) - before:
-            work = getattr(thread, "_target", None) or type(thread)
-            identity = getattr(work, "__code__", type(thread))
-            pooled = str(getattr(work, "__module__", "")).startswith(_POOLS)
-            # Neither a thread that C code started nor one that has yet to start can be joined.
-            joinable = not isinstance(thread, threading._DummyThread) and thread.is_alive()
-            if joinable and not pooled and identity not in self._endless:
-                thread.join(_GRACE)
-                if thread.is_alive():
-                    self._endless.add(identity)
 
-    async def _with_its_tasks(self, work: Awaitable[T]) -> T:
-        before = asyncio.all_tasks()
-        try:
-            return await work
-        finally:
-            started = {
-                task: getattr(task.get_coro(), "cr_code", None)
-                for task in asyncio.all_tasks() - before
-            }
-            # On a shared loop, the other delivery of a race is among the new tasks.
-            ignored = {*self._endless, Workers._with_its_tasks.__code__}
-            if tasks := [task for task, code in started.items() if code not in ignored]:
-                _, endless = await asyncio.wait(tasks, timeout=_GRACE)
-                self._endless.update(started[task] for task in endless)
+async def _awaited(work: Awaitable[T]) -> T:
+    return await work
 
 
 def django_connections() -> list[Any]:
@@ -89,42 +61,57 @@ def django_connections() -> list[Any]:
 
 def result_of(job: Future[T]) -> T:
     try:
-        return job.result(_DEADLINE)
+        return job.result(DEADLINE)
     except TimeoutError:
         if job.done():
             raise
-        raise CheckFailed(f"The application did not answer in {_DEADLINE} seconds.") from None
+        raise CheckFailed(f"The application did not answer in {DEADLINE} seconds.") from None
 
 
 @cache
 def _loop(number: int) -> asyncio.AbstractEventLoop:
     """The same for every check, since an application's pool may keep connections tied to it."""
     loop = asyncio.new_event_loop()
-    atexit.register(lambda: loop.is_running() or loop.close())
+    atexit.register(_close, loop)
     return loop
+
+
+def _close(loop: asyncio.AbstractEventLoop) -> None:
+    if not loop.is_running():
+        for task in asyncio.all_tasks(loop):
+            task.cancel()
+        loop.run_until_complete(asyncio.sleep(0))
+        loop.close()
 
 
 @contextmanager
 def _running(loop: asyncio.AbstractEventLoop) -> Iterator[asyncio.AbstractEventLoop]:
     """Between checks the loop stands still, so no task on it can call Stripe without the fake."""
-    stop = asyncio.Event()
-    thread = threading.Thread(target=lambda: loop.run_until_complete(stop.wait()), daemon=True)
-    thread.start()
+    stop = threading.Event()
+
+    async def turn() -> None:
+        # An `asyncio.Lock` that is released on the other worker's loop does not wake this one.
+        while not stop.is_set():
+            await asyncio.sleep(_TURN)
+        # Lets the tasks that have been cancelled unwind.
+        await asyncio.sleep(0)
+
+    thread = threading.Thread(None, loop.run_until_complete, KIT_THREAD, [turn()], daemon=True)
+    with scope.entered(scope.UNKNOWN):
+        thread.start()
     try:
         yield loop
     finally:
-        loop.call_soon_threadsafe(stop.set)
-        thread.join(_DEADLINE)
+        stop.set()
+        thread.join(DEADLINE)
 
 
 @contextmanager
 def _thread() -> Iterator[ThreadPoolExecutor]:
-    executor = ThreadPoolExecutor(1, "stripelint")
+    executor = ThreadPoolExecutor(1, KIT_THREAD)
     try:
         yield executor
     finally:
         # Django keeps a connection for each thread, and cannot drop its test database under one.
-        executor.submit(lambda: [each.close() for each in django_connections()]).exception(
-            _DEADLINE
-        )
+        executor.submit(lambda: [each.close() for each in django_connections()]).exception(DEADLINE)
         executor.shutdown(wait=False)

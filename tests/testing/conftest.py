@@ -4,6 +4,18 @@ import uuid
 
 import pytest
 
+from testing import patience
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    patience.lengthen(monkeypatch.setattr)
+
+
+@pytest.fixture
+def impatient(patient, monkeypatch):
+    patience.shorten(monkeypatch.setattr)
+
 
 @pytest.fixture
 def postgres():

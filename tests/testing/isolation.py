@@ -8,6 +8,8 @@ import multiprocessing
 import os
 import traceback
 
+from testing import patience
+
 _LIBRARIES = """
     _pytest.debugging _pytest.junitxml celery.app.task celery.app.trace celery.app.base
     django.core.management.commands.migrate django.db.backends.sqlite3.base django.db.models
@@ -38,6 +40,7 @@ def isolated(function, *arguments, cwd, **environment):
 def _call(sender, function, arguments, cwd, environment):
     # A collection would touch, and so copy, all the memory that the fork shares.
     gc.disable()
+    patience.lengthen(setattr)
     os.chdir(cwd)
     os.environ.update(environment)
     try:

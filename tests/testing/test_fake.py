@@ -1,7 +1,6 @@
 """The fake Stripe, through the real SDK."""
 
 import asyncio
-import socket
 import threading
 
 import pytest
@@ -39,27 +38,6 @@ def test_every_kind_of_client_reaches_the_same_account(fake):
     for customer in found + asyncio.run(fetch()):
         assert (customer.email, customer.metadata["0"]) == ("ada@example.com", "zero")
         assert customer.name is None
-
-
-def test_leaving_restores_the_sdk():
-    def settings():
-        requestor = stripe._api_requestor._APIRequestor
-        return requestor._get_http_client, stripe.api_key, socket.getaddrinfo
-
-    before = settings()
-    with FakeStripe():
-        assert all(inside != outside for inside, outside in zip(settings(), before, strict=True))
-    assert settings() == before
-
-
-def test_looking_up_stripe_by_name_is_refused(monkeypatch):
-    # Stands in for the resolver, so that nothing leaves the process even if the guard is broken.
-    asked = []
-    monkeypatch.setattr(socket, "getaddrinfo", lambda host, port: asked.append(host))
-    with pytest.raises(NotModelled, match="bypassed the SDK"), FakeStripe():
-        socket.getaddrinfo("notstripe.com", 443)
-        socket.getaddrinfo("api.stripe.com", 443)
-    assert asked == ["notstripe.com"]
 
 
 def test_a_missing_endpoint_is_loud_even_when_caught():

@@ -104,7 +104,7 @@ def test_with_a_hook_it_is_raced_and_failed():
     assert passed(harness, PAYMENT, Adversary.FAILED_WRITE) == {Adversary.FAILED_WRITE: 1}
 
 
-def test_a_lock_that_the_kit_cannot_see_does_not_hang_it():
+def test_a_lock_that_the_kit_cannot_see_does_not_hang_it(impatient):
     cache, lock = Cache(), threading.Lock()
 
     def handle(event):
@@ -144,7 +144,7 @@ def test_an_applications_own_connection_class_is_kept(wallet):
 
 
 @pytest.mark.filterwarnings("ignore:Using `httpx`")
-def test_blocking_code_in_an_async_route_is_raced_as_on_two_workers(wallet):
+def test_blocking_code_in_an_async_route_is_raced_as_on_two_workers(wallet, request):
     from fastapi.testclient import TestClient
 
     async def handle(event):
@@ -153,6 +153,7 @@ def test_blocking_code_in_an_async_route_is_raced_as_on_two_workers(wallet):
 
     options = {"reset": wallet.reset, "observe": wallet.observe}
     assert "PAY302" in failure(harness_of(asgi(handle), "/webhook", **options), PAYMENT)
+    request.getfixturevalue("impatient")
     with TestClient(asgi(handle)) as client:
         harness = harness_of(
             lambda body, headers: client.post("/webhook", content=body, headers=headers), **options
@@ -164,7 +165,7 @@ def test_work_left_in_a_task_is_waited_for_and_failed(wallet):
     tasks = []
 
     async def work(event):
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(0)
         await stripe.Customer.retrieve_async("cus_ada")
         with wallet.transaction() as db:
             credit_once(db, event)

@@ -82,7 +82,8 @@ class Server:
                 self._in_flight.discard(request.key)
 
     def raise_gaps(self) -> None:
-        gaps, self.gaps = self.gaps, []
+        gaps = self.gaps[:]
+        self.gaps.clear()
         if gaps:
             raise gaps[0]
 

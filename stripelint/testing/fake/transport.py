@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import socket
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +11,7 @@ import stripe
 from stripe._api_requestor import _APIRequestor
 
 from stripelint.testing.adversary import Adversary
+from stripelint.testing.containment import block, wire
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake.params import Refusal
 from stripelint.testing.fake.server import Request, Response, Server, refused
@@ -82,22 +82,12 @@ def _respond(answer: Callable[[], Response], fault: Adversary | None) -> Respons
 
 @contextmanager
 def installed(server: Server, stage: Stage) -> Iterator[None]:
-    client = _Client(server, stage)
-    resolve = socket.getaddrinfo
-
-    def guarded(host: Any, *args: Any, **kwargs: Any) -> Any:
-        name = host.decode() if isinstance(host, bytes) else host or ""
-        if f".{name}".lower().rstrip(".").endswith(".stripe.com"):
-            server.gaps.append(NotModelled(f"A call to {name} bypassed the SDK, and was stopped."))
-            raise server.gaps[-1]
-        return resolve(host, *args, **kwargs)
-
     # A StripeClient ignores `stripe.default_http_client`. Every request asks this method for its
     # client, so replacing it also reaches clients that were made earlier.
+    wire.wrap(_APIRequestor, "_get_http_client", lambda own, self: block.client() or own(self))
     with (
-        patch.object(_APIRequestor, "_get_http_client", lambda _: client),
         patch.object(stripe, "api_key", stripe.api_key or "sk_test_fake"),
         patch.object(stripe, "enable_telemetry", False),
-        patch.object(socket, "getaddrinfo", guarded),
+        block.opened(block.Block(_Client(server, stage), server.gaps)),
     ):
         yield

@@ -1,5 +1,6 @@
 """Reports each read and write of the application's stores to the stage."""
 
+import atexit
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -8,10 +9,12 @@ from typing import Protocol, TypeAlias
 
 from stripelint.testing.operations import Kind, Operation
 from stripelint.testing.stage import Stage
-from stripelint.testing.stores.sql import INJECTED
+from stripelint.testing.stores import sql
 
 # A library that the application has not imported is not imported on its behalf.
 _WATCHERS = {"django.db": "django_orm", "sqlalchemy": "alchemy", "sqlite3": "sqlite"}
+_watchers: dict[str, ExitStack] = {}
+_kept: set[str] = set()
 
 
 class Before(Protocol):
@@ -25,15 +28,31 @@ StoreHook: TypeAlias = Callable[[Before], AbstractContextManager[object]]
 def watching(stage: Stage, hook: StoreHook | None) -> Iterator[None]:
     def before(label: str, *, write: bool = False) -> None:
         if stage.reach(Operation(Kind.WRITE if write else Kind.READ, label)):
-            raise ConnectionError(INJECTED)
+            raise ConnectionError(sql.INJECTED)
 
     with ExitStack() as stack:
+        sql.stages.append(stage)
+        stack.callback(sql.stages.pop)
         for library, watcher in _WATCHERS.items():
-            if library in sys.modules:
-                stack.enter_context(import_module(f"{__name__}.{watcher}").watching(stage))
+            if library in sys.modules and library not in _watchers:
+                _watchers[library] = ExitStack()
+                stack.callback(_unwatch, library)
+                _watchers[library].enter_context(import_module(f"{__name__}.{watcher}").watching())
         if hook is not None:
             manager = hook(before)
             if not isinstance(manager, AbstractContextManager):
                 raise TypeError("`store` must return a context manager: use `@contextmanager`.")
             stack.enter_context(manager)
         yield
+
+
+def keep_watching() -> None:
+    """Leave the watchers in place, so that work which has been stopped cannot write later."""
+    for library in _watchers.keys() - _kept:
+        _kept.add(library)
+        atexit.register(_watchers[library].close)
+
+
+def _unwatch(library: str) -> None:
+    if library not in _kept:
+        _watchers.pop(library).close()

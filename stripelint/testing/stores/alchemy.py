@@ -10,7 +10,6 @@ from sqlalchemy import event, util
 from sqlalchemy.engine import Connection, Engine
 from sqlalchemy.exc import OperationalError
 
-from stripelint.testing.stage import Stage
 from stripelint.testing.stores import sql
 
 
@@ -19,12 +18,13 @@ def _yield_to_loop(seconds: float) -> None:
 
 
 @contextmanager
-def watching(stage: Stage) -> Iterator[None]:
+def watching() -> Iterator[None]:
     def fails(connection: Connection, statement: str) -> bool:
         awaited = connection.dialect.is_async
         driver = connection.connection.dbapi_connection
         operation = sql.operation(statement, connection.dialect.name, driver, awaited=awaited)
-        return bool(operation and stage.reach(operation, _yield_to_loop if awaited else time.sleep))
+        sleep = _yield_to_loop if awaited else time.sleep
+        return bool(operation and sql.stages[-1].reach(operation, sleep))
 
     def execute(connection: Connection, cursor: Any, statement: str, *_: Any) -> None:
         if fails(connection, statement):

@@ -9,15 +9,14 @@ from django.db import OperationalError
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
-from stripelint.testing.stage import Stage
 from stripelint.testing.stores import sql
 
 
 @contextmanager
-def watching(stage: Stage) -> Iterator[None]:
+def watching() -> Iterator[None]:
     def reach(database: Any, statement: object) -> None:
         operation = sql.operation(str(statement), database.vendor, database.connection)
-        if operation and stage.reach(operation):
+        if operation and sql.stages[-1].reach(operation):
             raise OperationalError(sql.INJECTED)
 
     def watched(execute: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,8 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 from stripelint.testing.operations import Kind, Link, Operation
+from stripelint.testing.stage import Stage
 
 INJECTED = "The store is unavailable (injected by stripelint.testing)."
+
+stages = [Stage()]
+"""Watchers report to the last. A connection may outlive the check that saw it opened."""
 
 _COMMENT = re.compile(r"/\*.*?\*/|--[^\n]*", re.DOTALL)
 _KINDS = [

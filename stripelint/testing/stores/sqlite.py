@@ -11,16 +11,12 @@ from functools import cache
 from typing import Any
 from unittest.mock import patch
 
-from stripelint.testing.stage import Stage
 from stripelint.testing.stores import sql
-
-# A connection may outlive the check that saw it opened, and must then report to the next one.
-_stages: list[Stage] = []
 
 
 def _reach(connection: Any, statement: str) -> None:
     operation = sql.operation(statement, "sqlite", connection)
-    if _stages and operation and _stages[-1].reach(operation):
+    if operation and sql.stages[-1].reach(operation):
         if statement == "COMMIT":
             connection.rollback()
         raise sqlite3.OperationalError(sql.INJECTED)
@@ -73,7 +69,7 @@ def _mixed(own: Any, watched: Any) -> Any:
 
 
 @contextmanager
-def watching(stage: Stage) -> Iterator[None]:
+def watching() -> Iterator[None]:
     real_connect = sqlite3.connect
 
     def connect(*args: Any, **kwargs: Any) -> Any:
@@ -82,9 +78,5 @@ def watching(stage: Stage) -> Iterator[None]:
             kwargs["factory"] = _mixed(kwargs.get("factory", sqlite3.Connection), _Connection)
         return real_connect(*args, **kwargs)
 
-    _stages.append(stage)
-    try:
-        with patch.object(sqlite3, "connect", connect):
-            yield
-    finally:
-        _stages.pop()
+    with patch.object(sqlite3, "connect", connect):
+        yield
