@@ -44,6 +44,11 @@ def is_event_record(resource: str) -> bool:
     return _has(resource, "event events webhook webhooks trigger inbox delivery deliveries")
 
 
+def is_undo(name: str) -> bool:
+    """A file, function or variable that takes a migration back."""
+    return _has(name, "down downgrade undo rollback rollbacks revert reverse backward backwards")
+
+
 def is_session_record(resource: str) -> bool:
     return _has(resource, "session sessions")
 

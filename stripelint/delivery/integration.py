@@ -145,7 +145,7 @@ class Integration:
             insert.store in (tables.REDIS.name, tables.CACHE.name)
         ):
             return bool(same)
-        keys = schema.keys_of(self.machine, insert.resource, insert.store)
+        keys = schema.keys_of(self.machine, insert.resource, insert.store, insert.site.path)
         flow.run.files |= keys.files
         if any({_plain(column) for column in key} <= same for key in keys.unique):
             return True

@@ -234,7 +234,8 @@ def test_nonsense_never_raises(verb: str, rest: list[str]) -> None:
 def test_sqlglot_is_imported_only_to_parse() -> None:
     program = (
         "import sys; from stripelint.libraries.stores import sql;"
-        "sql.statements('BEGIN'); sql.declared_keys('CREATE TABLE t (a int UNIQUE)');"
+        "from stripelint.libraries.stores.migrations import ddl;"
+        "sql.statements('BEGIN'); list(ddl.sql_changes('CREATE TABLE t (a int UNIQUE)'));"
         "assert 'sqlglot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

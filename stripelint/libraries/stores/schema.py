@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,13 +14,16 @@ from stripelint.interpreter import classes, scopes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import code_of, instructions, spellings
 from stripelint.interpreter.state import State
-from stripelint.libraries.stores import sql, tables
+from stripelint.libraries.stores import tables
+from stripelint.libraries.stores.migrations.changes import Origin
+from stripelint.libraries.stores.migrations.django import table_name
+from stripelint.libraries.stores.migrations.replay import Wanted, replay
+from stripelint.libraries.stores.migrations.sources import Sources
 from stripelint.project import SourceError
 from stripelint.syntax import ir
 
-_DDL = re.compile(rb"(?i)create\s+(?:unique\s+index|table)|add\s+(?:constraint|unique)")
-_INDEX_CALL = re.compile(rb"create_unique_constraint|unique\s*=\s*True")
-_MIGRATION_CALLS = ("create_index", "create_unique_constraint", "IndexModel", "ensure_index")
+_UNIQUE = re.compile(rb"create_unique_constraint|unique\s*=\s*True")
+_INDEX_CALLS = ("create_index", "create_unique_constraint", "IndexModel", "ensure_index")
 
 
 class Keys(NamedTuple):
@@ -29,37 +33,64 @@ class Keys(NamedTuple):
     files: frozenset[str]
 
 
-def keys_of(m: Machine, resource: Resource, store: str) -> Keys:
+def keys_of(m: Machine, resource: Resource, store: str, writer: str) -> Keys:
+    """`writer` is the file that inserts, which tells one service's migrations from another's."""
+    folder = posixpath.dirname(resource.model.members.path if resource.model else writer)
     return m.memo(
-        ("keys", resource, store), lambda: _keys(m, resource, store), Keys((), False, frozenset())
+        ("keys", resource, store, folder),
+        lambda: _keys(m, resource, store, folder),
+        Keys((), False, frozenset()),
     )
 
 
-def _keys(m: Machine, resource: Resource, store: str) -> Keys:
-    unique: list[frozenset[str]] = []
+def _keys(m: Machine, resource: Resource, store: str, folder: str) -> Keys:
+    declared: list[frozenset[str]] = []
     files: set[str] = set()
     complete = resource.model is not None or store == tables.MONGO.name
     if key := store in tables.STORES and tables.STORES[store].key:
-        unique.append(frozenset([key]))
-    if resource.model:
-        for cls in classes.ancestry(m, resource.model):
-            unique += _of_model(m, cls)
-            files.add(cls.members.path)
-    if resource.name and store != tables.DJANGO.name:
-        for path, table in m.memo("ddl", lambda: list(_declared(m)), []):
-            if Resource(table.table).key == resource.key:
-                unique += table.unique
-                complete |= table.created
-                files.add(path)
+        declared.append(frozenset([key]))
+    for cls in classes.ancestry(m, resource.model) if resource.model else ():
+        declared += filter(None, _of_model(m, cls))
+        files.add(cls.members.path)
+    unique = declared
+    sources = m.memo("schemas", lambda: Sources(m.program), None)
+    is_django = store == tables.DJANGO.name
+    if sources and resource.name and (wanted := _wanted(sources, resource, folder, is_django)):
+        spelled = {frozenset(map(str.lower, key)): key for key in declared}
+        found, read = replay(sources, wanted, list(spelled))
+        unique = [
+            spelled.get(key.columns, key.columns)
+            for table in found
+            for key in table.keys
+            # The next `makemigrations` drops a key that has left the model.
+            if not is_django or key.made.origin is Origin.DDL or key.columns in spelled
+        ]
+        complete |= any(table.is_complete for table in found)
+        complete &= not any(table.is_doubtful for table in found)
+        files |= read
+    if sources and resource.name and not is_django:
         # An index that is not unique counts too: the verdict changes if it becomes so.
         files.update(path for path in m.project.schemas if _mentions(m, path, resource))
-        indexing = {path for call in _MIGRATION_CALLS for path in m.project.containing(call)}
+        indexing = {path for call in _INDEX_CALLS for path in m.project.containing(call)}
         for path in sorted(indexing):
             if _mentions(m, path, resource):
                 files.add(path)
-                if _INDEX_CALL.search(m.project.data(path)):
+                if not sources.is_migration(path) and _UNIQUE.search(m.project.data(path)):
                     unique += _of_index_calls(m, path)
     return Keys(tuple(dict.fromkeys(each for each in unique if each)), complete, frozenset(files))
+
+
+def _wanted(sources: Sources, resource: Resource, folder: str, is_django: bool) -> Wanted | None:
+    if not is_django:
+        # The plural of `entry` has no `y`.
+        stem = resource.key.removesuffix("y")
+        return Wanted(
+            resource.name.lower(), stem, lambda n: Resource(n).key == resource.key, folder
+        )
+    if not (app := sources.django_app(folder)):
+        return None
+    name = table_name(app, resource.label)
+    return Wanted(name, name, name.__eq__, folder)
 
 
 def _mentions(m: Machine, path: str, resource: Resource) -> bool:
@@ -123,19 +154,8 @@ def _names(value: Value) -> frozenset[str]:
     return frozenset(each.value for each in literals(value) if isinstance(each.value, str))
 
 
-def _declared(m: Machine) -> Iterator[tuple[str, sql.TableKeys]]:
-    for path in m.project.schemas:
-        with contextlib.suppress(SourceError):
-            read = sql.prisma_keys if path.endswith(".prisma") else sql.declared_keys
-            yield from ((path, table) for table in read(m.project.text(path)))
-    for path in m.project.matching(_DDL):
-        for text in spellings(m.program.module(path)):
-            if len(text) > 20 and _DDL.search(text.encode(errors="replace")):
-                yield from ((path, table) for table in sql.declared_keys(text))
-
-
 def _of_index_calls(m: Machine, path: str) -> Iterator[frozenset[str]]:
-    """Unique indexes made by Alembic or a MongoDB driver. The table is taken on trust."""
+    """Unique indexes made outside a migration, as in MongoDB. The table is taken on trust."""
     module = m.program.module(path)
     bodies = [each.function.body for each in m.program.definitions(path)]
     bodies += [code_of(module)] if module else []
@@ -145,7 +165,7 @@ def _of_index_calls(m: Machine, path: str) -> Iterator[frozenset[str]]:
         flagged = any(
             k.name == "unique" and getattr(k.value, "value", None) is True for k in call.keywords
         )
-        if name in _MIGRATION_CALLS and (flagged or name == "create_unique_constraint"):
+        if name in _INDEX_CALLS and (flagged or name == "create_unique_constraint"):
             columns = next(
                 (arg for arg in reversed(call.args) if isinstance(arg, ir.Seq | ir.Const)), None
             )

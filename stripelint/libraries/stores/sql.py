@@ -11,7 +11,6 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import count
 
-from stripelint.libraries.stores.ddl import TableKeys, declared_keys, prisma_keys
 from stripelint.libraries.stores.sql_summary import OnConflict, Predicate, Statement, Term, Verb
 from stripelint.libraries.stores.sql_tokens import HOLE, Token, identifier, split, tokens
 
@@ -19,11 +18,8 @@ __all__ = [
     "HOLE",
     "Predicate",
     "Statement",
-    "TableKeys",
     "Term",
-    "declared_keys",
     "looks_like_sql",
-    "prisma_keys",
     "statements",
 ]
 

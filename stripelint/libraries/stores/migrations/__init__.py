@@ -1,0 +1,1 @@
+"""What schemas and migrations say about unique keys, read in the order in which they run."""
