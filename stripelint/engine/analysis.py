@@ -1,5 +1,6 @@
 """Runs the whole pipeline on one project."""
 
+import functools
 import gc
 import sys
 from collections.abc import Iterator
@@ -14,12 +15,14 @@ from stripelint.declarations import Declarations
 from stripelint.engine.results import Result, Results, Use
 from stripelint.findings import Analysis, Finding, InternalError
 from stripelint.project import Project, SourceError
+from stripelint.syntax.secrets import conceal
 
 if TYPE_CHECKING:
     from stripelint.delivery.integration import Integration
     from stripelint.interpreter.program import Program
 
 RECURSION_LIMIT = 20_000
+_AT_SECRET = "PAY103"
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +111,8 @@ def _examine(program: "Program", declarations: Declarations) -> Examination:
 
     project = program.project
     analysis, integration = _judge(program, declarations)
-    findings = [*unanalysed_file.check(program), *analysis.findings]
+    # What lies in a file that does not parse is unknown, so none of it is quoted.
+    findings = (*unanalysed_file.check(program), *_with_sources(project, analysis))
     bugs = [InternalError(p, "", f.reason) for p, f in program.failures.items() if f.kind == "bug"]
     coverage = replace(
         analysis.coverage,
@@ -116,11 +120,8 @@ def _examine(program: "Program", declarations: Declarations) -> Examination:
         stripe_files=len(program.seeds),
         analysed_files=sum(module is not None for module in program.modules.values()),
     )
-    findings = [
-        replace(each, source=_source_line(project, each, analysis.secrets)) for each in findings
-    ]
     merged = replace(
-        analysis, findings=tuple(findings), coverage=coverage, errors=(*analysis.errors, *bugs)
+        analysis, findings=findings, coverage=coverage, errors=(*analysis.errors, *bugs)
     )
     return Examination(merged, integration)
 
@@ -142,13 +143,16 @@ def deep_recursion() -> Iterator[None]:
             gc.enable()
 
 
-def _source_line(project: Project, finding: Finding, secrets: frozenset[str]) -> str:
-    try:
-        lines = project.text(finding.path).split("\n")
-    except SourceError:
-        return ""
-    line = lines[finding.line - 1] if finding.line <= len(lines) else ""
-    for secret in sorted(secrets, key=len, reverse=True):
-        for quote in "\"'":
-            line = line.replace(f"{quote}{secret}{quote}", f"{quote}***{quote}")
-    return line
+def _with_sources(project: Project, analysis: Analysis) -> Iterator[Finding]:
+    @functools.cache
+    def lines(path: str) -> list[str]:
+        own = [each for each in analysis.findings if each.path == path]
+        holding = {each.line for each in own if each.code == _AT_SECRET}
+        try:
+            text = conceal(project.text(path), analysis.secrets, holding, {f.line for f in own})
+        except SourceError:
+            return []
+        return text.split("\n")
+
+    for each in analysis.findings:
+        yield replace(each, source="".join(lines(each.path)[each.line - 1 : each.line]))

@@ -2,10 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from stripelint.report.masking import Masker, mask_path
 from stripelint.report.terminal import escape
+from stripelint.syntax.secrets import conceal
 
 # As `patch` counts lines. `str.splitlines` would also break at a form feed.
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -13,7 +14,7 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _KEPT = re.compile(r"(\t|\r?\n\Z|(?<=\A[-+])\ufeff)")
 
 
-def unified(path: str, old: str, new: str, secrets: Iterable[str]) -> str:
+def unified(path: str, old: str, new: str, secrets: Collection[str]) -> str:
     """Return the changed lines alone.
 
     There is no context: any literal nearby may be a secret that only another file shows to be one.
@@ -22,6 +23,7 @@ def unified(path: str, old: str, new: str, secrets: Iterable[str]) -> str:
     name = escape(mask_path(path))
     # `patch` ends a name at the first space, unless a tab follows it.
     name += "\t" if " " in name else ""
+    old, new = conceal(old, secrets), conceal(new, secrets)
     _, _, *hunks = difflib.unified_diff(_LINE.findall(old), _LINE.findall(new), n=0)
     lines = [f"--- {name}\n", f"+++ {name}\n"]
     for line in hunks:

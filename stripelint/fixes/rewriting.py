@@ -13,7 +13,6 @@ from stripelint.fixes import (
     first_page_only,
     object_used_as_dict,
     reserialized_body,
-    secrets,
     truncated_amount,
 )
 from stripelint.fixes.edits import Document, Edit, UncertainError, overlap
@@ -83,7 +82,7 @@ def _proposals(
     data = before.integration.project.data(name)
     document = Document(data)
     source, facts = Source(document.text), Facts(before.integration, name)
-    file = _File(location, data, document, secrets.find(source, findings) | before.analysis.secrets)
+    file = _File(location, data, document, before.analysis.secrets)
     found = {(f.code, f.line, f.column): f for f in before.analysis.findings if f.path == name}
     mends: list[_Mend] = []
     for finding in findings:

@@ -5,6 +5,7 @@ import keyword
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby
@@ -98,10 +99,7 @@ def digest(*parts: str) -> str:
 def _contents(file: Path, outline: Outline) -> list[str]:
     """Return what changes with a file's code, but not with its comments or layout."""
     if not outline.statements:
-        try:
-            return [str(len(b"".join(file.read_bytes().split()))) if file.is_file() else ""]
-        except OSError:
-            return []
+        return [str(_size(file))]
     return [
         f"{likeness(token.text)} {len(token.text.split())}"
         if token.kind is Kind.STRING
@@ -110,6 +108,16 @@ def _contents(file: Path, outline: Outline) -> list[str]:
         for token in statement.tokens
         if token.text not in _LAYOUT
     ]
+
+
+def _size(file: Path) -> int:
+    """Without white space, which a checkout may change. The file may be of any size."""
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                blocks = iter(lambda: stream.read(1 << 20), b"")
+                return sum(len(block.translate(None, b" \t\r\n")) for block in blocks)
+    return 0
 
 
 def _statements(

@@ -3,14 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from stripelint.syntax.secrets import KEY_PREFIX
+
 # Each pattern's first group is the part to hide. The prefix stays, to show the kind of key.
 _REAL_KEY = re.compile(r"(?:whsec_|[rs]k_(?:live_|test_|org_)?)([A-Za-z0-9]{24,})")
-_KEY_SHAPES = (
-    re.compile(r"whsec_([\w+/=-]+)"),
-    # The look-behind spares names such as `task_test_mode` and `work_queue_size`.
-    re.compile(r"(?<![A-Za-z0-9])[rs]k_(?:live_|test_|org_)?([\w-]+)"),
-    _REAL_KEY,
-)
+_KEY_SHAPES = (re.compile(rf"{KEY_PREFIX}([\w+/=-]+)"), _REAL_KEY)
 _DISTINCTIVE_LENGTH = 8
 
 
