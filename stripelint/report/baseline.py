@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from stripelint.findings import Finding
+from stripelint.findings import Confidence, Finding
 from stripelint.report.fingerprints import Identity
 from stripelint.report.masking import Masker, mask_path
 
@@ -39,6 +39,8 @@ class Entry:
     event: str = ""
     subject: str = ""
     way: str = ""
+    confidence: str = ""
+    """`low` for what was accepted only as uncertain."""
 
     @property
     def place(self) -> "Entry":
@@ -69,6 +71,7 @@ def entries_for(finding: Finding, identity: Identity, anchor: Path) -> list[Entr
         handler=f"{relative(start)}:{_KEYS.mask(finding.exposure.handler)}" if start else "",
         subject=identity.subject,
         way=identity.way,
+        confidence=Confidence.LOW if finding.confidence is Confidence.LOW else "",
     )
     return [replace(entry, event=event) for event in identity.events or [ANY_EVENT]]
 

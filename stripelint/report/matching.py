@@ -14,7 +14,7 @@ K = TypeVar("K", bound=Hashable)
 Claim: TypeAlias = tuple[Hashable, Entry]
 """One way to an exposed step, and the entry that it needs for one event type."""
 
-_NAME = ("path", "fingerprint", "handler", "subject", "event")
+_NAME = ("path", "fingerprint", "handler", "subject", "event", "confidence")
 # Identical defects share a name. What surrounds them decides which of them is the new one.
 _LIKENESSES = (
     attrgetter(*_NAME, "context", "way"),
@@ -36,15 +36,15 @@ def match(entries: Iterable[Entry], found: Mapping[Finding, Sequence[Entry]]) ->
     """`found` holds the entries that would accept each finding, in the order of the analysis."""
     spare = list(entries)
     claims = _claims(found)
-    wanted = {claim: claim[1] for finding in _surest_first(found) for claim in claims[finding]}
-    served = set(_serve(wanted, spare))
-    # What was accepted for every event is accepted for fewer.
-    narrowed = {way: replace(e, event=ANY_EVENT) for way, e in wanted if (way, e) not in served}
-    whole = _serve(narrowed, spare)
+    wider = {claim: _wider(claim) for finding in _surest_first(found) for claim in claims[finding]}
+    served: set[Claim] = set()
+    for step in zip(*wider.values(), strict=True):
+        pending = zip(step, wider.values(), strict=True)
+        served.update(_serve({c: c[1] for c, same in pending if served.isdisjoint(same)}, spare))
     unlisted = {
         finding: lacking
         for finding, own in claims.items()
-        if (lacking := [claim for claim in own if claim not in served and claim[0] not in whole])
+        if (lacking := [claim for claim in own if served.isdisjoint(wider[claim])])
     }
     upgrades = _serve_format_1(unlisted, spare)
     return Match(unlisted, upgrades, spare)
@@ -65,6 +65,16 @@ def _claims(found: Mapping[Finding, Sequence[Entry]]) -> dict[Finding, list[Clai
         ]
         for finding, own in found.items()
     }
+
+
+def _wider(claim: Claim) -> list[Claim]:
+    """What serves for a claim, best first: an entry for any event, or a certain one, will do."""
+    way, entry = claim
+    return [
+        (way, replace(entry, event=event, confidence=confidence))
+        for confidence in (entry.confidence, "")
+        for event in (entry.event, ANY_EVENT)
+    ]
 
 
 def _way(finding: Finding) -> Hashable:

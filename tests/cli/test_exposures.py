@@ -274,6 +274,26 @@ def test_fewer_events_and_more_layers_expose_nothing_anew(run, found):
     assert found(*USE) == []
 
 
+def test_a_doubt_that_becomes_certain_is_new(run, found):
+    source = paid("if once.is_duplicate(event.id): return HttpResponse()  # new\n$CREDIT")
+    doubtful = source.replace("import stripe", "import once, stripe")
+    put(doubtful)
+    assert (found(), len(found("--audit"))) == ([], 1)
+    run(*WRITE, "--audit")
+    put(without_new(source))
+    assert found(*USE)
+    run(*WRITE)
+    put(doubtful)
+    assert found(*USE, "--audit") == []
+
+
+def test_per_file_ignores_leave_the_effects_in_other_files(root, found):
+    other = "\n# file: ship.py\nfrom models import Shipment\ndef ship(obj):\n    "
+    put(paid(f"$CREDIT\nship(obj)\n# module:\nfrom ship import ship{other}{SHIP}"))
+    write(root, {"stripelint.toml": 'per-file-ignores = { "app.py" = ["PAY301"] }'})
+    assert found() == ["ship.py:3 PAY301"]
+
+
 def test_another_table_in_the_same_statement_is_new(run, found):
     source = paid("""
 with connection.cursor() as cursor:
