@@ -60,10 +60,11 @@ def _is_baseline(path: Path) -> bool:
 
 
 def _entries(data: bytes | None) -> Counter[tuple[str, str]]:
-    """Count a baseline's entries by code and fingerprint, which survive a rename."""
+    """Count a baseline's entries by code and by what else survives a rename."""
     try:
         rows = json.loads(data or b"")["findings"]
-        return Counter((str(row["code"]), str(row["fingerprint"])) for row in rows)
+        lasting = ("fingerprint", "subject", "event", "confidence")
+        return Counter((str(row["code"]), str([*map(row.get, lasting)])) for row in rows)
     except (ValueError, KeyError, TypeError):
         return Counter()
 
