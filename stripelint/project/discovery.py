@@ -203,6 +203,9 @@ class _Walk:
 
     def _is_kept(self, path: str, context: _Context) -> bool:
         """Whether something that a `.gitignore` matches is read all the same."""
+        # git no longer tracks a deleted file that an overlay brings back.
+        if basename(path) in self._unsaved.get(parent(path), ()):
+            return True
         return any(is_within(path, each) for each in self._wanted) or context.tracked.may_hold(path)
 
     def _follow(self, link: str, is_folder: bool, context: _Context) -> None:

@@ -90,6 +90,13 @@ def test_a_rename_that_puts_the_guard_out_of_reach(root):
     assert codes("tests/test_start.py") == ["PAY103"]
 
 
+def test_deleting_a_guard_that_was_tracked_although_ignored(root):
+    commit(root, OLD | KEYED)
+    commit(root, {".gitignore": "db/\n"})
+    git("rm", "db/2.sql")
+    assert codes("other.py") == ["PAY301"]
+
+
 def test_a_finding_that_was_too_uncertain_to_show_is_new(root):
     commit(root, OLD | {"app.py": KEYED["app.py"]})
     write(root, {"db/1.sql": KEYED["db/1.sql"]})
