@@ -60,12 +60,12 @@ def _unresolved(integration: Integration, entry: Entry) -> dict[Site, Unresolved
     }
 
 
-def totals(integration: Integration) -> Coverage:
+def totals(services: list[Integration]) -> Coverage:
+    calls = (call for each in services for _, call in each.calls)
+    lost = {site for each in services for e in each.webhooks for site in _unresolved(each, e)}
     return Coverage(
-        money_calls=len({call.site for _, call in integration.calls if money.moves_money(call)}),
-        unresolved_calls=len(
-            {s for e in integration.webhooks for s in _unresolved(integration, e)}
-        ),
+        money_calls=len({call.site for call in calls if money.moves_money(call)}),
+        unresolved_calls=len(lost),
     )
 
 

@@ -59,8 +59,11 @@ def _settings_in(value: Value | None) -> set[str]:
     return {atom.name for atom in sources(value) if isinstance(atom, Setting)}
 
 
-def start_up_checks(program: Program, setting: Setting | None) -> tuple[bool, frozenset[str]]:
+def start_up_checks(
+    program: Program, flow: Flow, secret: KnownSecret
+) -> tuple[bool, frozenset[str]]:
     """Whether code outside the routes refuses to go on without the setting, and the files read."""
+    setting = secret.setting
     if setting is None:
         return False, frozenset()
     aliases = {setting.name, setting.name.lower(), setting.name.upper()} - {""}
@@ -68,7 +71,12 @@ def start_up_checks(program: Program, setting: Setting | None) -> tuple[bool, fr
     paths = [
         path
         for path in paths
-        if not guesses.is_development_settings(path) and "scripts" not in path.split("/")
+        if not guesses.is_development_settings(path)
+        and "scripts" not in path.split("/")
+        # A worker that refuses to start does not stop the web server.
+        and any(
+            program.project.ships_with(path, each) for each in (flow.entry.path, secret.site.path)
+        )
     ]
     for path in paths:
         module = program.module(path)

@@ -3,7 +3,7 @@
 import functools
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from stripelint.cache import Store
 from stripelint.declarations import Declarations
 from stripelint.engine.results import Result, Results, Use
+from stripelint.engine.services import Judged, merge, without_borrowed
 from stripelint.findings import Analysis, Finding, InternalError
 from stripelint.project import Project, SourceError
 from stripelint.syntax.secrets import conceal
 
 if TYPE_CHECKING:
-    from stripelint.delivery.integration import Integration
     from stripelint.interpreter.program import Program
 
 RECURSION_LIMIT = 20_000
@@ -30,8 +30,8 @@ class Examination:
     """An analysis, with what it was drawn from."""
 
     analysis: Analysis
-    integration: "Integration | None"
-    """`None` for a project that does not use Stripe."""
+    services: tuple[Judged, ...]
+    """One for each service that uses Stripe."""
 
 
 def analyse(project: Project, declarations: Declarations, *, cache: Path | None) -> Analysis:
@@ -44,16 +44,18 @@ def analyse(project: Project, declarations: Declarations, *, cache: Path | None)
         edited = results.edited(last) if last else []
         if last and not edited:
             return last.analysis
-        with _opened(project, store) as program:
-            if last and _is_same_ir(program, last, edited):
+        with _opened(store) as program_of:
+            if last and _is_same_ir(program_of(project), last, edited):
                 for path in edited:
                     last.modules[path].text = project.version(path)
                 results.replace(last)
                 return last.analysis
-            analysis = _examine(program, declarations).analysis
+            programs = [*map(program_of, project.services())]
+            analysis = _examine(project, programs, declarations).analysis
             # A crash may not happen again, and a bug should show its traceback when asked to.
-            if not analysis.errors and all(f.kind == "source" for f in program.failures.values()):
-                results.keep(analysis, {path: _use(program, path) for path in program.bodies})
+            failures = (each for program in programs for each in program.failures.values())
+            if not analysis.errors and all(each.kind == "source" for each in failures):
+                results.keep(analysis, _uses(programs))
             return analysis
 
 
@@ -61,11 +63,12 @@ def examine(project: Project, declarations: Declarations, *, cache: Path | None)
     """As `analyse`, but always run, and with the model that the findings come from."""
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(cache))) if cache else None
-        return _examine(stack.enter_context(_opened(project, store)), declarations)
+        program_of = stack.enter_context(_opened(store))
+        return _examine(project, [*map(program_of, project.services())], declarations)
 
 
 @contextmanager
-def _opened(project: Project, store: Store | None) -> Iterator["Program"]:
+def _opened(store: Store | None) -> Iterator[Callable[[Project], "Program"]]:
     # A result that is reused needs neither the IR nor the interpreter.
     from stripelint.interpreter.program import Program
     from stripelint.syntax.loader import Loader
@@ -74,13 +77,17 @@ def _opened(project: Project, store: Store | None) -> Iterator["Program"]:
         # What is left of the last project, or of the last round of fixes.
         gc.collect()
     with deep_recursion(), closing(Loader(store)) as loader:
-        yield Program(project, loader)
+        yield lambda project: Program(project, loader)
 
 
-def _use(program: "Program", path: str) -> Use:
-    bodies = program.bodies[path]
-    fingerprint = "" if path in program.failures else program.fingerprint(path, bodies)
-    return Use(program.project.version(path), bodies, fingerprint)
+def _uses(programs: Sequence["Program"]) -> dict[str, Use]:
+    uses = {}
+    for path, program in {path: each for each in programs for path in each.bodies}.items():
+        bodies = [body for each in programs for body in each.bodies.get(path, ())]
+        has_failed = any(path in each.failures for each in programs)
+        fingerprint = "" if has_failed else program.fingerprint(path, bodies)
+        uses[path] = Use(program.project.version(path), bodies, fingerprint)
+    return uses
 
 
 def _is_same_ir(program: "Program", last: Result, edited: list[str]) -> bool:
@@ -92,9 +99,7 @@ def _is_same_ir(program: "Program", last: Result, edited: list[str]) -> bool:
     return all(use.ir and program.fingerprint(path, use.bodies) == use.ir for path, use in uses)
 
 
-def _judge(program: "Program", declarations: Declarations) -> tuple[Analysis, "Integration | None"]:
-    if not program.seeds and not declarations.handlers:
-        return Analysis(), None
+def _judge(program: "Program", declarations: Declarations) -> Judged:
     program.begin(sorted(program.seeds))
     # Only a project that uses Stripe pays for importing the interpreter.
     from stripelint.engine.judge import judge
@@ -103,27 +108,33 @@ def _judge(program: "Program", declarations: Declarations) -> tuple[Analysis, "I
     # No finding may rest on a function that seemed empty because its body could not be lowered.
     while program.forget_broken():
         verdicts = judge(program, declarations)
-    return verdicts
+    return without_borrowed(Judged(*verdicts))
 
 
-def _examine(program: "Program", declarations: Declarations) -> Examination:
+def _examine(
+    project: Project, programs: Sequence["Program"], declarations: Declarations
+) -> Examination:
     from stripelint.checks.coverage import unanalysed_file
 
-    project = program.project
-    analysis, integration = _judge(program, declarations)
-    # What lies in a file that does not parse is unknown, so none of it is quoted.
-    findings = (*unanalysed_file.check(program), *_with_sources(project, analysis))
-    bugs = [InternalError(p, "", f.reason) for p, f in program.failures.items() if f.kind == "bug"]
+    services = [
+        _judge(each, declarations) for each in programs if each.seeds or declarations.handlers
+    ]
+    analysis = merge(services)
+    unread = dict.fromkeys(finding for each in programs for finding in unanalysed_file.check(each))
+    failures = {path: failure for each in programs for path, failure in each.failures.items()}
+    bugs = [InternalError(path, "", f.reason) for path, f in failures.items() if f.kind == "bug"]
     coverage = replace(
         analysis.coverage,
         files=len(project.sources),
-        stripe_files=len(program.seeds),
-        analysed_files=sum(module is not None for module in program.modules.values()),
+        stripe_files=len({path for each in programs for path in each.seeds}),
+        analysed_files=len({path for each in programs for path, ir in each.modules.items() if ir}),
     )
+    # What lies in a file that does not parse is unknown, so none of it is quoted.
+    findings = (*unread, *_with_sources(project, analysis))
     merged = replace(
         analysis, findings=findings, coverage=coverage, errors=(*analysis.errors, *bugs)
     )
-    return Examination(merged, integration)
+    return Examination(merged, tuple(services))
 
 
 @contextmanager

@@ -102,7 +102,6 @@ def judge(program: Program, declarations: Declarations) -> tuple[Analysis, Integ
     analysis = Analysis(
         findings=tuple(dict.fromkeys(findings)),
         handlers=tuple(coverage.handlers(integration, findings)),
-        coverage=coverage.totals(integration),
         errors=tuple(survey.errors),
         secrets=coverage.secrets(integration),
     )

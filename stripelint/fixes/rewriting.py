@@ -76,12 +76,14 @@ def rewrite(
 def _proposals(
     before: Examination, name: str, location: Path, findings: Sequence[Finding]
 ) -> list[_Mend]:
-    # A crash in the analysis leaves facts out without leaving a gap.
-    if before.integration is None or before.analysis.errors:
+    users = [each for _, each in before.services if name in each.project.sources]
+    # A crash in the analysis leaves facts out without leaving a gap. And one service's facts do not
+    # show what an edit does to another that shares the file.
+    if len(users) != 1 or before.analysis.errors:
         return []
-    data = before.integration.project.data(name)
+    data = users[0].project.data(name)
     document = Document(data)
-    source, facts = Source(document.text), Facts(before.integration, name)
+    source, facts = Source(document.text), Facts(users[0], name)
     file = _File(location, data, document, before.analysis.secrets)
     found = {(f.code, f.line, f.column): f for f in before.analysis.findings if f.path == name}
     mends: list[_Mend] = []

@@ -1,6 +1,5 @@
 """The project's code as IR, loaded only when the analysis asks for it."""
 
-import re
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
@@ -10,14 +9,11 @@ from msgspec.structs import astuple
 
 from stripelint.cache import digest
 from stripelint.project import Project, SourceError
+from stripelint.project.signs import EVENT_TYPE
 from stripelint.syntax import ir
 from stripelint.syntax.jobs import Failure, Urgency
 from stripelint.syntax.loader import Loader, Source, deferred
 
-_EVENT_TYPE = re.compile(
-    rb"""["'](?:checkout\.session|payment_intent|customer\.subscription|invoice|charge)\."""
-    rb"(?:completed|succeeded|payment_|paid|refunded|created|updated|deleted|async_)"
-)
 _SEED_WORDS = ("idempotency_key",)
 
 
@@ -63,7 +59,7 @@ class Program:
     @cached_property
     def seeds(self) -> frozenset[str]:
         """The files where the analysis starts. Others are loaded when a name leads into them."""
-        seeds = self.stripe_files.union(self.project.matching(_EVENT_TYPE))
+        seeds = self.stripe_files.union(self.project.matching(EVENT_TYPE))
         return seeds.union(*map(self.project.containing, _SEED_WORDS)) if seeds else seeds
 
     def begin(self, paths: Iterable[str]) -> None:

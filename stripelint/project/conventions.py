@@ -28,6 +28,10 @@ _TEST_FOLDER = re.compile(
 _TEST_FILE = re.compile(r"(?:conftest|(?:run)?tests?|tests?[-_].*|.*[-_]tests?)\.py")
 
 
+def is_schema(name: str) -> bool:
+    return name.endswith(SCHEMA_SUFFIXES)
+
+
 def is_requirements(name: str) -> bool:
     return _REQUIREMENTS.fullmatch(name) is not None
 

@@ -234,7 +234,7 @@ class _Walk:
             (tree.tests if is_test else tree.sources).append(path)
             if name in ("manage.py", "setup.py"):
                 tree.manifests.append(path)
-        elif name.endswith(conventions.SCHEMA_SUFFIXES):
+        elif conventions.is_schema(name):
             tree.schemas.append(path)
         elif conventions.is_project_marker(name) or basename(parent(path)) == "requirements":
             tree.manifests.append(path)

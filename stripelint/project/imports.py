@@ -31,7 +31,12 @@ class ModuleRef:
 
 class ImportResolver:
     def __init__(
-        self, tree: Tree, root_name: str, source_roots: Sequence[str], read: Callable[[str], bytes]
+        self,
+        tree: Tree,
+        root_name: str,
+        source_roots: Sequence[str],
+        read: Callable[[str], bytes],
+        service: str = "",
     ) -> None:
         self._sources = tree.sources
         self._links = tree.links
@@ -46,6 +51,8 @@ class ImportResolver:
             if is_project_marker(basename(file))
             and not (basename(file) == "setup.py" and self._is_package(parent(file)))
         }
+        if service:
+            self._service_roots.add(service)
         self._resolved: dict[tuple[str, str], ModuleRef | None] = {}
         self._wrappers: dict[str, bool] = {}
 
@@ -60,11 +67,24 @@ class ImportResolver:
         return self._resolved[key]
 
     def files(self, user: str, reference: Reference) -> list[str]:
-        """Return the files that following a reference runs: a module's, and its packages'."""
+        return [file for _, file in self.modules(user, reference)]
+
+    def modules(self, user: str, reference: Reference) -> Iterator[tuple[str, str]]:
+        """Yield the name and file of each module that a reference runs, packages included."""
         parts = reference.name.split(".")
-        names = (".".join(parts[:length]) for length in range(1, len(parts) + 1))
-        found = (self.resolve(user, name, reference.level) for name in names)
-        return [module.file for module in found if module and module.file]
+        for length in range(1, len(parts) + 1):
+            name = ".".join(parts[:length])
+            if (found := self.resolve(user, name, reference.level)) and found.file:
+                yield name, found.file
+
+    def service_root(self, file: str) -> str:
+        return next((folder for folder in ancestors(file) if folder in self._service_roots), "")
+
+    def is_subpackage(self, folder: str) -> bool:
+        """Whether a folder is part of a larger package, other than the root."""
+        above = parent(folder)
+        is_inside = bool(above) and self._is_package(folder) and self._is_package(above)
+        return is_inside and folder not in self._service_roots
 
     def submodule(self, package: ModuleRef, name: str) -> ModuleRef | None:
         if package.folder is None:

@@ -64,7 +64,7 @@ class _Search:
         return {file for file in found if self._gates[file] not in suites}
 
     def _is_loaded_by_framework(self, file: str) -> bool:
-        return basename(file) == "apps.py" or signs.ENTRY.search(self._read(file)) is not None
+        return basename(file) == "apps.py" or signs.has_entry_point(self._read(file))
 
     def _used_by(self, user: str) -> Iterator[str]:
         for reference in references.references(self._read(user)):

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +12,10 @@ from typing import TypeAlias
 
 from stripelint.cache import Store, digest
 from stripelint.project.contents import Contents
-from stripelint.project.conventions import PIN_SUFFIXES, SCHEMA_SUFFIXES
+from stripelint.project.conventions import PIN_SUFFIXES, is_schema
 from stripelint.project.discovery import TEST_CODE, discover
 from stripelint.project.imports import ImportResolver, ModuleRef
+from stripelint.project.layout import Layout
 from stripelint.project.paths import ancestors, is_within, join
 from stripelint.project.production import production_code
 from stripelint.project.reading import (
@@ -28,6 +30,7 @@ from stripelint.project.reading import (
 from stripelint.project.root import real_path
 from stripelint.project.sdk import PinFinder, SdkVersion, configured_version
 from stripelint.project.searches import Query
+from stripelint.project.services import Service, services
 
 Overlay: TypeAlias = Mapping[Path, str | bytes | None]
 """Contents that stand in for those on disk. `None` takes a file away."""
@@ -68,6 +71,8 @@ class Project:
         if include_tests:
             self._adopt_tests(include_tests)
         self.schemas = self._tree.schemas
+        self.borrowed: frozenset[str] = frozenset()
+        """In the view of a service, the sources that belong to another."""
         self.manifests = self._tree.manifests
         self.settings_folders = [
             folder
@@ -85,6 +90,15 @@ class Project:
     @cached_property
     def tests(self) -> list[str]:
         return [file for file in self._tree.tests if file not in self._production]
+
+    def services(self) -> list["Project"]:
+        """Return a view of each service: this project, as if it held no other.
+
+        What the views read and search counts as consulted here.
+        """
+        layout = Layout(self, self._imports, self.sources)
+        found = services(layout, (*self.sources, *self.tests, *self.schemas))
+        return [self] if len(found) == 1 else [self._view(service) for service in found]
 
     def relative(self, path: Path) -> str | None:
         """Return the identifier of a path: "" for the root, None for one outside the project."""
@@ -131,17 +145,21 @@ class Project:
         """Map the sources and folders that no search can see into to the reason."""
         return dict(sorted((self._contents.unreadable() | self._tree.unlisted).items()))
 
+    def search(self, query: Query) -> list[str]:
+        known = self._source_set
+        return [file for file in self._contents.search(query) if file in known]
+
     def matching(self, pattern: re.Pattern[bytes]) -> list[str]:
         """Return the sources whose bytes match, including those past the size limit."""
-        return self._search(Query.of(pattern))
+        return self.search(Query.of(pattern))
 
     def containing(self, word: str, *, ignore_case: bool = False) -> list[str]:
         """Return the sources whose bytes hold the word, also as part of a longer one."""
-        return self._search(Query("word", word, int(re.IGNORECASE) if ignore_case else 0))
+        return self.search(Query.word(word, ignore_case=ignore_case))
 
     def defining(self, name: str) -> list[str]:
         """Return the sources that have a function, method or class of this name."""
-        return self._search(Query("definition", name))
+        return self.search(Query("definition", name))
 
     def resolve(self, importer: str, module: str, level: int) -> ModuleRef | None:
         """Return what an import refers to, or None if that is not part of the project."""
@@ -153,6 +171,10 @@ class Project:
     def dotted(self, file: str) -> str:
         """Return the most likely module name of a file."""
         return self._imports.dotted(file)
+
+    def ships_with(self, file: str, other: str) -> bool:
+        """Whether the nearest folder with requirements above one file holds another too."""
+        return is_within(other, self._imports.service_root(file))
 
     def sdk(self, file: str) -> SdkVersion:
         """Return the `stripe` pin that governs a file."""
@@ -186,6 +208,21 @@ class Project:
             self._contents.fingerprint(reads, queries),
         )
 
+    def _view(self, service: Service) -> "Project":
+        view = copy(self)
+        view.sources, view.tests, view.schemas = (
+            [file for file in files if file in service.files]
+            for files in (self.sources, self.tests, self.schemas)
+        )
+        view.borrowed = service.borrowed
+        view._source_set = frozenset(view.sources)
+        view._imports = view._resolver(service.folder)
+        return view
+
+    def _resolver(self, service: str = "") -> ImportResolver:
+        tree = replace(self._tree, sources=self.sources, tests=self.tests)
+        return ImportResolver(tree, self.root.name, self._import_roots, self.data, service)
+
     def _identify(self, path: Path, *, exists: bool) -> str | None:
         if exists:
             return self.relative(path)
@@ -201,12 +238,7 @@ class Project:
         self._tree.tests = [file for file in self._tree.tests if file not in adopted]
 
     def _bytes(self, file: str) -> bytes:
-        is_schema = file.endswith(SCHEMA_SUFFIXES)
-        return self._contents.data(file, MAX_DATA_SIZE if is_schema else MAX_FILE_SIZE)
-
-    def _search(self, query: Query) -> list[str]:
-        known = self._source_set
-        return [file for file in self._contents.search(query) if file in known]
+        return self._contents.data(file, MAX_DATA_SIZE if is_schema(file) else MAX_FILE_SIZE)
 
     def _why_empty(self, folder: str) -> str | None:
         """Explain a folder without sources by what was left out of it."""
@@ -235,8 +267,7 @@ class Project:
 
     @cached_property
     def _imports(self) -> ImportResolver:
-        tree = replace(self._tree, sources=self.sources, tests=self.tests)
-        return ImportResolver(tree, self.root.name, self._import_roots, self.data)
+        return self._resolver()
 
     @cached_property
     def _pins(self) -> PinFinder:

@@ -35,6 +35,10 @@ class Query(NamedTuple):
         return cls("pattern", pattern.pattern.decode("latin-1"), pattern.flags)
 
     @classmethod
+    def word(cls, word: str, *, ignore_case: bool = False) -> "Query":
+        return cls("word", word, int(re.IGNORECASE) if ignore_case else 0)
+
+    @classmethod
     def referring(cls, names: Iterable[str]) -> "Query":
         """Ask for the files that name a module of which one part ends in one of these names."""
         usable = sorted(name for name in set(names) if name.isidentifier() and name.isascii())

@@ -4,14 +4,69 @@ These only sort files. What a function does is for the interpreter to say.
 """
 
 import re
+from collections.abc import Iterable
+from typing import TypeAlias
 
-ROUTE = re.compile(
-    rb"@[\w.]+\.(?:route|api_route|post|get)\(|urlpatterns|csrf_exempt|add_url_rule|add_api_route"
-    rb"|def \w+\((?:self, *)?(?:request|req|event, *context)\b|def do_POST"
+Pattern: TypeAlias = re.Pattern[bytes]
+
+# A tuple holds alternatives. Apart, each starts with a literal, which makes a search quick.
+ROUTES = tuple(
+    map(
+        re.compile,
+        (
+            rb"\n[ \t]*@[\w.]+\.(?:route|api_route|post|get)\(",
+            rb"urlpatterns|csrf_exempt|add_url_rule|add_api_route|def do_POST",
+            rb"def \w+\(\s*(?:self,\s*)?(?:req(?:uest)?\b|event\b[^)]*\bcontext\b)",
+        ),
+    )
 )
-ENTRY = re.compile(ROUTE.pattern + rb"|@(?:[\w.]+[._])?(?:task|actor|job|receiver)\b")
-_USES_STRIPE = re.compile(rb"^[ \t]*(?:import|from) (?:dj)?stripe\b", re.MULTILINE)
+USES_STRIPE = re.compile(rb"import stripe\b|from (?:dj)?stripe\b")
+CREATES = re.compile(rb"stripe\.[\w.]+\.create\b")
+VERIFIES = (re.compile(rb"construct_event|[sS]tripe-[sS]ignature|STRIPE_SIGNATURE"),)
+EVENT_TYPE = re.compile(
+    rb"""["'](?:checkout\.session|payment_intent|customer\.subscription|invoice|charge)\."""
+    rb"(?:completed|succeeded|payment_|paid|refunded|created|updated|deleted|async_)"
+)
+CREATES_TABLE = re.compile(rb"create\s+table", re.IGNORECASE)
+DEFINES_TABLE = (
+    CREATES_TABLE,
+    re.compile(rb"__tablename__|create_table|models\.Model\)|table=True"),
+)
+
+_BACKGROUND = re.compile(rb"@(?:[\w.]+[._])?(?:task|actor|job|receiver)\b")
+_DEFINITION = re.compile(rb"(?:def|class) (\w+) *[(:]")
+_ANY_PROGRAM = frozenset(b"main handler lambda_handler health Config Meta __init__".split())
+_TABLE = re.compile(
+    rb"""(?i:create\s+table\s+(?:if\s+not\s+exists\s+)?)(?:\S+\.)?["`\[]?(\w+)"""
+    rb"""|(?:__tablename__ *= *|create_table\(\s*)["'](\w+)"""
+    rb"|class (\w+)\([^)]*(?:models\.Model|table=True)\)|\bmodel (\w+) \{"
+)
+
+
+def has_entry_point(data: bytes) -> bool:
+    return _holds(data, (*ROUTES, _BACKGROUND))
 
 
 def serves_stripe(data: bytes) -> bool:
-    return bool(_USES_STRIPE.search(data) and ROUTE.search(data))
+    return _holds(data, [USES_STRIPE]) and _holds(data, ROUTES)
+
+
+def is_webhook(data: bytes) -> bool:
+    return _holds(data, VERIFIES) or (_holds(data, [EVENT_TYPE]) and _holds(data, ROUTES))
+
+
+def payment_terms(data: bytes) -> set[bytes]:
+    """Return the functions, event types and calls of a file that takes part in payments."""
+    terms = {*EVENT_TYPE.findall(data), *CREATES.findall(data)}
+    if terms or _holds(data, VERIFIES):
+        terms |= set(_DEFINITION.findall(data)) - _ANY_PROGRAM
+    return terms
+
+
+def tables(data: bytes) -> set[bytes]:
+    """Return the tables that a schema, a migration or a module of models defines."""
+    return {b"".join(groups).lower() for groups in _TABLE.findall(data)}
+
+
+def _holds(data: bytes, patterns: Iterable[Pattern]) -> bool:
+    return any(pattern.search(data) for pattern in patterns)

@@ -1,5 +1,6 @@
 """From a path to the text of a test file, and the place for it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ def draft(path: str, *, config: Path | None, isolated: bool, cache: bool) -> Dra
     """
     folder = api.cache_folder() if cache else None
     targets = targets_of(path, config=config, isolated=isolated)
-    drafts = {each.project.root: found for each in targets if (found := _draft(each, folder))}
+    drafts = {top: found for each in targets for top, found in _drafts(each, folder)}
     if not drafts:
         raise api.StripelintError(
             f"No webhook handler was found in `{path}`. `stripelint map` says what was not "
@@ -44,23 +45,29 @@ def draft(path: str, *, config: Path | None, isolated: bool, cache: bool) -> Dra
     return next(iter(drafts.values()))
 
 
-def _draft(target: Target, cache: Path | None) -> Draft | None:
-    project, in_scope = target.project, scope_of(target)
-    examination = examine(project, target.config.declarations, cache=cache)
-    integration, analysis = examination.integration, examination.analysis
+def _drafts(target: Target, cache: Path | None) -> Iterator[tuple[Path, Draft]]:
+    """Yield a path to name, and the tests, for each service that has a handler in scope."""
+    examination = examine(target.project, target.config.declarations, cache=cache)
+    analysis, in_scope = examination.analysis, scope_of(target)
     if analysis.errors:
         raise api.AnalysisError("\n".join(map(describe_error, analysis.errors)))
-    entries = [
-        entry
-        for entry in (handlers(integration) if integration else ())
-        if in_scope({entry.path}.union(*(run.files for _, run in entry.runs)))
-    ]
-    if not integration or not entries:
-        return None
-    with deep_recursion():
-        found = list(subjects(integration, entries))
-        text = Writer(project, found, starts(integration, entries), Masker(analysis.secrets)).text()
-    return Draft(text, project.root / _folder(project, entries[0]) / _NAME)
+    for _, integration in examination.services:
+        project = integration.project
+        entries = [
+            entry
+            for entry in handlers(integration)
+            if entry.path not in project.borrowed
+            and in_scope({entry.path}.union(*(run.files for _, run in entry.runs)))
+        ]
+        if not entries:
+            continue
+        with deep_recursion():
+            found = list(subjects(integration, entries))
+            writer = Writer(project, found, starts(integration, entries), Masker(analysis.secrets))
+            text = writer.text()
+        # The outer one of two services can only be named by a file of its own.
+        name = entries[0].path if len(examination.services) > 1 else ""
+        yield project.root / name, Draft(text, project.root / _folder(project, entries[0]) / _NAME)
 
 
 def _folder(project: Project, entry: Entry) -> str:

@@ -207,7 +207,7 @@ def test_a_check_with_a_way_round_is_not_offered_as_evidence():
 def test_a_spent_budget_leaves_nothing_safe(monkeypatch):
     def exhausted(*arguments, **keywords):
         examination = examine(*arguments, **keywords)
-        for flow in examination.integration.flows:
+        for flow in examination.services[0].integration.flows:
             flow.run.fuel = 0
         return examination
 

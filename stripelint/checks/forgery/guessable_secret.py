@@ -23,7 +23,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             )
             for secret in secrets.known_secrets(flow, verify):
                 setting = secret.setting
-                is_checked, files = secrets.start_up_checks(integration.program, setting)
+                is_checked, files = secrets.start_up_checks(integration.program, flow, secret)
                 if is_checked or (is_safe_when_empty and not secret.text):
                     continue
                 what = (

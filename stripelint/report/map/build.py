@@ -20,7 +20,16 @@ from stripelint.report.map import (
     repeated,
     tested,
 )
-from stripelint.report.map.data import Event, Handler, Hazard, Mark, Note, Overview, Status
+from stripelint.report.map.data import (
+    Event,
+    Handler,
+    Hazard,
+    Mark,
+    MoneyCall,
+    Note,
+    Overview,
+    Status,
+)
 from stripelint.report.selection import ABOUT_TESTS, UNANALYSED_FILE
 
 _EVIDENCE: Mapping[Hazard, Callable[[Integration, Flow], Iterator[Mark]]] = {
@@ -33,35 +42,41 @@ _EVIDENCE: Mapping[Hazard, Callable[[Integration, Flow], Iterator[Mark]]] = {
 
 def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -> Overview:
     """Map what rests on a file in scope. No selection, suppression or baseline applies."""
-    analysis, integration = examination.analysis, examination.integration
+    analysis = examination.analysis
     unanalysed = tuple(
         Note(each.path, each.line, each.message, each.code)
         for each in analysis.findings
         if each.code == UNANALYSED_FILE
     )
-    if integration is None:
-        return Overview(unanalysed=unanalysed, errors=analysis.errors)
 
     def crashes(path: str, line: int) -> list[Mark]:
         reason = Note(path, line, "An internal error cost part of the analysis.")
         return [Mark(Status.UNKNOWN, (reason,))] if analysis.errors else []
 
-    # The findings about tests concern a whole handler, and not one of its events.
-    accounts = [each for each in analysis.findings if each.code not in ABOUT_TESTS]
-    tests = {} if analysis.errors else tested.by_handler(integration)
-    handlers = [
-        replace(
-            _handler(integration, entry, accounts, crashes(entry.path, entry.site.line)),
-            tests=tests.get(entry, {}),
-        )
-        for entry in sorted(integration.webhooks, key=lambda each: each.site)
-        if in_scope({entry.path}.union(*(f.run.files for f in integration.flows_of[entry])))
-    ]
-    calls = [
-        replace(call, mark=marks.worst([call.mark, *crashes(call.path, call.line)]))
-        for call, files in money_calls.find(integration, analysis.findings)
-        if in_scope({call.path, *files})
-    ]
+    handlers: list[Handler] = []
+    calls: list[MoneyCall] = []
+    for own, integration in examination.services:
+        borrowed = integration.project.borrowed
+        # The findings about tests concern a whole handler, and not one of its events.
+        accounts = [each for each in own.findings if each.code not in ABOUT_TESTS]
+        tests = {} if analysis.errors else tested.by_handler(integration)
+        found = [
+            replace(
+                _handler(integration, entry, accounts, crashes(entry.path, entry.site.line)),
+                tests=tests.get(entry, {}),
+            )
+            for entry in sorted(integration.webhooks, key=lambda each: each.site)
+            if entry.path not in borrowed
+            and in_scope({entry.path}.union(*(f.run.files for f in integration.flows_of[entry])))
+        ]
+        made = [
+            replace(call, mark=marks.worst([call.mark, *crashes(call.path, call.line)]))
+            for call, files in money_calls.find(integration, own.findings)
+            if call.path not in borrowed and in_scope({call.path, *files})
+        ]
+        # Code that services share is judged with each of them.
+        handlers += [each for each in found if each not in handlers]
+        calls += [each for each in made if each not in calls]
     return Overview(
         handlers=tuple(handlers),
         money_calls=tuple(calls),
