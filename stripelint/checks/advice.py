@@ -11,116 +11,37 @@ from stripelint.delivery.integration import Integration
 from stripelint.graph.steps import Effect, Step, StripeCall
 from stripelint.graph.values import Site
 from stripelint.libraries.stores import tables
+from stripelint.libraries.stores.description import Advice
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.web import frameworks
 from stripelint.libraries.web.frameworks import django
-
-_CLAIM = {
-    "django": (
-        "In the same `transaction.atomic()` block as the work, first call `get_or_create()` on a "
-        "model whose `unique=True` column holds {key}, and return if nothing was created."
-    ),
-    "tortoise": (
-        "In the same `async with in_transaction()` block as the work, first call `get_or_create()` "
-        "on a model whose `unique=True` column holds {key}, and return if nothing was created."
-    ),
-    "sqlalchemy": (
-        "In the same transaction as the work, first add a row whose unique column holds {key} and "
-        "flush; if that flush raises `IntegrityError`, roll back and return. Commit once, after "
-        "the work."
-    ),
-    "sql": (
-        "In the same transaction as the work, first insert {key} into a unique column with "
-        "`ON CONFLICT DO NOTHING` (in MySQL, `INSERT IGNORE`), and return if no row was inserted "
-        "(`rowcount`, or `RETURNING`). With autocommit off, commit once, after the work."
-    ),
-    "supabase": (
-        "Move the work into a Postgres function, called with `rpc()`, that first inserts {key} "
-        "into a unique column and does nothing if it is already there."
-    ),
-    "mongodb": (
-        "Make the write conditional: filter on {key} not being in the document's list of applied "
-        "ids (`$ne`), and `$push` it in the same update, with no `upsert`. For a new document, "
-        "use {key} as `_id`, and return on `DuplicateKeyError`."
-    ),
-    "dynamodb": (
-        'Write an item keyed by {key} with `ConditionExpression="attribute_not_exists(pk)"`, in '
-        "one `transact_write_items` call with the work."
-    ),
-    "firestore": (
-        "Do the work in a Firestore transaction that first reads a document named after {key}, "
-        "returns if it exists, and otherwise creates it."
-    ),
-    "redis": (
-        "Record {key} in the same atomic step as the work, and do nothing if it is already there: "
-        "in a Lua script for data in Redis, or else in a unique column of your database. Keep it "
-        "for 30 days, as long as an event can be sent again."
-    ),
-    "file": (
-        "Keep this data in a database, such as SQLite, and insert {key} into a unique column in "
-        "the same transaction as the work. A file cannot be checked and changed atomically."
-    ),
-}
-_NOT_ON_SQLITE = (
-    "SQLite ignores the lock: there, put the test into the update's filter, and do the work only "
-    "if a row changed."
-)
-# A store that is absent has no plain way to commit a changed state with the rest of the work.
-_LOCK = {
-    "django": (
-        "Read the row with `select_for_update()` before the test, in the same "
-        f"`transaction.atomic()` block as the work. {_NOT_ON_SQLITE}"
-    ),
-    "sqlalchemy": (
-        "Read the row with `with_for_update()` and `populate_existing` before the test, and "
-        f"commit once, after the work. {_NOT_ON_SQLITE}"
-    ),
-    "sql": (
-        "Put the test into the `UPDATE`'s `WHERE` clause, and do the work, in the same "
-        "transaction, only if `rowcount` is 1."
-    ),
-    "firestore": "Read the document and do the work in one Firestore transaction.",
-}
-_TRANSACTION = {
-    "django": "Wrap both in one `transaction.atomic()` block.",
-    "sqlalchemy": (
-        "Replace the first `commit()` with `flush()`, and commit once, at the end of every path "
-        "that succeeds."
-    ),
-    "sql": "Run both in one transaction, with autocommit off, and commit once, after the work.",
-    "firestore": "Do both in one Firestore transaction.",
-}
 
 NOT_A_DICT = "From SDK 15 on its result is not a dict: call `.to_dict()` on it, if you need one."
 ONCE_PER_SESSION = "Guard the fulfilment by the session's id, so that it happens once."
 
 
-def _dialect(flow: Flow, step: Step | None) -> str:
-    """The store of the step or, for mail and the like, any store that the handler uses."""
+def _wording(flow: Flow, step: Step | None) -> Advice:
+    """For the store of the step or, for mail and the like, any store that the handler uses."""
     effects = [step] if isinstance(step, Effect) else []
-    used = (each.store for each in (*effects, *flow.of(Effect)))
-    durable = (
-        tables.STORES[name] for name in used if name in tables.STORES and name != tables.MEMORY.name
-    )
-    default = "django" if flow.entry.runs_on(django.FRAMEWORK) else "sql"
-    return next((store.advice for store in durable), default)
+    used = (tables.STORES.get(each.store) for each in (*effects, *flow.of(Effect)))
+    default = tables.DJANGO if flow.entry.runs_on(django.FRAMEWORK) else tables.SQL
+    return next(store.advice for store in (*used, default) if store and store.advice)
 
 
 def claim(flow: Flow, step: Step, key: str = "the event's id") -> str:
-    return _CLAIM[_dialect(flow, step)].format(key=key)
+    return _wording(flow, step).claim.format(key=key)
 
 
 def lock(flow: Flow, step: Step) -> str:
-    return _LOCK.get(_dialect(flow, step)) or claim(flow, step)
+    return _wording(flow, step).lock or claim(flow, step)
 
 
 def one_transaction(flow: Flow, step: Step) -> str | None:
-    return _TRANSACTION.get(_dialect(flow, step))
+    return _wording(flow, step).transaction or None
 
 
 def moves_commit(flow: Flow, step: Step) -> bool:
-    """Whether `one_transaction` edits the commit, as opposed to wrapping the calls."""
-    return _dialect(flow, step) in ("sqlalchemy", "sql")
+    return _wording(flow, step).moves_commit
 
 
 def raw_body(flow: Flow) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from stripelint.graph.steps import Effect, Resource
-from stripelint.graph.values import Record, Seq, Site, Value
+from stripelint.graph.steps import Cause, Effect, Resource, Unresolved
+from stripelint.graph.values import Record, Result, Seq, Site, Term, Value
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
@@ -26,6 +26,13 @@ def perform(m: Machine, state: State, effect: Effect) -> Effect:
     return m.emit(state, effect)
 
 
+def unread(m: Machine, state: State, name: str, given: tuple[Value, ...], site: Site) -> Result:
+    """A store is sent something that could not be read."""
+    step = Unresolved(site=site, cause=Cause.STATEMENT, name=name, args=given)
+    m.may_fail(state, step, "fault", exceptions.STORE_FAULT)
+    return Result(m.emit(state, step))
+
+
 def external(
     m: Machine,
     state: State,
@@ -38,6 +45,8 @@ def external(
 ) -> Effect:
     values: dict[str, Value] = {"arguments": Seq(given)}
     for each in given:
+        while isinstance(each, Term) and each.op == "json":
+            each = each.args[0]
         if isinstance(each, Record):
             values |= {str(key): value for key, value in each.fields}
     effect = Effect(

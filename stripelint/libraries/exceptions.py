@@ -1,6 +1,7 @@
 """The exception classes of libraries, by their last name, since import paths vary by version."""
 
 from stripelint.graph.values import ANY_EXCEPTION
+from stripelint.libraries.stores import tables
 
 _PARENTS = {
     "JSONDecodeError": "ValueError",
@@ -23,29 +24,10 @@ _PARENTS = {
     ),
 }
 
-
-_STORE_ERRORS = (
-    *("DatabaseError", "DBAPIError", "SQLAlchemyError", "Error", "PostgresError", "MySQLError"),
-    *("PyMongoError", "ClientError", "APIError", "GoogleAPICallError", "GoogleAPIError"),
-    *("RedisError", "PeeweeException", "PrismaError", "FirebaseError", "PostgrestAPIError"),
-)
-
-STORE_FAULT = (
-    "OperationalError",
-    "InterfaceError",
-    "OSError",
-    "IOError",
-    *_STORE_ERRORS,
-    *ANY_EXCEPTION,
-)
+STORE_FAULT = (*sorted(tables.OUTAGES), "OSError", "IOError", *ANY_EXCEPTION)
 """Every clause that catches a store's outage."""
 
-DUPLICATE_KEY = (
-    *("IntegrityError", "UniqueViolation", "UniqueViolationError", "DuplicateKeyError"),
-    *("NotUniqueError", "AlreadyExists", "Conflict", "ConditionalCheckFailedException"),
-    *_STORE_ERRORS,
-    *ANY_EXCEPTION,
-)
+DUPLICATE_KEY = (*sorted(tables.DUPLICATES), *ANY_EXCEPTION)
 
 NETWORK_FAULT = (
     *("ConnectionError", "Timeout", "TimeoutError", "TimeoutException", "RequestException"),

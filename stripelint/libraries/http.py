@@ -17,15 +17,16 @@ from stripelint.libraries.stripe import stripe_api, stripe_calls
 STORE = "http"
 _MESSAGE_URL = re.compile(
     r"api\.(sendgrid|resend|postmarkapp|brevo|sendinblue|mailjet|twilio)\.com|mailgun\.net"
-    r"|hooks\.slack\.com|discord(app)?\.com/api/webhooks|/sendMessage"
+    r"|hooks\.slack\.com|discord(app)?\.com/api/webhooks|/sendMessage|/chat\.postMessage"
+    r"|/(messages?|sms|e?mails?|notifications|push)(/(push|send|multicast|broadcast)|:send|\.json)?$"
 )
 
-_CLIENTS = ("requests", "httpx", "aiohttp", "urllib3")
+_CLIENTS = ("requests.", "httpx.", "aiohttp.", "urllib3.", "urllib.request.", "http.client.")
 VERBS = frozenset(("get", "post", "put", "patch", "delete"))
 
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
-    if callee.package not in _CLIENTS and callee.name != "urllib.request.urlopen":
+    if not callee.name.startswith(_CLIENTS):
         return None
     verb, arguments = callee.last, arguments.frozen(state)
     if verb == "request":
@@ -33,14 +34,16 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             (text_of(arguments.get(0, "method")) or "post").lower(),
             arguments.after(1),
         )
-    elif verb == "urlopen" and isinstance(request := arguments.get(0), Ref):
-        arguments = Arguments(list(request.args), dict(request.keywords))
+    elif verb in ("urlopen", "open"):
+        if isinstance(request := arguments.get(0), Ref) and request.last == "Request":
+            arguments = Arguments(list(request.args), dict(request.keywords) | arguments.keywords)
         has_body = logic.truth(arguments.get(1, "data") or NONE) is not False
         verb = (text_of(arguments.get(None, "method")) or ("post" if has_body else "get")).lower()
     target = arguments.get(0, "url")
     if verb not in VERBS or target is None or not callee.name.endswith(callee.last):
         return None
-    url = outline(callee.argument(None, "base_url")) + outline(target)
+    host = callee.argument(0 if callee.package == "http" else None, "base_url", "host")
+    url = outline(host) + outline(target)
     if "api.stripe.com" in url and (method := stripe_api.http_method(verb, url.partition("?")[0])):
         return stripe_calls.over_http(m, state, method, arguments, site)
     m.run.leaves_path_to_caller |= "api.stripe.com" in url
@@ -49,7 +52,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         where = (Filter("id", "==", target),)
         read = Effect(site=site, kind=Kind.READ, store=STORE, resource=Resource(name), where=where)
         return Result(effects.perform(m, state, read))
-    kind = Kind.MAIL if _MESSAGE_URL.search(url) else Kind.HTTP
+    kind = Kind.MAIL if verb == "post" and _MESSAGE_URL.search(url) else Kind.HTTP
     return Result(effects.external(m, state, kind, name, arguments.all(), site), (CHANGED,))
 
 

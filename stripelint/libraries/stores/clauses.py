@@ -23,11 +23,11 @@ from stripelint.graph.values import (
     options,
     text_of,
 )
-from stripelint.graph.vocabulary import Arg, Shape
 from stripelint.interpreter import containers, operators
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import tables
+from stripelint.libraries.stores.description import Arg, Shape
 
 ANY_COLUMN = "*"
 """Stands for columns whose names are not known."""

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from stripelint.graph.steps import Resource
 from stripelint.graph.values import Class, Ref, Value, text_of
-from stripelint.graph.vocabulary import Store
 from stripelint.interpreter import classes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import tables
-
-_FIELD_ENDINGS = ("Field", "Column", "column", "ForeignKey", "relationship", "Relationship")
+from stripelint.libraries.stores.description import Store
 
 
 def store_of(m: Machine, cls: Class) -> Store | None:
@@ -24,10 +22,9 @@ def _store_of(m: Machine, cls: Class) -> Store | None:
     for base in classes.library_bases(m, cls):
         if base.last == "SQLModel" and not any("table" in c.definition.keywords for c in ancestry):
             continue
-        if base.last.endswith(("Model", "Base", "base", "User", "Document")):
-            for store in tables.STORES.values():
-                if store.bases and base.name.startswith(store.bases):
-                    return store
+        for store in tables.STORES.values():
+            if base.name.startswith(store.bases) and base.last.endswith(store.models):
+                return store
     # The base class may come from a library that wraps the ORM.
     words = {word for unit in cls.definition.body for word in unit.words}
     if cls.definition.bases and words & {"Column", "mapped_column"}:
@@ -44,7 +41,7 @@ def resource_of(m: Machine, cls: Class) -> Resource:
 
 def is_field(value: Value) -> bool:
     return (
-        isinstance(value, Ref) and value.name.endswith("()") and value.last.endswith(_FIELD_ENDINGS)
+        isinstance(value, Ref) and value.name.endswith("()") and value.last.endswith(tables.FIELDS)
     )
 
 

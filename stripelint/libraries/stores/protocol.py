@@ -14,6 +14,7 @@ from stripelint.graph.values import (
     Ref,
     Result,
     Site,
+    Term,
     Unknown,
     Value,
     text_of,
@@ -23,7 +24,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries.stores import models, queries, rows, tables
+from stripelint.libraries.stores import models, queries, raw_sql, rows, tables
 
 _COLUMNS = "$columns"
 
@@ -140,6 +141,7 @@ def register(hooks: Hooks) -> None:
     hooks.set_attribute.add(_set_attribute)
     hooks.set_item.add(_set_item, Result)
     hooks.method.add(_method, Result, Query, Column)
+    hooks.method.add(raw_sql.bind, Const, Term)
     hooks.inherited.add(_inherited)
     hooks.around.add(_in_transaction)
     hooks.manage.add(queries.inside, Ref)

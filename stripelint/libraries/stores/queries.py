@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Effect, Query, Resource
+from stripelint.graph.steps import Effect, Query, Resource, Unresolved
 from stripelint.graph.values import (
     CHANGED,
+    COUNT,
     ROWS,
     Class,
     Column,
@@ -24,14 +25,15 @@ from stripelint.graph.values import (
     term,
     text_of,
 )
-from stripelint.graph.vocabulary import Arg, Gives, Kind, Op, Store
-from stripelint.interpreter import branches, classes
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter import branches, calls, classes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects, unresolved
-from stripelint.libraries.stores import clauses, models, rows, tables
+from stripelint.libraries import effects
+from stripelint.libraries.stores import clauses, models, tables
+from stripelint.libraries.stores.description import Arg, Gives, Op, Store
 
 _COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "==", "is_null": "=="}
 _COLUMN_TESTS |= {"isnot": "!=", "is_not": "!=", "is_distinct_from": "!="}
@@ -71,11 +73,19 @@ def call_method(
 ) -> Answer | None:
     store = tables.STORES[query.store]
     op = store.ops.get(name)
-    if op is None:
-        # A custom manager's method, or one that leaves the statement as it is.
-        is_custom = query.resource.model is not None and store.managers
-        return (is_custom and unresolved.by_name(m, state, query, name, arguments, site)) or query
+    if op is None and query.resource.model:
+        # The project's own manager may define it. If not, what is chained to it still counts.
+        outcomes = calls.outcomes_of(
+            state, m.hooks.unknown(m, state, query, name, arguments, site) or query
+        )
+        return [(after, query if _is_unresolved(value) else value) for after, value in outcomes]
     arguments = arguments.frozen(state)
+    if op is None or op.is_opaque:
+        label = text_of(arguments.get(0)) if op and op.names else None
+        label = label or f"{query.resource.label or store.name}.{name}"
+        given = (*arguments.all(), *(each.value for each in query.where))
+        unread = effects.unread(m, state, label, given, site)
+        return unread if op else query
     for keyword, variant in op.variants.items():
         if keyword in arguments.keywords and arguments.keywords[keyword] != Const(False):
             op = variant
@@ -91,6 +101,10 @@ def call_method(
     for each in absent:
         m.throw(each, Ref(op.missing))
     return [(each, result) for each in found]
+
+
+def _is_unresolved(value: Value) -> bool:
+    return isinstance(value, Result) and isinstance(value.step, Unresolved)
 
 
 def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments) -> Query:
@@ -170,7 +184,19 @@ def run(
         query.kind is Kind.INSERT and gives is Gives.ROW and query.store != tables.SQL.name
     ):
         return Result(effect, (CHANGED,))
-    return rows.take(Result(effect, (ROWS,)), gives)
+    return take(Result(effect, (ROWS,)), gives)
+
+
+def take(result: Result, gives: Gives) -> Result:
+    """Apply an accessor, such as `first` or `fetchall`, to what a statement returned."""
+    step = result.step
+    if result.path not in ((), (ROWS,)) or not isinstance(step, Effect):
+        return result
+    if gives is Gives.COUNT or step.selected == ("count",):
+        return Result(step, (COUNT,))
+    if gives is Gives.VALUE and step.selected and step.selected[0] not in ("*", "1", "id"):
+        return Result(step, step.selected[:1])
+    return Result(step, (ROWS,) if gives is Gives.ROWS else ())
 
 
 def read_now(m: Machine, state: State, query: Query, site: Site) -> Value:

@@ -9,7 +9,10 @@ from stripelint.graph.values import (
     UNKNOWN,
     Column,
     Const,
+    Record,
+    Ref,
     Seq,
+    Site,
     Summed,
     Term,
     Value,
@@ -20,6 +23,7 @@ from stripelint.graph.values import (
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import sql, tables
 
@@ -34,15 +38,60 @@ _KINDS = {
 }
 _CONFLICTS = {"error": Conflict.ERROR, "ignore": Conflict.IGNORE, "update": Conflict.UPDATE}
 _HOLE = "__hole__"
+_BOUND = "bound"
 
 
 def text(value: Value | None) -> str | None:
     """The SQL that a value holds, with a marker for each piece that is not known."""
-    if isinstance(value, Term) and value.op == "text":
-        found = "".join(_HOLE if (part := text_of(each)) is None else part for each in value.args)
-    else:
-        found = text_of(value) or ""
+    found = "".join(
+        map(_piece, value.args if isinstance(value, Term) and value.op == "text" else (value,))
+    )
     return found if sql.looks_like_sql(found) else None
+
+
+def _piece(value: Value | None) -> str:
+    if isinstance(value, Ref) and value.last == "Identifier" and value.args:
+        value = value.args[-1]
+    return _HOLE if (found := text_of(value)) is None else found
+
+
+def bind(
+    m: Machine, state: State, statement: Value, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    """`text(...).bindparams(...)`, and the other methods that leave a statement as it is."""
+    source = (
+        statement.args[0] if isinstance(statement, Term) and statement.op == _BOUND else statement
+    )
+    if name not in ("bindparams", "params", "columns", "execution_options") or not text(source):
+        return None
+    given = arguments.frozen(state).record()
+    return term(_BOUND, statement, given) if given.fields and name.endswith("params") else statement
+
+
+def unwrapped(
+    m: Machine, state: State, statement: Value, rest: Arguments
+) -> tuple[Value, Arguments]:
+    """A statement as it was written, and its parameters."""
+    if isinstance(statement, Term) and statement.op == _BOUND:
+        parts = (containers.entries(state, each) for each in (statement.args[1], *rest.positional))
+        fields = tuple(field for part in parts for field in part.fields)
+        return unwrapped(m, state, statement.args[0], Arguments([Record(fields)]))
+    if text(statement) or not isinstance(statement, Term | Ref) or not m.frame.func:
+        return statement, rest
+    # What a wrapper computes from the statement that it was given differs only in its dialect.
+    given = [state.variables.get(each.name) for each in m.frame.func.function.params]
+    given += statement.args if isinstance(statement, Ref) else ()
+    written = {each for each in given if each and text(each)}
+    return (written.pop() if len(written) == 1 else statement), rest
+
+
+def is_opaque(source: str, arguments: Arguments) -> bool:
+    """Whether some of a text could not be read, or hands its parameters to a stored function."""
+    return any(
+        (each.verb == "other" and each.partial)
+        or (each.verb == "select" and not each.table and bool(arguments.all()))
+        for each in sql.statements(source)
+    )
 
 
 def queries(state: State, statement: Value, source: str, arguments: Arguments) -> Iterator[Query]:

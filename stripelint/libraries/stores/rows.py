@@ -25,15 +25,15 @@ from stripelint.graph.values import (
     derived,
     text_of,
 )
-from stripelint.graph.vocabulary import Conflict, Gives, Kind
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter import attributes, calls, classes, containers, scopes, strings
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, known
-from stripelint.libraries.stores import clauses, models, queries
-from stripelint.libraries.stores import tables as facts
+from stripelint.libraries.stores import clauses, models, queries, tables
+from stripelint.libraries.stores.description import Gives
 
 _SAVED_AS = "$saved"
 _NOWHERE = Site("", 0, 0, "")
@@ -53,22 +53,10 @@ def locate(value: Result | Unknown) -> tuple[Resource, str]:
     path = [part for part in value.path if not part.startswith("$") and part != "0"]
     step = value.step if isinstance(value, Result) else None
     if isinstance(step, Effect) and (
-        len(path) < 2 or step.store in (facts.FILE.name, facts.MEMORY.name, "http")
+        len(path) < 2 or step.store in (tables.FILE.name, tables.MEMORY.name, "http")
     ):
         return step.resource, path[-1] if path else ""
     return Resource(path[-2] if len(path) > 1 else ""), path[-1] if path else ""
-
-
-def take(result: Result, gives: Gives) -> Result:
-    """Apply an accessor, such as `first` or `fetchall`, to what a statement returned."""
-    step = result.step
-    if result.path not in ((), (ROWS,)) or not isinstance(step, Effect):
-        return result
-    if gives is Gives.COUNT or step.selected == ("count",):
-        return Result(step, (COUNT,))
-    if gives is Gives.VALUE and step.selected and step.selected[0] not in ("*", "1", "id"):
-        return Result(step, step.selected[:1])
-    return Result(step, (ROWS,) if gives is Gives.ROWS else ())
 
 
 def index(row: Result, key: Value) -> Value | None:
@@ -78,7 +66,7 @@ def index(row: Result, key: Value) -> Value | None:
         return row
     if not (isinstance(key, Const) and isinstance(key.value, int)):
         return None
-    if row.path == (ROWS,) or (not row.path and row.step.store == facts.FIRESTORE.name):
+    if row.path == (ROWS,) or (not row.path and row.step.store == tables.FIRESTORE.name):
         return Result(row.step)
     selected = row.step.selected
     if row.path in ((), (ELEMENT,)) and 0 <= key.value < len(selected):
@@ -97,10 +85,10 @@ def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item:
         return row
     if row.path in ((), (ROWS,), (ELEMENT,)):
         if name in ("Item", "Items", "Count") or (name in ("exists", "rowcount") and not as_item):
-            return take(row, facts.RESULT_ACCESSORS[name])
+            return queries.take(row, tables.RESULT_ACCESSORS[name])
         if row.path == (ROWS,) and name in ("data", "count"):
-            return row if name == "data" else take(row, Gives.COUNT)
-        if name == "reference" and step.store == facts.FIRESTORE.name:
+            return row if name == "data" else queries.take(row, Gives.COUNT)
+        if name == "reference" and step.store == tables.FIRESTORE.name:
             return Query(step.store, step.resource, where=step.where)
         if (
             step.resource.model
@@ -129,9 +117,9 @@ def call_method(
         if m.run.is_scratch and (label := text_of(key)):
             return Setting(label, arguments.get(1) or NONE, site)
         return containers.item(m, state, row, key, site)
-    if is_whole and name in facts.RESULT_ACCESSORS:
-        return take(row, facts.RESULT_ACCESSORS[name])
-    if name in facts.SAME_ROWS or name == "json":
+    if is_whole and name in tables.RESULT_ACCESSORS:
+        return queries.take(row, tables.RESULT_ACCESSORS[name])
+    if name in tables.SAME_ROWS or name == "json":
         return row
     if (result := write_method(m, state, row, name, arguments, site)) is not None:
         return result
@@ -160,15 +148,15 @@ def _on_relation(
     first = arguments.get(0)
     if name == "append" and isinstance(first, Object) and is_new(m, state, first):
         return insert(m, state, first, site, Conflict.ERROR)
-    if step.store not in (facts.DJANGO.name, ""):
+    if step.store not in (tables.DJANGO.name, ""):
         return None
     if name in ("add", "remove", "set") and first:
         assign(m, state, replace(row, path=row.path[:-1]), row.path[-1], first, site)
         return NONE
-    if name not in facts.DJANGO.ops and name != "all":
+    if name not in tables.DJANGO.ops:
         return None
     owner = Filter(step.resource.key, "==", Result(step, ("id",)))
-    query = Query(facts.DJANGO.name, _related(m, step.resource, row.path[-1]), where=(owner,))
+    query = Query(tables.DJANGO.name, _related(m, step.resource, row.path[-1]), where=(owner,))
     query = replace(query, values=((owner.column, owner.value),) if "create" in name else ())
     return queries.call_method(m, state, query, name, arguments, site)
 
@@ -206,7 +194,7 @@ def is_row(m: Machine, state: State, value: Value) -> bool:
 
 def writes_through_items(row: Result) -> bool:
     """Whether `row[key] = value` changes the store, and not just a copy."""
-    return isinstance(row.step, Effect) and row.step.store in (facts.FILE.name, facts.MEMORY.name)
+    return isinstance(row.step, Effect) and row.step.store in (tables.FILE.name, tables.MEMORY.name)
 
 
 def assign(m: Machine, state: State, subject: Value, name: str, value: Value, site: Site) -> None:
@@ -260,7 +248,8 @@ def write_method(
 ) -> Answer | None:
     """`save` and `delete` on a row or a model instance."""
     if isinstance(subject, Object) and is_new(m, state, subject):
-        if name not in facts.SAVES:
+        store = subject.cls and models.store_of(m, subject.cls)
+        if not (store and name in store.saves):
             return None
         # Saving an instance that was given its primary key overwrites the row.
         overwrites = name in ("save", "asave") and any(state.load(subject, k) for k in ("id", "pk"))
@@ -288,7 +277,7 @@ def write_method(
         )
         effects.perform(m, state, flush)
         return subject
-    store = facts.STORES.get(step.store)
+    store = tables.STORES.get(step.store)
     if (
         store
         and step.resource.model

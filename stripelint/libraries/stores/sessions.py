@@ -6,6 +6,8 @@ Their types are seldom written down, so a call is recognised by its method and i
 
 from __future__ import annotations
 
+import re
+
 from msgspec.structs import replace
 
 from stripelint.graph.steps import Effect, Query, Resource, path_of, spelling
@@ -24,17 +26,19 @@ from stripelint.graph.values import (
     sources_of,
     text_of,
 )
-from stripelint.graph.vocabulary import Conflict, Kind, Store
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
-from stripelint.libraries.stores import models, queries, raw_sql, rows
-from stripelint.libraries.stores import tables as facts
+from stripelint.libraries.stores import models, queries, raw_sql, rows, tables
+from stripelint.libraries.stores.description import Store
 
 _STATEMENT_PACKAGES = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
+_STATEMENT_SENDERS = re.compile(r"exec\w*|fetch(row|val|_one|_all|_val)?|callproc|copy_\w+")
+_SESSION_WRITES = re.compile(r"add(_all)?|merge|bulk_\w+")
 _LAST_RESULT = "$result"
 _ENDINGS = {"commit": Kind.COMMIT, "flush": Kind.FLUSH, "rollback": Kind.ROLLBACK}
 
@@ -60,34 +64,47 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             callee.base.last == "SQLAlchemy" and ".session." not in callee.name
         )
         if name == "Table" and (table := text_of(first)):
-            return queries.start(facts.SQLALCHEMY_CORE, table)
+            return queries.start(tables.SQLALCHEMY_CORE, table)
         if is_free and name in ("select", "insert", "update", "delete", "exists"):
             return queries.call_method(
-                m, state, queries.start(facts.SQLALCHEMY_CORE), name, arguments, site
+                m, state, queries.start(tables.SQLALCHEMY_CORE), name, arguments, site
             )
     if "." not in callee.name or callee.package == "builtins":
         return None
-    return call_method(m, state, callee.receiver, name, arguments, site)
+    if name in ("execute_values", "execute_batch") and first:
+        return _execute(m, state, first, "execute", arguments.after(1), site)
+    answer = call_method(m, state, callee.receiver, name, arguments, site)
+    is_driver = callee.package in tables.DRIVERS or callee.name.startswith("?.cursor()")
+    if answer is None and first and is_driver and _sends(callee):
+        return effects.unread(m, state, name, arguments.frozen(state).all(), site)
+    return answer
+
+
+def _sends(method: Ref) -> bool:
+    """Whether a method of a connection or a session sends what it is given to the store."""
+    if method.package in _STATEMENT_PACKAGES and _SESSION_WRITES.fullmatch(method.last):
+        return True
+    return _STATEMENT_SENDERS.fullmatch(method.last) is not None
 
 
 def call_method(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
-    if name in facts.RUNS_STATEMENT and (
+    if name in tables.RUNS_STATEMENT and (
         result := _execute(m, state, receiver, name, arguments, site)
     ):
         return result
-    if name in facts.RESULT_ACCESSORS and isinstance(
+    if name in tables.RESULT_ACCESSORS and isinstance(
         last := state.load(receiver, _LAST_RESULT), Result
     ):
-        return rows.take(last, facts.RESULT_ACCESSORS[name])
+        return queries.take(last, tables.RESULT_ACCESSORS[name])
     if name in _ENDINGS and not arguments.positional:
         effect = Effect(site=site, kind=_ENDINGS[name])
         (m.emit(state, effect) if name == "rollback" else effects.perform(m, state, effect))
         return NONE
     if name == "transact_write_items" and (items := arguments.get(None, "TransactItems")):
         return _transact(m, state, items, site)
-    if name in facts.TRANSACTIONS and not isinstance(receiver, Ref):
+    if name in tables.TRANSACTIONS and not isinstance(receiver, Ref):
         return Ref(f"?.{name}()")
     if name == "cursor" and not isinstance(receiver, Ref):
         return Ref("?.cursor()", site=site)
@@ -101,20 +118,25 @@ def _execute(
 ) -> Value | None:
     arguments = arguments.frozen(state)
     statement = arguments.get(0, "query", "statement", "sql")
-    rest = arguments.after(1, "query", "statement", "sql")
     result: Value | None = None
-    autocommit = isinstance(receiver, Ref) and receiver.package in facts.AUTOCOMMIT_DRIVERS
-    for option in options(statement or NONE):
+    autocommit = isinstance(receiver, Ref) and receiver.package in tables.AUTOCOMMIT_DRIVERS
+    for given in options(statement or NONE):
+        option, rest = raw_sql.unwrapped(
+            m, state, given, arguments.after(1, "query", "statement", "sql")
+        )
+        source = raw_sql.text(option)
         if isinstance(option, Query):
             found = [_with_parameters(state, option, rest)]
-        elif source := raw_sql.text(option):
+        elif source and raw_sql.is_opaque(source, rest):
+            found, result = [], effects.unread(m, state, name, arguments.all(), site)
+        elif source:
             found = list(raw_sql.queries(state, option, source, rest))
             result = result or NONE
         else:
             continue
         for query in found:
             result = queries.run(
-                m, state, query, facts.RUNS_STATEMENT[name], site, autocommit=autocommit
+                m, state, query, tables.RUNS_STATEMENT[name], site, autocommit=autocommit
             )
     if isinstance(result, Result):
         state.store(receiver, _LAST_RESULT, result)
@@ -125,7 +147,7 @@ def _execute(
 def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:
     """DynamoDB's transaction, which is one call with a list of writes."""
     outcomes: Outcomes = [(state, NONE)]
-    table = queries.start(facts.DYNAMODB)
+    table = queries.start(tables.DYNAMODB)
     with m.within(m.context._replace(atomic=True)):
         for item in containers.elements(m, state, items, None).items:
             for verb, write in containers.entries(state, item).fields:
@@ -159,8 +181,8 @@ def _on_unit_of_work(
         return None
     if (
         isinstance(first, Query)
-        and first.store == facts.FIRESTORE.name
-        and name in facts.FIRESTORE.ops
+        and first.store == tables.FIRESTORE.name
+        and name in tables.FIRESTORE.ops
     ):
         with m.within(m.context._replace(atomic=True)):
             return queries.call_method(m, state, first, name, arguments.after(1), site)
@@ -168,10 +190,10 @@ def _on_unit_of_work(
     if name == "query" and (is_model or any(isinstance(a, Column) for a in sources_of([first]))):
         resource = queries.resource_named(m, first) or Resource("")
         selected = (first.name,) if isinstance(first, Column) else ()
-        return Query(facts.SQLALCHEMY.name, resource, selected=selected)
+        return Query(tables.SQLALCHEMY.name, resource, selected=selected)
     if name in ("get", "get_one", "get_or_404") and isinstance(first, Class) and is_model:
         locks = "with_for_update" in arguments.keywords
-        query = Query(facts.SQLALCHEMY.name, models.resource_of(m, first), locks=locks)
+        query = Query(tables.SQLALCHEMY.name, models.resource_of(m, first), locks=locks)
         return queries.call_method(
             m, state, query, name.replace("get_one", "get_or_404"), arguments.after(1), site
         )
@@ -197,9 +219,9 @@ def _on_client(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
     path = path_of(receiver)
-    if len(path) > 1 and path[-1] in facts.DJANGO.managers and path[-2][:1].isupper():
+    if len(path) > 1 and path[-1] in tables.DJANGO.managers and path[-2][:1].isupper():
         # A model that a library defines.
-        query = queries.start(facts.DJANGO, path[-2])
+        query = queries.start(tables.DJANGO, path[-2])
         return queries.call_method(m, state, query, name, arguments, site)
     store = _store_of(receiver, name, arguments)
     if store is None:
@@ -209,13 +231,13 @@ def _on_client(
 
 
 def _store_of(receiver: Value, method: str, arguments: Arguments) -> Store | None:
-    for store in facts.STORES.values():
+    for store in tables.STORES.values():
         if method in store.ops and arguments.all():
             typed = isinstance(receiver, Ref) and f"{receiver.name}.".startswith(store.packages)
             if typed or method in store.openers:
                 return store
-    if method in facts.REDIS.ops and "redis" in spelling(receiver).lower():
-        return facts.REDIS
+    if method in tables.REDIS.ops and "redis" in spelling(receiver).lower():
+        return tables.REDIS
     return None
 
 

@@ -36,6 +36,8 @@ _SQL = re.compile(
       | with\s+(?:recursive\s+)?[^\s(]++\s*+(?:\([^()]*\)\s*)?as\b\s*+(?:\w++\s*+){0,2}\(
       | create\s+(?:\w+\s+)?(?:table|index)\s
       | (?:alter|drop|lock)\s+tables?\s
+      | set\s+(?:local\s+)?[\w.]+\s*(?:=|to\s) | set\s+(?:transaction|session)\s
+      | (?:release\s+|rollback\s+to\s+)?savepoint\s+\w+\s*;?\s*$
       | do\s+\$ | pragma\s+\w+\s*=
       | (?:begin|start\s+transaction|commit|rollback)
         (?:\s+(?:immediate|exclusive|deferred|transaction|work))*(?:\s*(?:;|$)|\s+isolation\s)

@@ -1,0 +1,154 @@
+"""The terms in which a file of `tables/` describes a store."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from stripelint.graph.vocabulary import Conflict, Kind
+
+
+class Shape(Enum):
+    """How an argument spells filters or values."""
+
+    KEYWORDS = auto()
+    """`status="paid"`, `created__lt=t`"""
+    EXPRESSIONS = auto()
+    """`Order.status == "paid"`"""
+    MAPPING = auto()
+    """`{"status": "paid"}`, with MongoDB's `$` operators"""
+    PAIR = auto()
+    """`"status", "paid"`"""
+    TRIPLE = auto()
+    """`"status", "==", "paid"`"""
+    SINGLE = auto()
+    """A bare value, for the column that the `Arg` names."""
+    AMOUNT = auto()
+    """A bare value, to add to the column that the `Arg` names."""
+    DYNAMO_UPDATE = auto()
+    DYNAMO_CONDITION = auto()
+
+
+@dataclass(frozen=True)
+class Arg:
+    shape: Shape
+    position: int | None = 0
+    keyword: str = ""
+    op: str = "=="
+    column: str = "id"
+
+
+class Gives(Enum):
+    """What a method returns when it runs the statement."""
+
+    ROW = auto()
+    ROWS = auto()
+    COUNT = auto()
+    VALUE = auto()
+    """The first selected column."""
+    CHANGED = auto()
+    """Something that tells whether the write did anything."""
+    ROW_AND_CREATED = auto()
+
+
+@dataclass(frozen=True)
+class Op:
+    """What one method adds to a statement. With `gives`, it also runs it."""
+
+    kind: Kind | None = None
+    gives: Gives | None = None
+    where: tuple[Arg, ...] = ()
+    values: tuple[Arg, ...] = ()
+    updates: tuple[Arg, ...] = ()
+    names: bool = False
+    """Whether its first argument names the resource."""
+    selects: bool = False
+    """Whether its arguments name the columns to read."""
+    locks: bool = False
+    conflict: Conflict | None = None
+    missing: str = ""
+    """The exception that it raises when there is no row."""
+    is_opaque: bool = False
+    """Whether it runs code in the store, which may do anything there."""
+    variants: Mapping[str, Op] = field(default_factory=dict)
+    """What it does instead when given one of these keywords."""
+
+
+@dataclass(frozen=True)
+class Advice:
+    """How a fix is worded for a store. Each must be safe to follow as it stands."""
+
+    claim: str
+    """How to let a delivery through once. `{key}` stands for what tells deliveries apart."""
+    lock: str = ""
+    """How to make a test of a row's state atomic; empty if there is no plain way."""
+    transaction: str = ""
+    """How to commit two writes together; empty if there is no plain way."""
+    moves_commit: bool = False
+    """Whether that edits the commit, as opposed to wrapping the calls."""
+
+
+@dataclass(frozen=True)
+class Store:
+    name: str
+    ops: Mapping[str, Op]
+    """A method that is not here leaves a gap. One that changes nothing of note is `SAME`."""
+    advice: Advice | None
+    autocommit: bool = True
+    bases: tuple[str, ...] = ()
+    """Prefixes of the qualified names of its models' base classes."""
+    managers: tuple[str, ...] = ()
+    """Attributes of a model class that start a query."""
+    openers: tuple[str, ...] = ()
+    """Methods, distinctive enough to need no type, that start a query on any receiver."""
+    packages: tuple[str, ...] = ()
+    """Prefixes of the qualified names of its clients, on which every method starts a query."""
+    key: str = ""
+    """The column that is unique by construction."""
+    models: tuple[str, ...] = ()
+    """Endings of the names of those base classes that make a model."""
+    fields: tuple[str, ...] = ()
+    """Endings of the names of the calls that declare a model's field."""
+    saves: tuple[str, ...] = ()
+    """Methods of a new model instance that write it."""
+    constraints: tuple[str, ...] = ()
+    """Calls that declare a key of several columns."""
+    increments: tuple[str, ...] = ()
+    """Calls that wrap an amount to add to a column."""
+    transactions: tuple[str, ...] = ()
+    """Context managers and decorators that run their block as one transaction."""
+    errors: tuple[str, ...] = ()
+    """Exception classes that catch both an outage and a duplicate key."""
+    outages: tuple[str, ...] = ()
+    duplicates: tuple[str, ...] = ()
+
+
+def each(names: str, op: Op) -> dict[str, Op]:
+    return dict.fromkeys(names.split(), op)
+
+
+def with_async(ops: dict[str, Op]) -> dict[str, Op]:
+    return ops | {f"a{name}": op for name, op in ops.items() if op.gives}
+
+
+KEYWORDS = (Arg(Shape.KEYWORDS),)
+EXPRESSIONS = (Arg(Shape.EXPRESSIONS),)
+FIRST = (Arg(Shape.MAPPING),)
+SECOND = (Arg(Shape.MAPPING, 1, "update"),)
+DEFAULTS = (Arg(Shape.MAPPING, None, "defaults"),)
+KEY = (Arg(Shape.SINGLE),)
+
+ROW, ROWS, COUNT = Op(gives=Gives.ROW), Op(gives=Gives.ROWS), Op(gives=Gives.COUNT)
+SAME = Op()
+DELETE = Op(Kind.DELETE, Gives.CHANGED)
+GET_OR_CREATE = Op(
+    Kind.INSERT, Gives.ROW_AND_CREATED, KEYWORDS, KEYWORDS + DEFAULTS, conflict=Conflict.FETCH
+)
+UPDATE_OR_CREATE = replace(GET_OR_CREATE, updates=DEFAULTS, conflict=Conflict.UPDATE)
+
+
+NOT_ON_SQLITE = (
+    "SQLite ignores the lock: there, put the test into the update's filter, and do the work only "
+    "if a row changed."
+)

@@ -1,0 +1,86 @@
+"""Django's ORM."""
+
+from dataclasses import replace
+
+from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.libraries.stores.description import (
+    COUNT,
+    DELETE,
+    FIRST,
+    GET_OR_CREATE,
+    KEYWORDS,
+    NOT_ON_SQLITE,
+    ROW,
+    ROWS,
+    SAME,
+    UPDATE_OR_CREATE,
+    Advice,
+    Arg,
+    Gives,
+    Op,
+    Shape,
+    Store,
+    each,
+    with_async,
+)
+
+_ADVICE = Advice(
+    claim=(
+        "In the same `transaction.atomic()` block as the work, first call `get_or_create()` on a "
+        "model whose `unique=True` column holds {key}, and return if nothing was created."
+    ),
+    lock=(
+        "Read the row with `select_for_update()` before the test, in the same "
+        f"`transaction.atomic()` block as the work. {NOT_ON_SQLITE}"
+    ),
+    transaction="Wrap both in one `transaction.atomic()` block.",
+)
+
+QUERYSET = {
+    **each(
+        "all none order_by reverse distinct values annotate alias only defer using "
+        "db_manager select_related prefetch_related extra union intersection difference "
+        "iterator aiterator dates datetimes get_queryset",
+        SAME,
+    ),
+    "filter": Op(where=KEYWORDS),
+    "exclude": Op(where=(Arg(Shape.KEYWORDS, op="!="),)),
+    "select_for_update": Op(locks=True),
+    "values_list": Op(selects=True),
+    "get": Op(gives=Gives.ROW, where=KEYWORDS, missing="DoesNotExist"),
+    **each("first last", ROW),
+    **each("latest earliest", replace(ROW, missing="DoesNotExist")),
+    **each("exists count", COUNT),
+    **each("aggregate in_bulk", ROWS),
+    **each("create create_user", Op(Kind.INSERT, Gives.ROW, values=KEYWORDS)),
+    "bulk_create": Op(
+        Kind.INSERT,
+        Gives.ROWS,
+        values=FIRST,
+        variants=each(
+            "ignore_conflicts update_conflicts",
+            Op(Kind.INSERT, Gives.ROWS, values=FIRST, conflict=Conflict.IGNORE),
+        ),
+    ),
+    "bulk_update": Op(Kind.FLUSH, Gives.CHANGED),
+    "get_or_create": GET_OR_CREATE,
+    "update_or_create": UPDATE_OR_CREATE,
+    "update": Op(Kind.SET, Gives.CHANGED, values=KEYWORDS),
+    "delete": DELETE,
+}
+
+DJANGO = Store(
+    "django",
+    with_async(QUERYSET),
+    bases=("django.db.models", "django.contrib.auth", "django.contrib.gis.db", "model_utils"),
+    managers=("objects", "_default_manager", "all_objects"),
+    advice=_ADVICE,
+    models=("Model", "Base", "User"),
+    fields=("Field", "ForeignKey"),
+    saves=("save", "asave"),
+    constraints=("UniqueConstraint",),
+    transactions=("atomic",),
+    errors=("DatabaseError", "Error"),
+    outages=("OperationalError", "InterfaceError"),
+    duplicates=("IntegrityError",),
+)

@@ -1,0 +1,69 @@
+"""DynamoDB, through boto3's resource or its client."""
+
+from dataclasses import replace
+
+from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.libraries.stores.description import (
+    DELETE,
+    ROWS,
+    Advice,
+    Arg,
+    Gives,
+    Op,
+    Shape,
+    Store,
+    each,
+)
+
+_ADVICE = Advice(
+    claim=(
+        'Write an item keyed by {key} with `ConditionExpression="attribute_not_exists(pk)"`, in '
+        "one `transact_write_items` call with the work."
+    ),
+)
+
+_ITEM = (Arg(Shape.MAPPING, None, "Item"),)
+_ITEM_KEY = (Arg(Shape.MAPPING, None, "Key"),)
+_CONDITION = (Arg(Shape.DYNAMO_CONDITION, None, "ConditionExpression"),)
+_DYNAMO_OPS = {
+    "get_item": Op(gives=Gives.ROW, where=_ITEM_KEY),
+    "put_item": Op(
+        Kind.INSERT,
+        Gives.CHANGED,
+        values=_ITEM,
+        updates=_ITEM,
+        conflict=Conflict.UPDATE,
+        variants={
+            "ConditionExpression": Op(
+                Kind.INSERT, Gives.CHANGED, values=_ITEM, conflict=Conflict.REFUSE
+            )
+        },
+    ),
+    "update_item": Op(
+        Kind.SET,
+        Gives.CHANGED,
+        _ITEM_KEY,
+        (Arg(Shape.DYNAMO_UPDATE, None, "UpdateExpression"),),
+        variants={
+            "ConditionExpression": Op(
+                Kind.SET,
+                Gives.CHANGED,
+                _ITEM_KEY + _CONDITION,
+                (Arg(Shape.DYNAMO_UPDATE, None, "UpdateExpression"),),
+                missing="ConditionalCheckFailedException",
+            )
+        },
+    ),
+    **each("batch_write_item execute_statement execute_transaction", Op(is_opaque=True)),
+    "delete_item": replace(DELETE, where=_ITEM_KEY),
+}
+
+DYNAMODB = Store(
+    "dynamodb",
+    _DYNAMO_OPS | each("query scan", ROWS),
+    openers=tuple(_DYNAMO_OPS),
+    packages=("boto3.resource().Table()",),
+    advice=_ADVICE,
+    errors=("ClientError",),
+    duplicates=("ConditionalCheckFailedException",),
+)

@@ -1,0 +1,57 @@
+"""MongoDB, through PyMongo or Motor."""
+
+from dataclasses import replace
+
+from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.libraries.stores.description import (
+    DELETE,
+    FIRST,
+    ROWS,
+    SAME,
+    SECOND,
+    Advice,
+    Arg,
+    Gives,
+    Op,
+    Shape,
+    Store,
+    each,
+)
+
+_ADVICE = Advice(
+    claim=(
+        "Make the write conditional: filter on {key} not being in the document's list of applied "
+        "ids (`$ne`), and `$push` it in the same update, with no `upsert`. For a new document, "
+        "use {key} as `_id`, and return on `DuplicateKeyError`."
+    ),
+)
+
+_FILTER = (Arg(Shape.MAPPING, 0, "filter"),)
+_MONGO_UPSERT = Op(
+    Kind.INSERT, Gives.CHANGED, _FILTER, _FILTER + SECOND, SECOND, conflict=Conflict.UPDATE
+)
+_MONGO_OPS = {
+    "find_one": Op(gives=Gives.ROW, where=_FILTER),
+    "count_documents": Op(gives=Gives.COUNT, where=_FILTER),
+    **each("insert_one insert_many", Op(Kind.INSERT, Gives.CHANGED, values=FIRST)),
+    **each(
+        "update_one update_many replace_one find_one_and_update find_one_and_replace",
+        Op(Kind.SET, Gives.CHANGED, _FILTER, SECOND, variants={"upsert": _MONGO_UPSERT}),
+    ),
+    **each("delete_one delete_many find_one_and_delete", replace(DELETE, where=_FILTER)),
+}
+
+MONGO = Store(
+    "mongodb",
+    _MONGO_OPS
+    | each("sort limit skip batch_size", SAME)
+    | each("aggregate distinct", ROWS)
+    | {"bulk_write": Op(is_opaque=True), "find": Op(where=_FILTER), "to_list": ROWS},
+    openers=tuple(_MONGO_OPS),
+    packages=("pymongo.MongoClient", "pymongo.AsyncMongoClient", "motor.", "flask_pymongo."),
+    key="_id",
+    advice=_ADVICE,
+    transactions=("start_transaction",),
+    errors=("PyMongoError",),
+    duplicates=("DuplicateKeyError",),
+)

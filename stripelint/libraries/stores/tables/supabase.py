@@ -1,0 +1,52 @@
+"""Supabase's client for PostgREST."""
+
+from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.libraries.stores.description import (
+    FIRST,
+    ROWS,
+    SAME,
+    Advice,
+    Arg,
+    Op,
+    Shape,
+    Store,
+    each,
+)
+
+_ADVICE = Advice(
+    claim=(
+        "Move the work into a Postgres function, called with `rpc()`, that first inserts {key} "
+        "into a unique column and does nothing if it is already there."
+    ),
+)
+
+_COMPARISONS = {"eq": "==", "is_": "==", "neq": "!=", "in_": "in", "lt": "<", "lte": "<="}
+_COMPARISONS |= {"gt": ">", "gte": ">=", "ilike": "=="}
+
+SUPABASE = Store(
+    "supabase",
+    {
+        **each("table from_", Op(names=True)),
+        **{name: Op(where=(Arg(Shape.PAIR, op=op),)) for name, op in _COMPARISONS.items()},
+        "or_": Op(where=(Arg(Shape.SINGLE, op="?", column=""),)),
+        **each(
+            "select order limit offset range single maybe_single like filter contains not_", SAME
+        ),
+        "rpc": Op(is_opaque=True, names=True),
+        "match": Op(where=FIRST),
+        "insert": Op(Kind.INSERT, values=FIRST),
+        "upsert": Op(
+            Kind.INSERT,
+            values=FIRST,
+            updates=FIRST,
+            conflict=Conflict.UPDATE,
+            variants={"ignore_duplicates": Op(Kind.INSERT, values=FIRST, conflict=Conflict.IGNORE)},
+        ),
+        "update": Op(Kind.SET, values=FIRST),
+        "delete": Op(Kind.DELETE),
+        "execute": ROWS,
+    },
+    openers=("table", "from_", "rpc"),
+    advice=_ADVICE,
+    errors=("APIError", "PostgrestAPIError"),
+)
