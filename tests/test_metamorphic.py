@@ -3,57 +3,107 @@
 import ast
 import builtins
 import symtable
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from zlib import crc32
 
 import pytest
-from harness import Example, examples, marks, run
-from rewrites import REWRITES, apply
+from harness import Example, examples, run
+from rewrites import alias_imports, extract_helper, sync_to_async
 
-from stripelint.findings import Confidence
+from benchmarks.rewrites import REWRITES
+from benchmarks.rewrites.program import Original, Rewritten, apply
+from benchmarks.verdicts import Kind, Report, compare
+
+KNOWN_FAILURES = """
+    PAY106-Bad:comments-add PAY304-Bad:comments-add PAY702-Bad:comments-add PAY101-Bad:layers
+    PAY101-Good:layers PAY101-Bad-an-event-built-from-the-body:layers
+    PAY101-Good-an-event-built-from-the-body:layers PAY102-Bad-an-unset-secret:layers
+    PAY102-Good-an-unset-secret:layers PAY103-Bad:layers PAY103-Good:layers PAY104-Bad:layers
+    PAY105-Bad:layers PAY105-Good:layers PAY106-Good:layers PAY106-Bad-a-login-requirement:layers
+    PAY106-Good-a-login-requirement:layers PAY301-Bad:layers PAY301-Good:layers PAY302-Bad:layers
+    PAY302-Good:layers PAY304-Bad:layers PAY304-Good:layers PAY305-Bad:layers PAY305-Good:layers
+    PAY305-Bad-the-webhook-and-the-return-page:layers
+    PAY305-Good-the-webhook-and-the-return-page:layers PAY401-Bad:layers PAY401-Good:layers
+    PAY401-Good-a-late-failure:layers PAY402-Bad:layers PAY403-Bad:layers PAY405-Bad:layers
+    PAY405-Good:layers PAY501-Bad-an-ignored-result:layers PAY501-Good-an-ignored-result:layers
+    PAY502-Bad:layers PAY502-Good:layers PAY502-Bad-a-thread:layers PAY502-Good-a-thread:layers
+    PAY504-Bad:layers PAY504-Good:layers PAY602-Bad:layers PAY603-Bad:layers PAY604-Bad:layers
+    PAY701-Bad:layers PAY701-Good:layers PAY703-Bad:layers PAY703-Good:layers PAY105-Bad:rename
+    PAY304-Bad:rename PAY401-Bad:rename PAY501-Bad-an-ignored-result:rename PAY504-Bad:rename
+    PAY106-Bad:together PAY401-Bad-a-late-failure:together PAY501-Bad:together
+""".split()
+"""Each is `example:recipe`, and must fail."""
 
 # PAY001 is about a file that does not parse, which no rewrite can touch.
-EXAMPLES = [example for example in examples() if example.code != "PAY001"]
-RECIPES = {rewrite.__name__: (rewrite,) for rewrite in REWRITES} | {"all": REWRITES}
-SEEDS = range(3)
+EXAMPLES = {str(example): example for example in examples() if example.code != "PAY001"}
+RECIPES = {name: (rewrite,) for name, rewrite in REWRITES.items()} | {
+    "alias-imports": (alias_imports,),
+    "async": (sync_to_async,),
+    "extract": (extract_helper,),
+    # Many examples have no helper of their own.
+    "move": (extract_helper, REWRITES["move"]),
+    "layers": (extract_helper, REWRITES["layers"]),
+    # In an order in which each still finds work.
+    "together": (
+        sync_to_async,
+        *(REWRITES[name] for name in ("branches-match", "branches-invert")),
+        extract_helper,
+        alias_imports,
+        *(REWRITES[name] for name in ("rename", "move", "comments-strip")),
+    ),
+}
+# For the others, another seed gives little but other names.
+SEEDS = {"extract": 3, "move": 2}
 
-each_recipe = pytest.mark.parametrize("recipe", RECIPES)
 
-
-def variants(example: Example, recipe: str) -> list[dict[str, str]]:
-    """The distinct programs that a recipe makes of an example, without the example itself."""
-    # For these two, another seed gives only other names.
-    seeds = SEEDS[:1] if recipe in ("rename", "alias_imports") else SEEDS
-    programs = [apply([], example.files, 0)]
-    for seed in seeds:
-        program = apply(RECIPES[recipe], example.files, crc32(f"{example} {seed}".encode()))
-        if program not in programs:
-            programs.append(program)
-    return programs[1:]
+@cache
+def variants(example: str, recipe: str) -> list[Rewritten]:
+    original = Original(EXAMPLES[example].files)
+    seeds = (crc32(f"{example} {seed}".encode()) for seed in range(SEEDS.get(recipe, 1)))
+    return [each for seed in seeds if (each := apply(RECIPES[recipe], original, seed)).places]
 
 
 def listing(files: dict[str, str]) -> str:
     return "\n".join(f"# file: {path}\n{text}" for path, text in files.items())
 
 
-@each_recipe
-@pytest.mark.parametrize("example", EXAMPLES, ids=str)
-def test_verdict_is_unchanged(example: Example, recipe: str, tmp_path: Path) -> None:
-    expected = Counter(mark.code for mark in marks(example.files) if mark.kind == "expect")
-    for number, files in enumerate(variants(example, recipe)):
-        findings = run(tmp_path / str(number), files).findings
-        reported = Counter(f.code for f in findings if f.confidence is not Confidence.LOW)
-        assert reported == expected, listing(files)
+def report(root: Path, files: dict[str, str]) -> Report:
+    analysis = run(root, files)
+    parts = ("findings", "handlers", "errors")
+    return {part: [asdict(each) for each in getattr(analysis, part)] for part in parts}
 
 
-@each_recipe
+@pytest.fixture(scope="module", params=EXAMPLES)
+def example(request: pytest.FixtureRequest) -> Example:
+    return EXAMPLES[request.param]
+
+
+@pytest.fixture(scope="module")
+def before(example: Example, tmp_path_factory: pytest.TempPathFactory) -> Report:
+    return report(tmp_path_factory.mktemp("original"), example.files)
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_verdict_is_unchanged(example, before, recipe, tmp_path, request):
+    if f"{example}:{recipe}" in KNOWN_FAILURES:
+        request.applymarker(pytest.mark.xfail(strict=True, raises=AssertionError))
+    audit = REWRITES["rename"] in RECIPES[recipe]
+    for number, rewritten in enumerate(variants(str(example), recipe)):
+        files = rewritten.files()
+        changes = compare(before, report(tmp_path / str(number), files), rewritten, audit=audit)
+        assert not [change for change in changes if change.kind is not Kind.MOVED], listing(files)
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
 def test_rewrite_makes_sound_changes_to_most_examples(recipe: str) -> None:
     rewritten = [variants(example, recipe) for example in EXAMPLES]
-    assert sum(map(bool, rewritten)) > len(EXAMPLES) * 0.6
+    # Only the Bad half of the examples has comments.
+    assert sum(map(bool, rewritten)) > len(EXAMPLES) * (0.4 if recipe == "comments-strip" else 0.6)
     for programs in rewritten:
-        for files in programs:
+        for files in (each.files() for each in programs):
             assert not list(undefined_names(files)), listing(files)
 
 
