@@ -183,6 +183,21 @@ def could_verify(function: str) -> bool:
     return _has(function, "verify verified validate signature signed authenticate auth construct")
 
 
+def is_credential(header: str) -> bool:
+    """A header by which browsers and API clients say who they are. Stripe sends none of them."""
+    return not _has(header, "stripe idempotency agent") and _has(
+        header,
+        "authorization auth token key apikey ticket cookie session secret jwt csrf csrftoken user "
+        "password origin referer",
+    )
+
+
+def checks_credential(function: str) -> bool:
+    return could_verify(function) or _has(
+        function, "valid check compare decode get find lookup load user session token"
+    )
+
+
 def could_deduplicate(function: str) -> bool:
     return _has(
         function,

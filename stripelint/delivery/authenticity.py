@@ -104,7 +104,8 @@ def _explain(
 def _may_verify(step: Unresolved) -> bool:
     atoms = provenance.inputs(step)
     has_signature = any(
-        isinstance(a, Header) or (isinstance(a, Request) and a.path != ("query",)) for a in atoms
+        isinstance(a, Header) or (isinstance(a, Request) and a.path[:1] != ("query",))
+        for a in atoms
     )
     return has_signature or (
         guesses.could_verify(step.name) and any(isinstance(a, Body) for a in atoms)

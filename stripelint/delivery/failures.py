@@ -1,5 +1,6 @@
 """What happens after a step fails."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from stripelint.graph.steps import (
     Effect,
     Failure,
     Parse,
+    Sent,
     Step,
     StripeCall,
     Test,
@@ -237,6 +239,26 @@ def in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
             )
             if not is_recorded and flow.path(flow.successes, (), start):
                 yield from ((start, step) for step in held)
+
+
+def late_commits(flow: Flow) -> Iterator[tuple[Effect, Step]]:
+    """Each commit that a dependency makes once the response has gone, with work that it holds."""
+    commits = {step for step in flow.steps if work.commits(step)}
+    pending = [
+        s for s in flow.work if work.is_write(s) and s not in commits and not s.context.detached
+    ]
+    for sent in flow.of(Sent):
+        for commit in flow.of(Effect):
+            is_late = commit.context.calls[:1] == sent.context.calls[:1] and flow.precedes(
+                sent, commit
+            )
+            if (
+                commit.kind is Kind.COMMIT
+                and is_late
+                and flow.path(flow.successes, flow.faults, commit)
+            ):
+                held = (s for s in pending if flow.path(sent, {*commits, *flow.faults}, s))
+                yield from ((commit, each) for each in itertools.islice(held, 1))
 
 
 @dataclass(frozen=True, slots=True)

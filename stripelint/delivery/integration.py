@@ -19,6 +19,7 @@ from stripelint.libraries.stores import schema, tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
+from stripelint.libraries.web import trials
 from stripelint.project import SdkVersion
 from stripelint.syntax import ir
 
@@ -102,8 +103,10 @@ class Integration:
                 spelled = " ".join(
                     (path, each.function.qualname, *spellings(each.function.decorators))
                 )
-                if guesses.is_middleware(spelled) and not payments.VERIFIERS.isdisjoint(
-                    each.function.words
+                if (
+                    guesses.is_middleware(spelled)
+                    and not payments.VERIFIERS.isdisjoint(each.function.words)
+                    and trials.is_out_of_sight(self.machine, each, self.webhooks)
                 ):
                     return (
                         f"`{each.function.qualname}` checks signatures. If it runs first, list "

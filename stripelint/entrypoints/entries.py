@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter.program import Definition, Program, spellings
+from stripelint.libraries import registrations
 from stripelint.libraries.queues import tasks
+from stripelint.libraries.stripe import djstripe
 from stripelint.libraries.stripe.stripe_api import every_type, is_stripe_type
 from stripelint.libraries.web import frameworks
 from stripelint.libraries.web.framework import Framework, Passing, Signature
 from stripelint.syntax import ir
 
+_TABLES = re.compile(
+    rb"urlpatterns|\b(?:%b)\("
+    % "|".join(
+        re.escape(name) for name in sorted(frameworks.TABLES) if name not in ("path", "url")
+    ).encode()
+)
+
 
 def classify(program: Program, definition: Definition) -> Entry:
     function = definition.function
     decorators = {next(_called(thunk), "") for thunk in function.decorators}
-    spelled = set(spellings(function.decorators))
+    spelled = djstripe.subscriptions(program, definition)
     params = [param.name for param in function.params if param.name not in ("self", "cls")]
     owner = definition.within[-1] if definition.within else None
     entry = Entry(
@@ -28,7 +38,7 @@ def classify(program: Program, definition: Definition) -> Entry:
         and bool(owner.bases)
         and function.name in frameworks.VIEW_METHODS
     )
-    if "djstripe_receiver" in decorators or (
+    if not djstripe.SIGNALS.isdisjoint(spelled) or (
         _imports(program, definition.path, "djstripe") and entry.event_types
     ):
         entry.role, entry.is_certain = Role.RECEIVER, True
@@ -59,7 +69,48 @@ def classify(program: Program, definition: Definition) -> Entry:
         and "request" in function.words
     ):
         entry.role = Role.ROUTE
+    elif router := _router(program, definition):
+        entry.role, entry.is_certain, entry.framework = Role.ROUTE, True, router
     return entry
+
+
+def _router(program: Program, definition: Definition) -> Framework | None:
+    """The framework whose routing table names a function, or the class of a view's method."""
+    function, owner = definition.function, definition.within[-1] if definition.within else None
+    names = {function.name}
+    if isinstance(owner, ir.Class) and function.name in frameworks.VIEW_METHODS:
+        names = {owner.name}
+    for path in program.project.matching(_TABLES):
+        is_named = any(name.encode() in program.project.data(path) for name in names)
+        imported = packages(program, path) if is_named and _sees(program, path, definition) else ()
+        for framework in (each for name, each in frameworks.BY_PACKAGE.items() if name in imported):
+            rows = registrations.written(program, path, framework.table_names)
+            if any(names & _routed(row) for row in rows):
+                return framework
+    return None
+
+
+def _routed(row: registrations.Registration) -> set[str]:
+    """The names that a row of a table is given, by themselves or through wrappers."""
+    if row.decorated:
+        return set()
+    calls = [
+        each for each in registrations.needed(row, row.arguments)[0] if isinstance(each, ir.Call)
+    ]
+    given = [*row.arguments, *(arg for each in calls for arg in each.args)]
+    named = {next(spellings(each), "") for each in given if isinstance(each, ir.Name | ir.Attr)}
+    return named.union(
+        *(spellings(each.callee) for each in calls if "as_view" in spellings(each.callee))
+    )
+
+
+def _sees(program: Program, path: str, definition: Definition) -> bool:
+    """Whether a file may import a function's module, which another of the same name is not in."""
+    parts = program.project.dotted(definition.path).split(".")[-2:]
+    return path == definition.path or any(
+        not set(parts).isdisjoint((*each.module.split("."), each.name))
+        for each in program.imports(path)
+    )
 
 
 def _caller(program: Program, definition: Definition, params: list[str]) -> Framework | None:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from stripelint import guesses
 from stripelint.entrypoints import serving
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Effect, Respond, Start
+from stripelint.graph.steps import Respond, Start
 from stripelint.graph.values import (
     Class,
     Unknown,
     Value,
     options,
 )
-from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import calls, classes, functions, scopes, statements
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
@@ -21,9 +20,10 @@ from stripelint.interpreter.program import code_of
 from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import models, rows
-from stripelint.libraries.stripe import stripe_objects, verification
+from stripelint.libraries.stripe import djstripe, stripe_objects, verification
 from stripelint.libraries.stripe.stripe_api import every_type
-from stripelint.libraries.web import exchange
+from stripelint.libraries.web import exchange, views
+from stripelint.libraries.web.views import View
 
 # Fuel counts instructions, once for each state that runs them.
 FUEL = 2_000
@@ -35,21 +35,32 @@ REACH = 2
 
 
 def launch(m: Machine, entry: Entry) -> None:
+    if entry.role is not Role.ROUTE or entry.definition is None:
+        entry.runs = _runs(m, entry, None)
+        return
+    runs = {view: _runs(m, entry, view) for view in views.of(m, entry.definition, entry.framework)}
+    entry.views = serving.for_stripe(runs)
+    entry.runs = [each for view in entry.views for each in runs[view]]
+
+
+def _runs(m: Machine, entry: Entry, view: View | None) -> list[tuple[tuple[str, ...], Run]]:
+    runs = []
     scenarios = Scenarios(entry.event_types or every_type())
     spent = 0
     while True:
         run = Run(scenarios, FUEL, REACH, RESERVE, WEBHOOK_FUEL if spent < ENTRY_FUEL else 0)
         with m.running(run, Frame(entry.path, scopes.namespace_of(m, entry.path))):
             run.files.add(entry.path)
-            _run(m, entry)
-        entry.runs.append((scenarios.types, run))
+            _run(m, entry, view)
+        runs.append((scenarios.types, run))
         spent += FUEL + run.is_webhook * run.allowance - run.fuel
         if not scenarios.advance():
             break
-    entry.named_types = dict.fromkeys(entry.event_types) | scenarios.named
+    entry.named_types |= dict.fromkeys(entry.event_types) | scenarios.named
+    return runs
 
 
-def _run(m: Machine, entry: Entry) -> None:
+def _run(m: Machine, entry: Entry, view: View | None) -> None:
     state = State(())
     site = entry.site
     m.emit(state, Start(site=site))
@@ -64,8 +75,8 @@ def _run(m: Machine, entry: Entry) -> None:
     entry.marks = func.marks
     m.run.layers = frozenset(functions.layers(func))
     _, owner = scopes.enclosing_scope(m, entry.definition)
-    if entry.role is Role.ROUTE:
-        outcomes = serving.serve(m, state, entry, func, owner)
+    if view:
+        outcomes = serving.serve(m, state, entry, view)
     else:
         bound = (
             classes.bind(m, state, func, _instance(m, owner), site)
@@ -96,7 +107,9 @@ def _start(m: Machine, state: State, entry: Entry, func: Value) -> Outcomes:
     assert entry.definition
     if entry.role is Role.TASK:
         m.context = m.context._replace(attempt=site)
-    if entry.role in (Role.RECEIVER, Role.WORKER):
+    if entry.role is Role.RECEIVER:
+        return djstripe.send(m, state, entry.definition, func, site)
+    if entry.role is Role.WORKER:
         m.run.event = event = verification.trust(m, state, site)
         params = [
             p.name
@@ -104,10 +117,6 @@ def _start(m: Machine, state: State, entry: Entry, func: Value) -> Outcomes:
             if p.name not in ("self", "cls", "sender")
         ]
         name = next((each for each in params if each.endswith("event")), None)
-        if entry.role is Role.RECEIVER:
-            m.emit(state, Effect(site=site, kind=Kind.CLAIM))
-            m.context = m.context._replace(atomic=True)
-            name = "event"
         if name:
             arguments.keywords[name] = event
     return calls.invoke(m, state, func, arguments, site)

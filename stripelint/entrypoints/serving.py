@@ -1,53 +1,87 @@
-"""Calls a route as its framework would."""
+"""Calls a route as its framework would: through its gates and dependencies."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from functools import partial
 
-from msgspec.structs import replace
-
+from stripelint import guesses
 from stripelint.graph.entries import Entry
-from stripelint.graph.values import (
-    NONE,
-    Body,
-    Class,
-    Const,
-    Func,
-    Object,
-    Request,
-    Seq,
-    Value,
-)
-from stripelint.interpreter import branches, calls, classes, functions
+from stripelint.graph.steps import Verify
+from stripelint.graph.values import Bound, Func, Request, Site
+from stripelint.interpreter import calls, classes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
-from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.program import spellings
+from stripelint.interpreter.machine import Machine, Run
 from stripelint.interpreter.state import State
-from stripelint.libraries.web import exchange, frameworks, injection
-from stripelint.libraries.web.framework import Framework
-from stripelint.libraries.web.frameworks import django, http_server
+from stripelint.libraries import unresolved
+from stripelint.libraries.stripe.stripe_api import is_stripe_type
+from stripelint.libraries.web import (
+    exchange,
+    gates,
+    injection,
+    layers,
+    parameters,
+    policies,
+    trials,
+    views,
+)
+from stripelint.libraries.web.framework import Passing, Stage
+from stripelint.libraries.web.frameworks import django, drf
+from stripelint.libraries.web.layers import Gate, Layer, Onward
+from stripelint.libraries.web.views import View
 
 _ATOMIC_REQUESTS = re.compile(rb"""ATOMIC_REQUESTS["']?\]?\s*[:=]\s*True""")
 
 
-def serve(m: Machine, state: State, entry: Entry, func: Func, owner: Class | None) -> Outcomes:
-    site = entry.site
-    entry.framework = _framework(m, entry, func, owner)
-    request = Request(entry.framework)
+def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
+    entry.framework, site = view.framework, entry.site
+    request = Request(view.framework)
+    m.run.files |= view.files
     if entry.runs_on(django.FRAMEWORK) and m.memo("atomic", lambda: _is_atomic(m), False):
-        m.context = m.context._replace(atomic=not func.mark("non_atomic_requests"))
-    view = _view(entry, owner, request) if owner else None
-    if view:
-        func = replace(func, receiver=view) if not func.mark("staticmethod") else func
-    outcomes: Outcomes = []
-    for admitted in _gatekeepers(m, state, entry, func, owner, request):
-        if view and owner and classes.method(m, owner, "dispatch"):
-            outcomes += calls.call_method(m, admitted, view, "dispatch", Arguments([request]), site)
-            continue
-        for ready, arguments in injection.arguments_for(m, admitted, entry, func, request):
-            outcomes += calls.invoke(m, ready, func, arguments, site)
-    return outcomes
+        m.context = m.context._replace(atomic=not view.func.mark("non_atomic_requests"))
+    stack = list(_gates(m, entry, view, request))
+    plan = (
+        injection.Plan(m, entry, view, request)
+        if view.framework.passing is Passing.INJECTED
+        else None
+    )
+    stack += plan.layers if plan else []
+    if view.framework is drf.FRAMEWORK:
+        stack.append(partial(policies.apply, m, view, request, site))
+    for name in view.framework.preludes:
+        if view.instance and view.cls and classes.method(m, view.cls, name):
+            stack.append(
+                layers.of(
+                    m, Gate(Stage.BEFORE, Bound(view.instance, name), site), request, view.func
+                )
+            )
+    callee, has_own_parameters = views.callee(m, view)
+    is_wrapped = not (isinstance(callee, Func) and callee.function is view.definition.function)
+
+    def call_view(states: list[State]) -> Outcomes:
+        outcomes: Outcomes = []
+        for each in states:
+            if stack:
+                trials.forget(m, each, request, view)
+            if not has_own_parameters:
+                given = Arguments([request])
+            elif plan:
+                given = plan.arguments(each)
+            else:
+                given = parameters.by_position(m, entry, view, request, is_wrapped)
+            outcomes += calls.invoke(m, each, callee, given, site)
+        return outcomes
+
+    views.prepare(state, view, request)
+    if stack:
+        trials.introduce(m, state, request, view)
+    with m.collecting() as exits:
+        outcomes = layers.through(stack, call_view, [state])
+    return outcomes + [
+        (each.state, each.value) for each in exits if exchange.is_success(each.value)
+    ]
 
 
 def _is_atomic(m: Machine) -> bool:
@@ -56,74 +90,57 @@ def _is_atomic(m: Machine) -> bool:
     return bool(m.project.matching(_ATOMIC_REQUESTS))
 
 
-def _framework(m: Machine, entry: Entry, func: Func, owner: Class | None) -> Framework:
-    if entry.framework and not entry.framework.packages:
-        return entry.framework
-    libraries = [mark for mark in func.marks if mark.last in frameworks.ROUTE_DECORATORS]
-    libraries += classes.library_bases(m, owner) if owner else ()
-    packages = {each.package for each in libraries}
-    return frameworks.among(packages) or entry.framework or frameworks.UNKNOWN
+def _gates(m: Machine, entry: Entry, view: View, request: Request) -> Iterator[Layer]:
+    found = gates.of(m, view)
+    bearing = [each for each in found if trials.anywhere(m, each, view.framework).matters]
+    if any(each.stage is Stage.ERROR for each in bearing):
+        # One that answers with an error takes its exceptions from one that does not.
+        yield partial(
+            layers.handling, m, [each for each in found if each.stage is Stage.ERROR], request
+        )
+    for gate in (each for each in bearing if each.stage is not Stage.ERROR):
+        layer = layers.of(m, gate, request, view.func)
+        trial = trials.anywhere(m, gate, view.framework)
+        if not (trial.checks and trial.address_tests):
+            yield layer
+        elif (here := trials.at(m, gate, view)).checks:
+            is_settled = here.reached(here.checks).isdisjoint(here.arrivals)
+            if is_settled or (view.route(m).address and not trial.is_selective):
+                yield layer
+            elif _may_be_for_stripe(entry, view):
+                yield (
+                    partial(_perhaps, m, layer, request, gate.site) if trial.is_selective else layer
+                )
 
 
-def _view(entry: Entry, owner: Class, request: Request) -> Object:
-    view = classes.unbuilt(owner)
-    assert entry.definition
-    view.fields.update(
-        {"request": request, exchange.VIEW_METHOD: Const(entry.definition.function.name)}
+def _may_be_for_stripe(entry: Entry, view: View) -> bool:
+    function = view.definition.function
+    return guesses.is_webhook(f"{entry.path} {view.name}") or any(
+        map(is_stripe_type, function.strings)
     )
-    if entry.framework is http_server.FRAMEWORK:
-        view.fields.update({"headers": replace(request, path=("headers",)), "rfile": Body()})
-    return view
 
 
-def _gatekeepers(
-    m: Machine, state: State, entry: Entry, func: Func, owner: Class | None, request: Request
-) -> list[State]:
-    """Run what the framework runs before the view: permission classes and `before_request`."""
-    states, site = [state], entry.site
-    for gate in permission_classes(m, func, owner):
-        if isinstance(gate, Class) and (
-            name := next(
-                (n for n in ("has_permission", "authenticate") if classes.method(m, gate, n)), None
-            )
-        ):
-            asked = [
-                outcome
-                for each in states
-                for outcome in calls.call_method(
-                    m, each, classes.unbuilt(gate), name, Arguments([request, NONE]), site
-                )
-            ]
-            states = [
-                s
-                for after, value in asked
-                for s in (
-                    branches.on_value(m, after, value, site)[0]
-                    if name == "has_permission"
-                    else [after]
-                )
-            ]
-    for definition in m.program.definitions(entry.path):
-        if "before_request" in spellings(definition.function.decorators):
-            hook = functions.resolve(m, definition)
-            asked = [
-                outcome
-                for each in states
-                for outcome in calls.invoke(m, each, hook, Arguments(), site)
-            ]
-            # A hook is usually limited to some paths, in a way that is not followed.
-            passed = [after for after, value in asked if value == NONE]
-            states = [each for each in passed if each.verified] or passed
-    return m.reduce(states, 0)
+def _perhaps(
+    m: Machine, layer: Layer, request: Request, site: Site, states: list[State], onward: Onward
+) -> Outcomes:
+    """A gate that verifies at some addresses, when it is not known whether this is one."""
+
+    def past(states: list[State]) -> Outcomes:
+        for state in states:
+            if not state.verified:
+                unresolved.record(m, state, site.function, Arguments([request]), site)
+        return onward(states)
+
+    return layer(states, past)
 
 
-def permission_classes(m: Machine, func: Func, owner: Class | None) -> list[Value]:
-    declared: list[Value | None] = []
-    for name in ("authentication_classes", "permission_classes"):
-        marks = [
-            mark.argument(0) if mark.last == name else mark.argument(None, name)
-            for mark in func.marks
-        ]
-        declared += [*marks] if any(marks) else [classes.member(m, owner, name) if owner else None]
-    frozen = (State(()).freeze(each) for each in declared if each)
-    return [item for each in frozen if isinstance(each, Seq) for item in each.items]
+def for_stripe(runs: dict[View, list[tuple[tuple[str, ...], Run]]]) -> list[View]:
+    """The subclasses of one base may serve several providers."""
+
+    def is_stripes(run: Run) -> bool:
+        verifies = any(isinstance(step, Verify) and step.how != "hmac" for step in run.steps)
+        return verifies or run.reads_signature or any(map(is_stripe_type, run.scenarios.named))
+
+    return [view for view, its in runs.items() if any(is_stripes(run) for _, run in its)] or list(
+        runs
+    )

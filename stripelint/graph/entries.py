@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from stripelint.interpreter.machine import Run
     from stripelint.interpreter.program import Definition
     from stripelint.libraries.web.framework import Framework
+    from stripelint.libraries.web.views import View
 
 
 class Role(Enum):
@@ -46,6 +47,8 @@ class Entry:
     """Where it demands a logged-in user."""
     runs: list[tuple[tuple[str, ...], Run]] = field(default_factory=list)
     """A run for each class of event types."""
+    views: list[View] = field(default_factory=list)
+    """The ways in which a route is served."""
     named_types: dict[str, Site | None] = field(default_factory=dict)
 
     def runs_on(self, framework: Framework) -> bool:

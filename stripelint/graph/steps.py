@@ -224,6 +224,11 @@ class Respond(Step):
     status: int | None
 
 
+@dataclass(eq=False, slots=True, kw_only=True)
+class Sent(Step):
+    """The view has returned, and FastAPI may have sent its response before the dependency ends."""
+
+
 class Query(Value, frozen=True):
     """A statement that is still being built."""
 

@@ -195,10 +195,11 @@ class Header(Atom, frozen=True):
 
 
 class ClientInput(Atom, frozen=True):
-    """A query, form or path parameter."""
+    """A query, form or path parameter, or a cookie."""
 
     name: str
     site: Site
+    is_cookie: bool = False
 
 
 class Payload(Atom, frozen=True):

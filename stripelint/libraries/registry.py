@@ -5,12 +5,14 @@ from stripelint.libraries import declared, exceptions, library, mail, schemas, s
 from stripelint.libraries.queues import tasks
 from stripelint.libraries.stdlib import memory
 from stripelint.libraries.stores import protocol
-from stripelint.libraries.stripe import stripe_objects
-from stripelint.libraries.web import exchange
+from stripelint.libraries.stripe import notifications, stripe_objects
+from stripelint.libraries.web import exchange, injection, layers, trials, views
 
 # Where two could answer the same question, the earlier one is asked first.
 _LIBRARIES = (
-    *(declared, stripe_objects, memory, exchange, settings, schemas, tasks, protocol),
+    *(declared, stripe_objects, notifications, memory),
+    *(exchange, views, layers, trials, injection),
+    *(settings, schemas, tasks, protocol),
     *(mail, library, unresolved),
 )
 

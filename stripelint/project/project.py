@@ -180,6 +180,10 @@ class Project:
         """Return the `stripe` pin that governs a file."""
         return self._configured_sdk or self._pins.version(file)
 
+    def pin(self, package: str, file: str) -> SdkVersion:
+        """Return the pin of another package."""
+        return PinFinder(self._tree.manifests, self._contents.data, package).version(file)
+
     def indexed(self, store: Store) -> AbstractContextManager[None]:
         """Within this, a search that the last run made too reads only the changed files."""
         return self._contents.indexed(store)
@@ -271,7 +275,7 @@ class Project:
 
     @cached_property
     def _pins(self) -> PinFinder:
-        return PinFinder(self._tree.manifests, self._contents.data)
+        return PinFinder(self._tree.manifests, self._contents.data, "stripe")
 
 
 def _is_input(file: str) -> bool:

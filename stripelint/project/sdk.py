@@ -40,7 +40,10 @@ def configured_version(constraint: str) -> SdkVersion:
 
 
 class PinFinder:
-    def __init__(self, manifests: Iterable[str], read: Callable[[str, int], bytes]) -> None:
+    def __init__(
+        self, manifests: Iterable[str], read: Callable[[str, int], bytes], package: str
+    ) -> None:
+        self._package = package
         self._read_bytes = read
         self._texts: dict[str, str] = {}
         self._versions: dict[str, SdkVersion] = {}
@@ -84,7 +87,7 @@ class PinFinder:
     def _read(self, file: str, consulted: set[str]) -> Bounds | None:
         files = self._with_includes(file) if _is_requirements(file) else [file]
         consulted.update(files)
-        pins = [read_pin(basename(file), self._text(file)) for file in files]
+        pins = [read_pin(basename(file), self._text(file), self._package) for file in files]
         found = [pin for pin in pins if pin is not None]
         return intersection(found) if found else None
 

@@ -2,22 +2,24 @@
 
 import re
 from dataclasses import dataclass
+from enum import Enum
 
+from stripelint.checks.forgery import credentials
 from stripelint.delivery.integration import Integration
-from stripelint.entrypoints import serving
-from stripelint.graph.entries import Entry, Role
-from stripelint.graph.values import Func, Ref, Site
-from stripelint.interpreter import classes, scopes
+from stripelint.graph.entries import Entry
+from stripelint.graph.steps import Verify
+from stripelint.graph.values import Ref, Site
+from stripelint.interpreter import classes
 from stripelint.interpreter.program import spellings
+from stripelint.libraries.web import gates, policies
 from stripelint.libraries.web.frameworks import django, drf, flask, ninja
+from stripelint.libraries.web.views import View
 
 _LOGIN_DECORATORS = frozenset(
     "login_required jwt_required permission_required staff_member_required auth_required".split()
 )
-_LOGIN_CLASSES = frozenset(
-    "IsAuthenticated IsAdminUser IsAuthenticatedOrReadOnly LoginRequiredMixin "
-    "PermissionRequiredMixin".split()
-)
+_LOGIN_MIXINS = ("LoginRequiredMixin", "PermissionRequiredMixin")
+_DJANGO_LOGIN = rb"""(?m)^[^#\n]*["']django\.contrib\.auth\.middleware\.LoginRequiredMiddleware"""
 _DJANGO_CSRF = rb"""(?m)^[^#\n]*["']django\.middleware\.csrf\.CsrfViewMiddleware"""
 _FLASK_CSRF = rb"(?m)^[^#\n]*CSRFProtect\("
 _FLASK_OFF = rb"""WTF_CSRF_CHECK_DEFAULT["']?\]?\s*=\s*False|\.exempt\((?!\))"""
@@ -26,66 +28,94 @@ _DRF_DEFAULT = (
 )
 
 
+class Demand(Enum):
+    CSRF = "a CSRF token"
+    LOGIN = "a logged-in user"
+    CREDENTIAL = "a credential that Stripe does not send"
+
+
 @dataclass(frozen=True, slots=True)
 class Barrier:
-    kind: str
-    """`csrf`, `login`, or the `permission` of DRF or the `auth` of Django Ninja."""
+    kind: Demand
     site: Site
     files: tuple[str, ...] = ()
+    fix: str = ""
+    """Where the framework has a spelling of its own for it."""
+    gate: Site | None = None
+    """The test in the project's own code that Stripe fails."""
 
 
 def barrier(integration: Integration, entry: Entry) -> Barrier | None:
-    if entry.role is not Role.ROUTE or entry.definition is None:
-        return None
-    m = integration.machine
-    scope, owner = scopes.enclosing_scope(m, entry.definition)
+    for view in entry.views:
+        if found := _of_framework(integration, entry, view):
+            return found
+    gate = credentials.demanded(integration, entry)
+    return Barrier(Demand.CREDENTIAL, entry.site, (gate.path,), gate=gate) if gate else None
+
+
+def _of_framework(integration: Integration, entry: Entry, view: View) -> Barrier | None:
     for mark in entry.marks:
         if mark.last in _LOGIN_DECORATORS and mark.argument(None, "optional") is None:
-            return Barrier("login", mark.site or entry.site)
-    if entry.login or (owner and classes.derives_from(m, owner, *_LOGIN_CLASSES)):
-        return Barrier("login", entry.site)
-    if entry.framework is ninja.FRAMEWORK:
-        routes = (owner for mark in entry.marks for owner in (mark, mark.base) if owner)
-        auth = next(filter(None, (each.argument(None, "auth") for each in routes)), None)
-        return Barrier("auth", entry.site) if isinstance(auth, Ref) else None
-    if entry.framework is drf.FRAMEWORK:
-        func = Func(entry.definition.function, scope, owner, marks=entry.marks)
-        gates = serving.permission_classes(m, func, owner)
-        if any(isinstance(gate, Ref) and gate.last in _LOGIN_CLASSES for gate in gates):
-            return Barrier("permission", entry.site)
-        files = integration.mentions(_DRF_DEFAULT)
-        overrides = not {"permission_classes", "get_permissions"}.isdisjoint(
-            _spelled(integration, entry)
-        )
-        return Barrier("permission", entry.site, tuple(files)) if files and not overrides else None
-    if entry.framework is django.FRAMEWORK:
-        return _django_csrf(integration, entry)
+            return Barrier(Demand.LOGIN, mark.site or entry.site)
+    m = integration.machine
+    if entry.login or (view.cls and classes.derives_from(m, view.cls, *_LOGIN_MIXINS)):
+        return Barrier(Demand.LOGIN, entry.site)
+    if view.framework is ninja.FRAMEWORK:
+        given = [each.get("auth") for _, each, _ in gates.levels(m, view)]
+        auth = next(filter(None, reversed(given)), None)
+        fix = "Give the route `auth=None`."
+        return Barrier(Demand.LOGIN, entry.site, fix=fix) if isinstance(auth, Ref) else None
+    if view.framework is drf.FRAMEWORK:
+        return _drf_permission(integration, entry, view)
+    if view.framework is django.FRAMEWORK:
+        return _django_csrf(integration, entry, view) or _django_login(integration, entry, view)
     files = integration.mentions(_FLASK_CSRF) if entry.runs_on(flask.FRAMEWORK) else []
     if (
         files
-        and "exempt" not in _spelled(integration, entry)
+        and "exempt" not in _spelled(integration, entry, view)
         and not integration.mentions(_FLASK_OFF)
     ):
-        return Barrier("csrf", entry.site, tuple(files))
+        return Barrier(Demand.CSRF, entry.site, tuple(files))
     return None
 
 
-def _django_csrf(integration: Integration, entry: Entry) -> Barrier | None:
-    assert entry.definition
-    name = re.escape((entry.definition.within or [entry.definition.function])[0].name).encode()
-    files = integration.mentions(_DJANGO_CSRF)
-    if not files or "csrf_exempt" in _spelled(integration, entry):
+def _drf_permission(integration: Integration, entry: Entry, view: View) -> Barrier | None:
+    checks = (step for flow in integration.flows_of[entry] for step in flow.of(Verify))
+    if any(call.name == "authenticate" for step in checks for call in step.context.calls):
         return None
-    if integration.mentions(rb"csrf_exempt\([\w.(\s]*\b" + name + rb"\b"):
+    fix = "Give the view `permission_classes = [AllowAny]`."
+    if policies.needs_user(integration.machine, view):
+        return Barrier(Demand.LOGIN, entry.site, fix=fix)
+    files = integration.mentions(_DRF_DEFAULT)
+    overrides = {"permission_classes", "get_permissions"} & _spelled(integration, entry, view)
+    return Barrier(Demand.LOGIN, entry.site, tuple(files), fix) if files and not overrides else None
+
+
+def _django_login(integration: Integration, entry: Entry, view: View) -> Barrier | None:
+    files = integration.mentions(_DJANGO_LOGIN)
+    if not (files and view.rows) or _is_marked(integration, entry, view, "login_not_required"):
+        return None
+    return Barrier(Demand.LOGIN, entry.site, tuple(files), "Add `@login_not_required`.")
+
+
+def _is_marked(integration: Integration, entry: Entry, view: View, mark: str) -> bool:
+    """By a decorator, or by a call in the URL table."""
+    wrapped = rf"{mark}\([\w.(\s]*\b{re.escape(view.name)}\b".encode()
+    return mark in _spelled(integration, entry, view) or bool(integration.mentions(wrapped))
+
+
+def _django_csrf(integration: Integration, entry: Entry, view: View) -> Barrier | None:
+    files = integration.mentions(_DJANGO_CSRF)
+    if not files or _is_marked(integration, entry, view, "csrf_exempt"):
         return None
     # A function that no URL names is a helper of some view that was not found.
     tables = integration.project.containing("urlpatterns")
-    urls = [path for path in integration.project.containing(name.decode()) if path in tables]
+    urls = [path for path in integration.project.containing(view.name) if path in tables]
     is_routed = urls or not tables
-    return Barrier("csrf", entry.site, (*files, *urls)) if is_routed else None
+    return Barrier(Demand.CSRF, entry.site, (*files, *urls)) if is_routed else None
 
 
-def _spelled(integration: Integration, entry: Entry) -> set[str]:
+def _spelled(integration: Integration, entry: Entry, view: View) -> set[str]:
     """The names in the decorators of a view, and in the bodies of its class and their bases."""
     assert entry.definition
     m = integration.machine
@@ -99,10 +129,10 @@ def _spelled(integration: Integration, entry: Entry) -> set[str]:
         for f in run.entered
         if f.has_closures or f.decorators
         for word in f.words
-        if word == "csrf_exempt"
+        if word in ("csrf_exempt", "login_not_required")
     }
-    _, owner = scopes.enclosing_scope(m, entry.definition)
-    for cls in classes.ancestry(m, owner) if owner else ():
+    found.update(map(str, view.instance.fields) if view.instance else ())
+    for cls in classes.ancestry(m, view.cls) if view.cls else ():
         found.update(spellings(cls.definition.decorators), cls.members.binders)
         found.update(word for unit in cls.definition.body for word in unit.words)
         found.update(

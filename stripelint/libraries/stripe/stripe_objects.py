@@ -27,10 +27,12 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
+from stripelint.libraries import known
 from stripelint.libraries.stripe import payments, stripe_api, stripe_calls, verification
 
 SNAPSHOT = ("data", "object")
 EVERY_PAGE = "$pages"
+_RELATED = stripe_api.Method("fetch_related_object", "get", "{}", 1, None, False)
 _OWN_TYPE = ("object", "OBJECT_NAME")
 _CONVERTERS = frozenset(("to_dict", "to_dict_recursive", "model_dump", "dict", "json"))
 
@@ -56,6 +58,9 @@ def field(m: Machine, state: State, subject: Payload | Result, name: str, site: 
         if subject.origin.site.path in m.program.seeds:
             m.notice_webhook()
         return m.run.scenarios.event_type
+    if name == "related_object" and isinstance(subject, Payload) and not subject.path:
+        # It holds the id that a snapshot would.
+        return replace(subject, path=SNAPSHOT)
     if name in _OWN_TYPE and isinstance(subject, Payload) and subject.path == SNAPSHOT:
         typed = type_of(subject, m.run.scenarios.types)
         if typed and typed.object:
@@ -88,12 +93,35 @@ def call_method(
     if name in ("items", "values", "keys"):
         part = derived(subject)
         return Seq((Seq((part, part)) if name == "items" else part,), exact=False)
-    if name in ("copy", "fetch_event"):
+    if name == "copy":
         return subject
+    if (
+        isinstance(subject, Payload)
+        and not subject.path
+        and (fetched := _fetch(m, state, subject, name, site))
+    ):
+        return fetched
     if method := _own_method(m, subject, name):
         own_id = attributes.extended(subject, "id")
         return stripe_calls.legacy(m, state, method, arguments.preceded_by(own_id), site)
-    return strings.call_method(m, state, subject, name, arguments)
+    # Anything else may write to Stripe, or be the project's own, as on a row of dj-stripe's.
+    is_http = isinstance(subject, Result) and subject.plain
+    is_pure = is_http or (name in known.PURE_METHODS and name != "update")
+    return strings.call_method(m, state, subject, name, arguments) if is_pure else None
+
+
+def _fetch(m: Machine, state: State, event: Payload, name: str, site: Site) -> Value | None:
+    """A thin event asks Stripe for the rest."""
+    if name.removesuffix("_async") == "fetch_event":
+        return event if state.verified else verification.by_refetching(m, state, site)
+    if name.removesuffix("_async") != "fetch_related_object":
+        return None
+    kinds = {stripe_api.event_object(each.removeprefix("v1.")) for each in m.run.scenarios.types}
+    kind = kinds.pop() if len(kinds) == 1 else None
+    method = (stripe_api.instance_method(kind, "retrieve") if kind else None) or _RELATED
+    return stripe_calls.legacy(
+        m, state, method, Arguments([replace(event, path=(*SNAPSHOT, "id"))]), site
+    )
 
 
 def _own_method(m: Machine, subject: Payload | Result, name: str) -> stripe_api.Method | None:

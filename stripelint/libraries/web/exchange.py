@@ -27,10 +27,11 @@ from stripelint.graph.values import (
     options,
     text_of,
 )
-from stripelint.interpreter import attributes, calls, classes, containers
+from stripelint.interpreter import attributes, calls, containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import rows
 from stripelint.libraries.stripe import verification
@@ -40,7 +41,10 @@ from stripelint.libraries.web.frameworks import aws_lambda, fastapi
 
 RESPONSE = Ref("$response")
 """Holds a status that is set on the side, as by `send_response` or an injected response."""
-VIEW_METHOD = "$view"
+PARSER = "$parser"
+"""On a request, the project's own function that turns its body into data."""
+SESSION = Unknown("request", ("session",))
+_DESCRIBING = ("is_", "get_host", "get_port", "get_full_path", "accepts", "get_signed_cookie")
 _USER_PROXIES = ("flask_login.current_user", "flask_jwt_extended.current_user")
 
 
@@ -50,6 +54,8 @@ def _proxied(m: Machine, state: State, value: Ref) -> Value | None:
         return Request(framework, framework.proxies[value.name])
     if aws_lambda.CURRENT_REQUEST.fullmatch(value.name):
         return Request(aws_lambda.FRAMEWORK)
+    if value.name in ("flask.session", "quart.session"):
+        return replace(value, sources=(SESSION,))
     return _user() if value.name in _USER_PROXIES else None
 
 
@@ -82,14 +88,19 @@ def request_attribute(
     if request.path:
         return attributes.extended(Unknown("request", request.path), name)
     match _part(request, name):
+        case Part.PARSED if parser := state.load(request, PARSER):
+            state.store(request, name, data := calls.in_place(m, state, parser, Arguments(), site))
+            return data
         case Part.PARSED:
             return parse(m, state, site)
         case Part.BODY:
             return Body()
         case Part.HEADERS:
             return replace(request, path=("headers",))
-        case Part.INPUT | Part.COOKIES:
+        case Part.INPUT:
             return replace(request, path=("query",))
+        case Part.COOKIES:
+            return replace(request, path=("query", "cookies"))
     if name == "_request":
         return request
     return _user() if name == "user" else Unknown("request", (name,))
@@ -99,7 +110,7 @@ def request_item(m: Machine, state: State, request: Request, name: str, site: Si
     if request.path == ("headers",):
         return header(m, name)
     if request.path:
-        return ClientInput(name, site)
+        return ClientInput(name, site, is_cookie="cookies" in request.path)
     if request.framework is aws_lambda.FRAMEWORK and name == "detail":
         return verification.trust(m, state, site)
     if request.framework is aws_lambda.FRAMEWORK and name in ("type", "data", "id"):
@@ -123,26 +134,10 @@ def request_method(
         return arguments.get(0) or Unknown(name)
     if part:
         return request_attribute(m, state, request, name, site)
-    return Unknown(name)
-
-
-def inherited_method(
-    m: Machine, state: State, cls: Class, view: Value, name: str, arguments: Arguments, site: Site
-) -> Answer | None:
-    """What a class-based view gets from its framework."""
-    if isinstance(view, Class):
-        return None
-    if name in frameworks.STATUS_SETTERS and arguments.positional:
-        state.store(RESPONSE, "status_code", arguments.positional[0])
-        return NONE
-    target = text_of(state.load(view, VIEW_METHOD))
-    if name in ("dispatch", "dispatch_request") and target and isinstance(view, Object):
-        assert view.cls
-        if method := classes.method(m, view.cls, target):
-            request = state.load(view, "request") or NONE
-            given = Arguments([request] if len(method.function.params) > 1 else [])
-            return calls.invoke(m, state, replace(method, receiver=view), given, site)
-    return None
+    if known := state.load(request, name):
+        return known if isinstance(known, Const) else None
+    # Any other method may be one that reads the body.
+    return Unknown("request", (name,)) if name.startswith(_DESCRIBING) else None
 
 
 def statuses(state: State, value: Value, framework: Framework | None) -> list[int | None]:
@@ -155,7 +150,18 @@ def statuses(state: State, value: Value, framework: Framework | None) -> list[in
     return [None] if is_mixed else codes
 
 
+def is_success(raised: Value) -> bool:
+    """Whether an exception is one that its framework sends as a 2xx response."""
+    kind = frameworks.response(raised) if isinstance(raised, Ref) else None
+    return kind is not None and kind.status < 300
+
+
 def _statuses(state: State, value: Value, framework: Framework) -> list[int | None]:
+    if isinstance(value, Ref) and value.last == "make_response" and len(value.args) == 1:
+        own = state.load(value, "status_code")
+        return _codes(own) if own else statuses(state, value.args[0], framework)
+    if isinstance(value, Object) and value.cls and _is_response(value.cls):
+        return _codes(state.load(value, "status_code") or state.load(value, "status") or Unknown())
     if isinstance(value, Ref) and (kind := frameworks.response(value)):
         given = state.load(value, "status_code") or value.argument(
             kind.position, "status", "status_code"
@@ -181,6 +187,10 @@ def _statuses(state: State, value: Value, framework: Framework) -> list[int | No
     )
 
 
+def _is_response(cls: Class) -> bool:
+    return any(name.endswith("Response") for name in spellings(cls.definition.bases))
+
+
 def _codes(value: Value) -> list[int | None]:
     codes: list[int | None] = [c.value for c in literals(value) if isinstance(c.value, int)]
     return codes or [None]
@@ -200,6 +210,27 @@ def _item(
     return None if name is None else request_item(m, state, request, name, site)
 
 
+def _set_item(
+    m: Machine, state: State, request: Request, key: Value, value: Value, site: Site
+) -> bool | None:
+    if request.path or not (name := text_of(key)):
+        return None
+    state.store(request, name, value)
+    return True
+
+
+def _from_scope(
+    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
+) -> Value | None:
+    """An ASGI middleware makes its own request out of the scope, which stands for it here."""
+    scope = arguments.get(0, "scope")
+    if not isinstance(scope, Request) or callee.package not in frameworks.BY_PACKAGE:
+        return None
+    if callee.last == "Headers":
+        return replace(scope, path=("headers",))
+    return scope if callee.last in ("Request", "HTTPConnection") else None
+
+
 def _raising(
     m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
 ) -> Answer | None:
@@ -215,6 +246,7 @@ def register(hooks: Hooks) -> None:
     hooks.attribute.add(_status, Ref)
     hooks.item.add(_item, Request)
     hooks.contains.add(_item, Request)
+    hooks.call.add(_from_scope, Ref)
     hooks.call.add(_raising, Ref)
     hooks.method.add(request_method, Request)
-    hooks.inherited.add(inherited_method)
+    hooks.set_item.add(_set_item, Request)

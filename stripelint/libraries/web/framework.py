@@ -80,6 +80,10 @@ class Framework:
     route_decorators: tuple[str, ...] = ()
     view_methods: tuple[str, ...] = ()
     """The methods of a class-based view that handle a request."""
+    preludes: tuple[str, ...] = ()
+    """Those that it calls first."""
+    wrappers: tuple[str, ...] = ()
+    """The attributes in which such a view lists decorators."""
     tables: tuple[str, ...] = ()
     """Calls that are given a path and a view."""
     calls: Callable[[Signature], bool] | None = None
@@ -93,6 +97,8 @@ class Framework:
     passing: Passing = Passing.FIRST
     proxies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Globals that stand for the request, by qualified name, each with the part that it is."""
+    reserved: tuple[str, ...] = ()
+    """The parameters that are given the part of the request of the same name."""
     parts: Mapping[str, Part] = field(default_factory=dict)
 
     responses: Mapping[str, Response] = field(default_factory=dict)
@@ -110,6 +116,10 @@ class Framework:
     refusal: str = "answer {status}"
     """In advice, how to answer with an error."""
     csrf_exemption: str = ""
+
+    @property
+    def table_names(self) -> frozenset[str]:
+        return frozenset(name.rpartition(".")[2] for name in self.tables)
 
     def is_a(self, other: Framework) -> bool:
         return self is other or (self.built_on is not None and self.built_on.is_a(other))

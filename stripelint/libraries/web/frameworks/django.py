@@ -20,6 +20,7 @@ FRAMEWORK = Framework(
     ),
     view_methods=("get", "post", "put", "patch", "mutate"),
     tables=("path", "re_path", "url"),
+    routers=("path", "re_path", "url"),
     parts={
         **parts(Part.BODY, "body read"),
         **parts(Part.HEADERS, "headers META"),

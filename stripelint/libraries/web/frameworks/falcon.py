@@ -15,6 +15,7 @@ FRAMEWORK = Framework(
     calls=lambda seen: (
         seen.bases is not None and seen.function.name.startswith("on_post") and len(seen.params) > 1
     ),
+    tables=("add_route",),
     passing=Passing.WITH_RESPONSE,
     parts={
         **parts(Part.BODY, "stream bounded_stream"),

@@ -27,6 +27,7 @@ FRAMEWORK = Framework(
             ("errorhandler", "app_errorhandler", "register_error_handler"), Stage.ERROR
         ),
     },
+    wrappers=("decorators", "method_decorators"),
     passing=Passing.PROXY,
     proxies={"flask.request": ()},
     parts={

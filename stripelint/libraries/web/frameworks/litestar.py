@@ -17,5 +17,6 @@ FRAMEWORK = Framework(
         "exception_handlers": Stage.ERROR,
     },
     passing=Passing.INJECTED,
+    reserved=("body", "headers", "cookies", "query"),
     raw_body="`await request.body()`, in an `async def`",
 )

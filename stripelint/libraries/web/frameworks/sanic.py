@@ -13,7 +13,7 @@ FRAMEWORK = Framework(
     tables=("add_route",),
     applications=("Sanic",),
     routers=("blueprint",),
-    stages={"on_request": Stage.BEFORE, "exception": Stage.ERROR},
+    stages={"on_request": Stage.BEFORE},
     responses={
         **responses(200, "HTTPResponse json text html raw", 1),
         **responses(204, "empty", 0),

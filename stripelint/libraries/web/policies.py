@@ -1,0 +1,88 @@
+"""The authentication, permission and parser classes of Django REST framework."""
+
+from __future__ import annotations
+
+from stripelint.graph.values import (
+    NONE,
+    Body,
+    Bound,
+    Class,
+    Const,
+    Partial,
+    Record,
+    Ref,
+    Request,
+    Seq,
+    Site,
+    Value,
+    is_none,
+    options,
+)
+from stripelint.interpreter import branches, calls, classes, containers
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Outcomes
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import NOWHERE, State, merge_alike
+from stripelint.libraries.web import exchange
+from stripelint.libraries.web.layers import Onward
+from stripelint.libraries.web.views import View
+
+NEEDS_USER = frozenset(("IsAuthenticated", "IsAdminUser", "IsAuthenticatedOrReadOnly"))
+
+
+def declared(m: Machine, view: View, name: str) -> list[Value]:
+    """The classes that a decorator lists or, failing that, the view's class."""
+    marks = view.func.marks
+    given = (mark.argument(0) if mark.last == name else mark.argument(None, name) for mark in marks)
+    listed = next(filter(None, given), None)
+    if listed is None and view.instance and view.cls:
+        listed = view.instance.fields.get(name) or classes.member(m, view.cls, name)
+    held = NOWHERE.freeze(listed or NONE)
+    return list(held.items) if isinstance(held, Seq) else []
+
+
+def needs_user(m: Machine, view: View) -> bool:
+    permissions = declared(m, view, "permission_classes")
+    return any(isinstance(each, Ref) and each.last in NEEDS_USER for each in permissions)
+
+
+def _own(m: Machine, view: View, name: str, method: str) -> list[Value]:
+    listed = (each for each in declared(m, view, name) if isinstance(each, Class))
+    return [
+        Bound(classes.unbuilt(each), method) for each in listed if classes.method(m, each, method)
+    ]
+
+
+def apply(
+    m: Machine, view: View, request: Request, site: Site, states: list[State], onward: Onward
+) -> Outcomes:
+    for parser in _own(m, view, "parser_classes", "parse")[:1]:
+        given = (Body(), Const("application/json"), Record((("request", request),)))
+        for state in states:
+            state.store(request, exchange.PARSER, Partial(parser, given, ()))
+    known: list[State] = []
+    authenticators = _own(m, view, "authentication_classes", "authenticate")
+    for each in authenticators:
+        asked = [
+            outcome
+            for s in states
+            for outcome in calls.invoke(m, s, each, Arguments([request]), site)
+        ]
+        states = [after.fork() for after, value in asked if any(map(is_none, options(value)))]
+        for after, value in asked:
+            if not is_none(value):
+                for place, name in enumerate(("user", "auth")):
+                    after.store(request, name, containers.item(m, after, value, Const(place), site))
+                known.append(after)
+    for state in states if authenticators else ():
+        state.store(request, "auth", NONE)
+    states = known if known and needs_user(m, view) else known + states
+    for each in _own(m, view, "permission_classes", "has_permission"):
+        arguments = Arguments([request, view.instance or NONE])
+        asked = [
+            outcome
+            for s in merge_alike(states)
+            for outcome in calls.invoke(m, s, each, arguments, site)
+        ]
+        states = [s for after, value in asked for s in branches.on_value(m, after, value, site)[0]]
+    return onward(merge_alike(states))

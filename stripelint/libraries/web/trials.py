@@ -1,0 +1,234 @@
+"""Runs a gate by itself, to learn whether it bears on a delivery.
+
+Most do not: they count, log or translate. In the graph, their writes would pass for the work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from stripelint.graph.entries import Entry
+from stripelint.graph.steps import Effect, Start, Step, Test, Verify, path_of
+from stripelint.graph.values import (
+    NONE,
+    TRUE,
+    Body,
+    Caught,
+    Class,
+    Const,
+    Object,
+    Payload,
+    Ref,
+    Request,
+    Site,
+    Unknown,
+    Value,
+    literals,
+    sources,
+    sources_of,
+    text_of,
+)
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter import classes, scopes
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Hooks, Outcomes
+from stripelint.interpreter.machine import Frame, Machine, Run
+from stripelint.interpreter.program import Definition
+from stripelint.interpreter.scenario import Scenarios
+from stripelint.interpreter.state import State
+from stripelint.libraries import exceptions
+from stripelint.libraries.web import exchange, gates, layers
+from stripelint.libraries.web.framework import Framework
+from stripelint.libraries.web.layers import Gate
+from stripelint.libraries.web.views import View
+
+FUEL = 1_000
+_SERVED = Ref("$served")
+_PATHS = (
+    *(("path",), ("path_info",), ("url", "path"), ("rel_url", "path"), ("scope", "path")),
+    *(("url_rule", "rule"), ("get_full_path",)),
+)
+_NAMES = (("endpoint",), ("url_rule", "endpoint"), ("resolver_match", "url_name"))
+_OF_ADDRESS = frozenset(
+    (*(each[0] for each in (*_PATHS, *_NAMES)), "blueprint", "full_path", "view", "match_info")
+)
+
+
+@dataclass(slots=True)
+class Trial:
+    run: Run
+    arrivals: list[Step] = field(default_factory=list)
+    """Where it goes on to the view."""
+    keeps_body: bool = False
+    """Whether it leaves some of the request's body for the view."""
+    accepts_failure: bool = False
+
+    @property
+    def checks(self) -> set[Step]:
+        return {step for step in self.run.steps if isinstance(step, Verify)}
+
+    @property
+    def verifies(self) -> bool:
+        return self.run.reads_signature or bool(self.checks)
+
+    @property
+    def matters(self) -> bool:
+        effects = [step for step in self.run.steps if isinstance(step, Effect)]
+        given = sources_of(
+            v for e in effects for v in (*e.values.values(), *(w.value for w in e.where))
+        )
+        looks_up_event = any(isinstance(each, Payload) and each.path == ("id",) for each in given)
+        kinds = {each.kind for each in effects}
+        only_serves = kinds <= {Kind.COMMIT, Kind.ROLLBACK} and (
+            self.keeps_body or Kind.COMMIT in kinds
+        )
+        return self.verifies or self.accepts_failure or looks_up_event or only_serves
+
+    @property
+    def address_tests(self) -> list[Test]:
+        return [s for s in self.run.steps if isinstance(s, Test) and _is_of_address(s.value)]
+
+    @property
+    def is_selective(self) -> bool:
+        """Whether the address alone decides if it checks the signature."""
+        tests, checks = self.address_tests, self.checks
+        leading = [each for each in tests if checks & self.reached((), each)]
+        others = set(tests).difference(leading)
+        return bool(leading) and self.reached({*checks, *others}).isdisjoint(self.arrivals)
+
+    def reached(self, avoiding: Collection[Step], start: Step | None = None) -> set[Step]:
+        found = {start or self.run.steps[0]}
+        for step in self.run.steps:
+            if any(each in found and each not in avoiding for each in step.before):
+                found.add(step)
+        return found
+
+
+def _is_of_address(value: Value) -> bool:
+    return any(
+        isinstance(atom, Unknown) and atom.name == "request" and atom.path[0] in _OF_ADDRESS
+        for atom in sources(value)
+        if getattr(atom, "path", ())
+    )
+
+
+def anywhere(m: Machine, gate: Gate, framework: Framework) -> Trial:
+    """For a request to any view."""
+    return m.memo(("trial", gate, framework), lambda: _try(m, gate, framework, None), None)
+
+
+def at(m: Machine, gate: Gate, view: View) -> Trial:
+    return m.memo(("trial", gate, view), lambda: _try(m, gate, view.framework, view), None)
+
+
+def _try(m: Machine, gate: Gate, framework: Framework, view: View | None) -> Trial:
+    trial, request = Trial(Run(Scenarios(()), FUEL, 4)), Request(framework)
+
+    def arrive(states: list[State]) -> Outcomes:
+        for state in states:
+            trial.arrivals.append(m.emit(state, Start(site=gate.site)))
+            left = (
+                v
+                for subject, held in state.heap.items()
+                if subject != Body()
+                for v in held.values()
+            )
+            trial.keeps_body |= any(isinstance(each, Body | Payload) for each in left)
+            failed = state.fork()
+            failed.faulted = True
+            failed.store(_SERVED, "failed", TRUE)
+            own = classes.unbuilt(gate.error) if isinstance(gate.error, Class) else gate.error
+            m.throw(
+                failed, own if isinstance(own, Object | Ref) else Caught(exceptions.STORE_FAULT)
+            )
+        return [(state, Unknown("response")) for state in states]
+
+    with m.running(trial.run, Frame(gate.site.path, scopes.namespace_of(m, gate.site.path))):
+        state = State(())
+        m.emit(state, Start(site=gate.site))
+        introduce(m, state, request, view)
+        layer = layers.of(m, gate, request, view.func if view else Unknown("request", ("view",)))
+        for after, value in layer([state], arrive):
+            if after.load(_SERVED, "failed"):
+                codes = exchange.statuses(after, value, framework)
+                trial.accepts_failure |= any(code and code < 300 for code in codes)
+    m.run.files |= trial.run.files
+    return trial
+
+
+def is_out_of_sight(m: Machine, definition: Definition, handlers: list[Entry]) -> bool:
+    """Whether something uses a function, which is not a gate that has been tried for a handler."""
+    views = (view for entry in handlers for view in entry.views)
+    tried = (anywhere(m, gate, view.framework) for view in views for gate in gates.of(m, view))
+    outermost = (*definition.within, definition.function)[0]
+    uses = sum(
+        m.project.data(path).count(outermost.name.encode())
+        for path in m.project.containing(outermost.name)
+    )
+    is_used = uses > 1 or bool(outermost.decorators)
+    return is_used and not any(definition.function in each.run.entered for each in tried)
+
+
+def _facts(m: Machine, view: View | None) -> Iterator[tuple[tuple[str, ...], Value]]:
+    yield from ((path, Const("http")) for path in (("type",), ("scope", "type")))
+    route = view.route(m) if view else None
+    if view is None or route is None or not route.links:
+        yield ("method",), Const("POST")
+        return
+    first = route.links[0]
+    verbs = [each.value for each in literals(first.options.get("methods"))] or [first.at.name]
+    yield ("method",), Const("GET" if verbs in (["get"], ["GET"], ["add_get"]) else "POST")
+    if address := route.address:
+        yield from ((path, Const(address)) for path in _PATHS)
+    blueprints = [
+        link.parent
+        for link in route.links
+        if isinstance(link.parent, Ref) and link.parent.last == "Blueprint"
+    ]
+    parts = [text_of(each.argument(0, "name")) for each in reversed(blueprints)]
+    own = first.options.get("endpoint") or first.options.get("name")
+    name = text_of(own) if own else view.name if first.at.decorated and not view.cls else None
+    if (
+        name
+        and all(parts)
+        and first.parent
+        and not any("name" in each.options for each in route.links[1:])
+    ):
+        yield from ((path, Const(".".join([*map(str, parts), name]))) for path in _NAMES)
+        yield ("blueprint",), Const(".".join(map(str, parts)) or None)
+
+
+def introduce(m: Machine, state: State, request: Request, view: View | None) -> None:
+    """Tell the gates which view a request is for."""
+    for path, value in _facts(m, view):
+        state.store(Unknown("request", path[:-1]) if path[:-1] else request, path[-1], value)
+    if view:
+        state.store(_SERVED, "view", view.func)
+
+
+def forget(m: Machine, state: State, request: Request, view: View) -> None:
+    """The view itself may be called in other ways too."""
+    for path, _ in _facts(m, view):
+        if len(path) == 1:
+            state.store(request, path[0], Unknown("request", path))
+
+
+def _view_function(
+    m: Machine, state: State, table: Value, key: Value, site: Site, default: Value | None
+) -> Value | None:
+    """Flask's `app.view_functions[request.endpoint]`."""
+    if path_of(table)[-1:] != ("view_functions",):
+        return None
+    return state.load(_SERVED, "view") or Unknown("request", ("view",))
+
+
+def _method(
+    m: Machine, state: State, table: Value, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    return _view_function(m, state, table, NONE, site, None) if name == "get" else None
+
+
+def register(hooks: Hooks) -> None:
+    hooks.item.add(_view_function, Ref, Unknown)
+    hooks.method.add(_method, Ref, Unknown)
