@@ -58,6 +58,8 @@ def classify(program: Program, definition: Definition) -> Entry:
         )
     ):
         entry.role, entry.is_certain = Role.ROUTE, True
+    elif decorators & frameworks.STAGES:
+        pass  # A hook is run as a part of each route that it covers.
     elif caller := _caller(program, definition, params):
         entry.role, entry.framework = Role.ROUTE, caller
     elif decorators & tasks.TASK_DECORATORS:

@@ -101,22 +101,23 @@ def _gates(m: Machine, entry: Entry, view: View, request: Request) -> Iterator[L
     for gate in (each for each in bearing if each.stage is not Stage.ERROR):
         layer = layers.of(m, gate, request, view.func)
         trial = trials.anywhere(m, gate, view.framework)
-        if not (trial.checks and trial.address_tests):
+        if not trial.verifies or trial.always_verifies:
             yield layer
-        elif (here := trials.at(m, gate, view)).checks:
-            is_settled = here.reached(here.checks).isdisjoint(here.arrivals)
-            if is_settled or (view.route(m).address and not trial.is_selective):
-                yield layer
-            elif _may_be_for_stripe(entry, view):
-                yield (
-                    partial(_perhaps, m, layer, request, gate.site) if trial.is_selective else layer
-                )
+            continue
+        here = trials.at(m, (gate,), view)
+        # Otherwise every route behind a gate that may verify would pass for a webhook.
+        if here.verifies and (here.always_verifies or _may_be_for_stripe(entry, view)):
+            is_unsure = trial.is_selective and not here.always_verifies
+            yield partial(_perhaps, m, layer, request, gate.site) if is_unsure else layer
 
 
 def _may_be_for_stripe(entry: Entry, view: View) -> bool:
     function = view.definition.function
-    return guesses.is_webhook(f"{entry.path} {view.name}") or any(
-        map(is_stripe_type, function.strings)
+    spelled = " ".join((entry.path, view.name, *function.words, *function.strings))
+    return (
+        guesses.is_webhook(spelled)
+        or "event" in guesses.words(spelled)
+        or any(map(is_stripe_type, function.strings))
     )
 
 

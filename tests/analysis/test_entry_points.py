@@ -145,6 +145,13 @@ async def hook(request):
     return web.Response()
 web.Application().router.add_post("/hook", hook)
 """,
+    "falcon": """
+import falcon
+class Hook:
+    def on_post(self, asked, answer):
+        handle(PARSE(asked.bounded_stream.read(); asked.headers))
+falcon.App().add_route("/hook", Hook())
+""",
     "aws_lambda": """
 def lambda_handler(event, context):
     handle(PARSE(event["body"]; event["headers"]))

@@ -306,6 +306,20 @@ pay = Blueprint("pay", __name__)
         + "app.register_blueprint(pay)",
         *('"pay.stripe_hook"', '"stripe_hook"', "PAY106"),
     ),
+    after_another_hook=(
+        FLASK
+        + """
+@app.before_request
+def identify():
+    g.user = Account.objects.filter(plan=request.cookies.get("sid")).first()
+@app.before_request
+def log_in():
+    if request.path != "/stripe" and g.user is None:
+        abort(401)
+@app.post("/stripe")"""
+        + FLASK_HOOK,
+        *('!= "/stripe"', '!= "/stripe/"', "PAY106"),
+    ),
     only_in_some_settings=(
         FLASK
         + """
@@ -418,6 +432,31 @@ def log_in():
     if request.path not in os.environ["OPEN"].split() and not session.get("user"):
         abort(401)
 """,
+    exemptions_are_added_elsewhere="""
+OPEN = {"/health"}
+def open_up():
+    OPEN.add("/stripe")
+@app.before_request
+def log_in():
+    if request.path not in OPEN and not session.get("user"):
+        abort(401)
+""",
+    lets_signed_requests_by="""
+@app.before_request
+def log_in():
+    if "Stripe-Signature" not in request.headers and not session.get("user"):
+        abort(401)
+@app.post("/payment")
+def payment():
+    Order.objects.filter(id=request.json["id"]).update(status=request.json["status"])
+    return ""
+""",
+    status_is_not_known="""
+from flask import Response
+@app.errorhandler(Exception)
+def failed(error):
+    return Response(**error.parts)
+""",
     guards_another_application="""
 admin = Flask("admin")
 @admin.before_request
@@ -427,7 +466,7 @@ def log_in():
 """,
 )
 def test_other_gates_change_nothing(tmp_path, source):
-    expect(tmp_path, source)
+    assert [each.function for each in expect(tmp_path, source).handlers] == ["stripe_hook"]
 
 
 @twins(

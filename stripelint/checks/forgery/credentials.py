@@ -1,5 +1,6 @@
 """Whether the project's own gates demand a token or a session, of which Stripe has neither."""
 
+import re
 from collections.abc import Iterator
 
 from stripelint import guesses
@@ -26,6 +27,7 @@ from stripelint.graph.values import (
     sources,
 )
 from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter.machine import Machine
 from stripelint.libraries.web import gates, trials
 from stripelint.libraries.web.framework import Stage
 
@@ -37,25 +39,46 @@ def demanded(integration: Integration, entry: Entry) -> Site | None:
     # A route that checks no signature may be meant for someone who does log in.
     if not flows:
         return None
-    for flow in flows[:1]:
-        closed = list(_closed(flow.steps))
-        if closed and flow.reachable({*closed, *flow.faults}).isdisjoint(flow.of(Verify)):
-            return closed[0].site
+    flow, closed = flows[0], list(_closed(flows[0].steps))
+    if closed and flow.reachable({*closed, *flow.faults}).isdisjoint(flow.of(Verify)):
+        return None if _has_open_list(m, closed) else closed[0].site
     for view in entry.views:
-        for gate in gates.of(m, view):
-            general = trials.anywhere(m, gate, view.framework)
-            if (
-                gate.is_certain
-                and gate.stage is not Stage.ERROR
-                and any(_closed(general.run.steps))
-            ):
-                trial = trials.at(m, gate, view)
-                closed = list(_closed(trial.run.steps))
-                faults = (each for each in trial.run.steps if isinstance(each, Failure))
-                is_shut = trial.reached({*closed, *faults}).isdisjoint(trial.arrivals)
-                if closed and trial.arrivals and is_shut:
-                    return closed[0].site
+        stack = tuple(
+            gate
+            for gate in gates.of(m, view)
+            if gate.is_certain
+            and gate.stage is not Stage.ERROR
+            and trials.anywhere(m, gate, view.framework).arrivals
+        )
+        if not stack:
+            continue
+        trial = trials.at(m, stack, view)
+        closed = list(_closed(trial.run.steps))
+        faults = (each for each in trial.run.steps if isinstance(each, Failure))
+        is_shut = trial.reached({*closed, *faults}).isdisjoint(trial.arrivals)
+        if closed and trial.arrivals and is_shut and not _has_open_list(m, closed):
+            return closed[-1].site
     return None
+
+
+def _has_open_list(m: Machine, tests: list[Step]) -> bool:
+    """Whether other code adds to a list of names that a gate reads, as it may to its exemptions."""
+    words = {word for test in tests for call in test.context.calls for word in call.function.words}
+    for path in dict.fromkeys(test.site.path for test in tests):
+        for name in sorted(words):
+            spelled = re.escape(name).encode()
+            starts = re.compile(
+                rb"""(?m)(?:^|self\.)%b\b[^=\n]*=\s*(?:\w+\()?[\[{(]\s*["']""" % spelled
+            )
+            grows = re.compile(
+                rb"\b%b\s*(?:\.(?:add|append|extend|update|insert)\(|[|+]=)" % spelled
+            )
+            homes = (path, *(m.project.containing(name) if name.isupper() else ()))
+            if any(starts.search(m.project.data(each)) for each in homes) and m.project.matching(
+                grows
+            ):
+                return True
+    return False
 
 
 def _closed(steps: list[Step]) -> Iterator[Step]:

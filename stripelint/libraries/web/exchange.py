@@ -231,6 +231,18 @@ def _from_scope(
     return scope if callee.last in ("Request", "HTTPConnection") else None
 
 
+def _spread(
+    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
+) -> Answer | None:
+    """A response's status may be in a `**mapping` that cannot be seen into."""
+    is_json = callee.last == "jsonify"
+    if not arguments.more_keywords or is_json or not frameworks.response(callee):
+        return None
+    status = arguments.get(None, "status", "status_code") or derived(*arguments.more_keywords)
+    given = Arguments(arguments.positional, {**arguments.keywords, "status_code": status})
+    return calls.invoke(m, state, callee, given, site)
+
+
 def _raising(
     m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
 ) -> Answer | None:
@@ -247,6 +259,7 @@ def register(hooks: Hooks) -> None:
     hooks.item.add(_item, Request)
     hooks.contains.add(_item, Request)
     hooks.call.add(_from_scope, Ref)
+    hooks.call.add(_spread, Ref)
     hooks.call.add(_raising, Ref)
     hooks.method.add(request_method, Request)
     hooks.set_item.add(_set_item, Request)

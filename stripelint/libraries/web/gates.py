@@ -62,7 +62,7 @@ def _gates(m: Machine, view: View) -> Iterator[Gate]:
     if not framework.stages:
         return
     route = view.route(m)
-    registered = m.memo(("registered", framework), lambda: _registered(m, framework), {})
+    registered = by_owner(m, framework)
     for owner, keywords, is_certain in levels(m, view):
         found = [
             *_given(m, framework, keywords),
@@ -106,8 +106,12 @@ def _only_application(m: Machine, framework: Framework) -> Value | None:
     return routing.made_by(m, made[0]) if len(made) == 1 else None
 
 
-def _registered(m: Machine, framework: Framework) -> dict[Hashable, list[Gate]]:
+def by_owner(m: Machine, framework: Framework) -> dict[Hashable, list[Gate]]:
     """By the identity of what they are registered on. `None` is for every view."""
+    return m.memo(("registered", framework), lambda: _registered(m, framework), {})
+
+
+def _registered(m: Machine, framework: Framework) -> dict[Hashable, list[Gate]]:
     found: dict[Hashable, list[Gate]] = {}
     for at in registrations.find(m, frozenset(framework.stages)):
         owner = registrations.receiver(m, at)

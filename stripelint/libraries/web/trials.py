@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from stripelint.graph.entries import Entry
-from stripelint.graph.steps import Effect, Start, Step, Test, Verify, path_of
+from stripelint.graph.steps import Effect, Gap, Start, Step, Test, Verify, path_of
 from stripelint.graph.values import (
     NONE,
     TRUE,
@@ -17,6 +17,7 @@ from stripelint.graph.values import (
     Caught,
     Class,
     Const,
+    Header,
     Object,
     Payload,
     Ref,
@@ -38,7 +39,7 @@ from stripelint.interpreter.program import Definition
 from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import State
 from stripelint.libraries import exceptions
-from stripelint.libraries.web import exchange, gates, layers
+from stripelint.libraries.web import exchange, frameworks, gates, layers
 from stripelint.libraries.web.framework import Framework
 from stripelint.libraries.web.layers import Gate
 from stripelint.libraries.web.views import View
@@ -70,7 +71,14 @@ class Trial:
 
     @property
     def verifies(self) -> bool:
-        return self.run.reads_signature or bool(self.checks)
+        """Whether it checks the signature, or hands it to something that may."""
+        given = sources_of(arg for s in self.run.steps if isinstance(s, Gap) for arg in s.args)
+        headers = (each.name for each in given if isinstance(each, Header))
+        return bool(self.checks) or any(map(frameworks.SIGNATURE_HEADER.search, headers))
+
+    @property
+    def always_verifies(self) -> bool:
+        return self.reached(self.checks).isdisjoint(self.arrivals)
 
     @property
     def matters(self) -> bool:
@@ -86,13 +94,10 @@ class Trial:
         return self.verifies or self.accepts_failure or looks_up_event or only_serves
 
     @property
-    def address_tests(self) -> list[Test]:
-        return [s for s in self.run.steps if isinstance(s, Test) and _is_of_address(s.value)]
-
-    @property
     def is_selective(self) -> bool:
         """Whether the address alone decides if it checks the signature."""
-        tests, checks = self.address_tests, self.checks
+        tests = [s for s in self.run.steps if isinstance(s, Test) and _is_of_address(s.value)]
+        checks = self.checks
         leading = [each for each in tests if checks & self.reached((), each)]
         others = set(tests).difference(leading)
         return bool(leading) and self.reached({*checks, *others}).isdisjoint(self.arrivals)
@@ -115,15 +120,16 @@ def _is_of_address(value: Value) -> bool:
 
 def anywhere(m: Machine, gate: Gate, framework: Framework) -> Trial:
     """For a request to any view."""
-    return m.memo(("trial", gate, framework), lambda: _try(m, gate, framework, None), None)
+    return m.memo(("trial", gate, framework), lambda: _try(m, (gate,), framework, None), None)
 
 
-def at(m: Machine, gate: Gate, view: View) -> Trial:
-    return m.memo(("trial", gate, view), lambda: _try(m, gate, view.framework, view), None)
+def at(m: Machine, stack: tuple[Gate, ...], view: View) -> Trial:
+    return m.memo(("trial", stack, view), lambda: _try(m, stack, view.framework, view), None)
 
 
-def _try(m: Machine, gate: Gate, framework: Framework, view: View | None) -> Trial:
-    trial, request = Trial(Run(Scenarios(()), FUEL, 4)), Request(framework)
+def _try(m: Machine, stack: tuple[Gate, ...], framework: Framework, view: View | None) -> Trial:
+    trial, request = Trial(Run(Scenarios(()), FUEL * len(stack), 4)), Request(framework)
+    gate = stack[-1]
 
     def arrive(states: list[State]) -> Outcomes:
         for state in states:
@@ -148,8 +154,10 @@ def _try(m: Machine, gate: Gate, framework: Framework, view: View | None) -> Tri
         state = State(())
         m.emit(state, Start(site=gate.site))
         introduce(m, state, request, view)
-        layer = layers.of(m, gate, request, view.func if view else Unknown("request", ("view",)))
-        for after, value in layer([state], arrive):
+        func = view.func if view else Unknown("request", ("view",))
+        for after, value in layers.through(
+            [layers.of(m, each, request, func) for each in stack], arrive, [state]
+        ):
             if after.load(_SERVED, "failed"):
                 codes = exchange.statuses(after, value, framework)
                 trial.accepts_failure |= any(code and code < 300 for code in codes)
@@ -158,15 +166,22 @@ def _try(m: Machine, gate: Gate, framework: Framework, view: View | None) -> Tri
 
 
 def is_out_of_sight(m: Machine, definition: Definition, handlers: list[Entry]) -> bool:
-    """Whether something uses a function, which is not a gate that has been tried for a handler."""
-    views = (view for entry in handlers for view in entry.views)
-    tried = (anywhere(m, gate, view.framework) for view in views for gate in gates.of(m, view))
+    """Whether a function may run before a handler, by a way that was not followed."""
+    views = [view for entry in handlers for view in entry.views]
+    tried = (
+        anywhere(m, gate, view.framework)
+        for view in views
+        for listed in (gates.of(m, view), *gates.by_owner(m, view.framework).values())
+        for gate in listed
+    )
     outermost = (*definition.within, definition.function)[0]
     uses = sum(
         m.project.data(path).count(outermost.name.encode())
         for path in m.project.containing(outermost.name)
     )
-    is_used = uses > 1 or bool(outermost.decorators)
+    # The application, and what installs the function on it, may lie outside the project.
+    is_whole = all(view.route(m).is_rooted for view in views)
+    is_used = uses > 1 or bool(outermost.decorators) or not is_whole
     return is_used and not any(definition.function in each.run.entered for each in tried)
 
 

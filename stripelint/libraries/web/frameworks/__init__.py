@@ -25,6 +25,7 @@ BY_PACKAGE = {package: each for each in ALL for package in each.packages}
 ROUTE_DECORATORS = frozenset(name for each in ALL for name in each.route_decorators)
 VIEW_METHODS = frozenset(name for each in ALL for name in each.view_methods)
 TABLES = frozenset(name for each in ALL for name in each.tables)
+STAGES = frozenset(name for each in ALL for name in each.stages)
 PROXIES = {name: each for each in ALL for name in each.proxies}
 _RESPONSES = {
     name: Response(kind.status, None)
