@@ -1,8 +1,8 @@
 """One run, from named paths to a report. The command line and `check` both come through here."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -149,7 +149,8 @@ def run(
         unsaved = {_located(Path(path)): text for path, text in (overlay or {}).items()}
         named = _existing(paths, lambda path: path in unsaved or scoping.is_deleted(path))
         starts = scoping.starting_points(named, unsaved, diff)
-        targets = find_targets(starts, isolated=isolated, config=settings, overlay=unsaved)
+        targets = [*find_targets(starts, isolated=isolated, config=settings, overlay=unsaved)]
+        _check_declarations(targets, cache_folder() if cache else None)
         work = [(each, _baseline(each.config.baseline, baseline)) for each in targets]
     except (catalogue.UnknownRuleError, BaselineError, ConfigError, OSError) as error:
         raise StripelintError(str(error)) from error
@@ -163,6 +164,17 @@ def run(
 def debugging() -> bool:
     """Tell whether an unexpected exception should surface with its traceback."""
     return bool(os.environ.get("STRIPELINT_DEBUG"))
+
+
+def _check_declarations(targets: Sequence["Target"], cache: Path | None) -> None:
+    from stripelint.config import declared
+
+    for path in dict.fromkeys(each.config.path for each in targets if each.config.path):
+        sharing = [each for each in targets if each.config.path == path]
+        with ExitStack() as stack:
+            for each in sharing if declared.names(sharing[0].config) else ():
+                stack.enter_context(_indexed(each, cache))
+            declared.check(sharing[0].config, [each.project for each in sharing])
 
 
 def _rules(selectors: Rules) -> tuple[str, ...]:

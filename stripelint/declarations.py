@@ -17,6 +17,8 @@ class Declarations:
     """Functions that may run twice, or fail, without harm."""
     handlers: tuple[str, ...] = ()
     """Functions that receive Stripe's deliveries."""
+    consumed_elsewhere: tuple[str, ...] = ()
+    """Queues, tasks, signals and tables that code outside this project takes events from."""
     instant_payment_methods_only: bool = False
     """No delayed payment method, such as a bank debit, is enabled for the account."""
     api_version: str | None = None

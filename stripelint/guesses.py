@@ -280,3 +280,7 @@ def is_repair(path: str, function: str) -> bool:
     """Code that puts stored data right, by hand or on a schedule."""
     work = "backfill reconcile reconciliation repair merge migrate admin commands"
     return _in_folder(path, work) or _has(f"{path.rpartition('/')[2]} {function}", work)
+
+
+def is_test_double(name: str) -> bool:
+    return _has(name, "mock fake stub dummy noop null") or name.startswith("InMemory")

@@ -130,7 +130,7 @@ def pages() -> list[Path]:
 
     PAY002 is about suppressions and PAY8xx about a project's tests; neither comes from `analyse`.
     """
-    return sorted([RULES / "PAY001.md", *RULES.glob("PAY[1-7]*.md")])
+    return sorted([*RULES.glob("PAY00[13].md"), *RULES.glob("PAY[1-7]*.md")])
 
 
 def examples() -> list[Example]:

@@ -17,25 +17,11 @@ from benchmarks.rewrites import REWRITES
 from benchmarks.rewrites.program import Original, Rewritten, apply
 from benchmarks.verdicts import Kind, Report, compare
 
+# A name that suggests a log or an event's record still keeps its writes from counting as work.
 KNOWN_FAILURES = """
-    PAY106-Bad:comments-add PAY304-Bad:comments-add PAY702-Bad:comments-add PAY101-Bad:layers
-    PAY101-Good:layers PAY101-Bad-an-event-built-from-the-body:layers
-    PAY101-Good-an-event-built-from-the-body:layers PAY102-Bad-an-unset-secret:layers
-    PAY102-Good-an-unset-secret:layers PAY103-Bad:layers PAY103-Good:layers PAY104-Bad:layers
-    PAY105-Bad:layers PAY105-Good:layers PAY106-Good:layers PAY106-Bad-a-login-requirement:layers
-    PAY106-Good-a-login-requirement:layers PAY301-Bad:layers PAY301-Good:layers PAY302-Bad:layers
-    PAY302-Good:layers PAY304-Bad:layers PAY304-Good:layers PAY305-Bad:layers PAY305-Good:layers
-    PAY305-Bad-the-webhook-and-the-return-page:layers
-    PAY305-Good-the-webhook-and-the-return-page:layers PAY401-Bad:layers PAY401-Good:layers
-    PAY401-Good-a-late-failure:layers PAY402-Bad:layers PAY403-Bad:layers PAY405-Bad:layers
-    PAY405-Good:layers PAY501-Bad-an-ignored-result:layers PAY501-Good-an-ignored-result:layers
-    PAY502-Bad:layers PAY502-Good:layers PAY502-Bad-a-thread:layers PAY502-Good-a-thread:layers
-    PAY504-Bad:layers PAY504-Good:layers PAY602-Bad:layers PAY603-Bad:layers PAY604-Bad:layers
-    PAY701-Bad:layers PAY701-Good:layers PAY703-Bad:layers PAY703-Good:layers PAY105-Bad:rename
-    PAY304-Bad:rename PAY401-Bad:rename PAY501-Bad-an-ignored-result:rename PAY504-Bad:rename
-    PAY106-Bad:together PAY401-Bad-a-late-failure:together PAY501-Bad:together
+    PAY304-Bad:rename PAY401-Bad:rename PAY401-Bad-a-late-failure:together PAY504-Bad:rename
+    PAY501-Bad-an-ignored-result:rename PAY501-Bad:together PAY106-Bad:together
 """.split()
-"""Each is `example:recipe`, and must fail."""
 
 # PAY001 is about a file that does not parse, which no rewrite can touch.
 EXAMPLES = {str(example): example for example in examples() if example.code != "PAY001"}

@@ -7,7 +7,7 @@ from stripelint.delivery import work
 from stripelint.delivery.flows import Flow
 from stripelint.findings import Confidence, Exposure, Finding, Position, Severity, TraceStep
 from stripelint.graph.entries import Role
-from stripelint.graph.steps import Effect, Step, StripeCall, Unresolved, Use
+from stripelint.graph.steps import Effect, Gap, Step, StripeCall, Use
 from stripelint.graph.values import Site
 
 
@@ -99,7 +99,7 @@ def _subject(step: Step | Use | None) -> tuple[str, ...]:
             return step.kind.name, step.resource.key, *sorted(work.overwritten(step))
         case StripeCall():
             return (step.method.name,)
-        case Use() | Unresolved():
+        case Use() | Gap():
             return (step.name,)
     return ()
 

@@ -151,5 +151,6 @@ _PARSERS: Mapping[str, Callable[[object], object]] = {
     "effects": _dotted_names,
     "harmless": _dotted_names,
     "handlers": _dotted_names,
+    "consumed-elsewhere": _strings,
     "instant-payment-methods-only": _boolean,
 }

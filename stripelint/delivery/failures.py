@@ -46,6 +46,7 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
         if provenance.concerns_exception(test.value) and _passes_on(flow, test)
     }
     stops |= {step for step in flow.steps if _keeps_for_retry(step)}
+    giving_up = [test for test in flow.of(Test) if _passes_on(flow, test)]
     arrivals = [*flow.of(Verify), *flow.of(Parse)]
     for failure in flow.of(Failure):
         step = failure.step
@@ -56,7 +57,7 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
             continue
         later = [each for each in working if flow.precedes(failure, each)]
         redone = {each for each in later if _replaces(each, step)}
-        redone |= {test for test in flow.of(Test) if _confirms(flow, test, failure)}
+        redone |= {test for test in giving_up if _confirms(flow, test, failure)}
         # A later `try` may catch something else on the way to the response.
         clauses = [each for each in flow.of(Catch) if each.statement in failure.context.tries]
         reached, ends = flow.reachable(stops | redone, failure), {*stops, *redone, *clauses}
@@ -102,7 +103,7 @@ def _confirms(flow: Flow, test: Test, failure: Failure) -> bool:
     failed = failure.step
     return (
         isinstance(failed, Effect)
-        and _passes_on(flow, test)
+        and flow.precedes(failure, test)
         and any(
             isinstance(atom, Result)
             and isinstance(atom.step, Effect)

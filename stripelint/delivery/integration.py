@@ -5,13 +5,13 @@ import re
 from functools import cached_property
 
 from stripelint import guesses
-from stripelint.delivery import fulfilment, provenance
+from stripelint.delivery import fulfilment, gaps, provenance
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.fulfilment import Checkout, Delay
 from stripelint.delivery.repeats import Redelivery
 from stripelint.entrypoints.survey import Survey
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Effect, StripeCall
+from stripelint.graph.steps import Effect, Gap, StripeCall
 from stripelint.graph.values import Value, is_none, sources
 from stripelint.graph.vocabulary import Conflict
 from stripelint.interpreter.program import spellings
@@ -35,6 +35,7 @@ class Integration:
         self.project = survey.m.project
         self.declarations = survey.m.declarations
         self.webhooks = survey.webhooks
+        self.stripe_files = survey.stripe_files
         self.flows_of: dict[Entry, list[Flow]] = {
             entry: [Flow(entry, types, run) for types, run in entry.runs if run.steps]
             for entry in dict.fromkeys((*survey.webhooks, *survey.entries.values()))
@@ -98,7 +99,7 @@ class Integration:
     @cached_property
     def unseen_verifier(self) -> str:
         """Why a handler that checks no signature may be safe all the same; empty if it is not."""
-        for path in sorted(self.program.stripe_files):
+        for path in sorted(self.stripe_files):
             for each in self.program.definitions(path):
                 spelled = " ".join(
                     (path, each.function.qualname, *spellings(each.function.decorators))
@@ -118,7 +119,7 @@ class Integration:
     def pinned_api_version(self) -> str | None:
         """The API version that the code sets for itself; `?` if it is not a literal."""
         for path in self.mentions(_SETS_VERSION.pattern):
-            if match := _SETS_VERSION.search(self.project.data(path)):
+            if match := _SETS_VERSION.search(self.project.bare(path)):
                 return (match[1] or b"?").decode()
         return None
 
@@ -131,6 +132,9 @@ class Integration:
                 flow, lambda effect: self._is_unique(flow, effect)
             )
         return self._redeliveries[flow]
+
+    def gaps(self, flow: Flow) -> list[Gap]:
+        return gaps.of(flow, self.declarations)
 
     def sdk(self, path: str) -> SdkVersion:
         return self.project.sdk(path)

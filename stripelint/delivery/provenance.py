@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Unresolved
+from stripelint.graph.steps import Effect, Gap, Resource, Step, StripeCall, Unresolved
 from stripelint.graph.values import (
     Atom,
     Caught,
@@ -28,7 +28,7 @@ def inputs(step: Step) -> tuple[Atom, ...]:
             return sources_of((*step.values.values(), *step.updates.values(), *keys(step)))
         case StripeCall():
             return sources_of((*step.ids, step.params))
-        case Unresolved():
+        case Gap():
             return sources_of(step.args)
     return ()
 

@@ -79,7 +79,7 @@ def is_return_route(flow: Flow, integration: Integration) -> bool:
             guesses.is_return_route(name) or guesses.is_about_payment(name) or name == "session_id"
             for name in _client_inputs(flow)
         )
-    is_near_stripe = entry.path in integration.program.stripe_files or guesses.is_about_payment(
+    is_near_stripe = entry.path in integration.stripe_files or guesses.is_about_payment(
         f"{entry.path} {spelled}"
     )
     return guesses.is_return_route(spelled) and (

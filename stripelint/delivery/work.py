@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint import guesses
 from stripelint.delivery import provenance
-from stripelint.graph.steps import Effect, Step, StripeCall, Unresolved
+from stripelint.graph.steps import Effect, Gap, Step, StripeCall
 from stripelint.graph.values import (
     Column,
     Const,
@@ -176,7 +176,7 @@ def describe(step: Step) -> str:
     if isinstance(step, StripeCall):
         return f"calls `{step.method.name}`"
     if not isinstance(step, Effect):
-        return f"calls `{step.name}`" if isinstance(step, Unresolved) else "gets here"
+        return f"calls `{step.name}`" if isinstance(step, Gap) else "gets here"
     label = step.resource.label
     if mail_site(step):
         return "sends the message"

@@ -15,6 +15,7 @@ from stripelint.declarations import Declarations
 from stripelint.engine.results import Result, Results, Use
 from stripelint.engine.services import Judged, merge, without_borrowed
 from stripelint.findings import Analysis, Finding, InternalError
+from stripelint.libraries.stripe import mentions
 from stripelint.project import Project, SourceError
 from stripelint.syntax.secrets import conceal
 
@@ -100,7 +101,7 @@ def _is_same_ir(program: "Program", last: Result, edited: list[str]) -> bool:
 
 
 def _judge(program: "Program", declarations: Declarations) -> Judged:
-    program.begin(sorted(program.seeds))
+    program.begin(mentions.seeds(program.project))
     # Only a project that uses Stripe pays for importing the interpreter.
     from stripelint.engine.judge import judge
 
@@ -117,7 +118,9 @@ def _examine(
     from stripelint.checks.coverage import unanalysed_file
 
     services = [
-        _judge(each, declarations) for each in programs if each.seeds or declarations.handlers
+        _judge(each, declarations)
+        for each in programs
+        if mentions.seeds(each.project) or declarations.handlers
     ]
     analysis = merge(services)
     unread = dict.fromkeys(finding for each in programs for finding in unanalysed_file.check(each))
@@ -126,7 +129,6 @@ def _examine(
     coverage = replace(
         analysis.coverage,
         files=len(project.sources),
-        stripe_files=len({path for each in programs for path in each.seeds}),
         analysed_files=len({path for each in programs for path, ir in each.modules.items() if ir}),
     )
     # What lies in a file that does not parse is unknown, so none of it is quoted.

@@ -7,6 +7,7 @@ from stripelint.checks.amounts import (
     truncated_amount,
 )
 from stripelint.checks.api import object_used_as_dict, removed_field, unknown_event_type
+from stripelint.checks.coverage import undecided_handler
 from stripelint.checks.duplicates import (
     double_fulfilment,
     marked_before_done,
@@ -51,6 +52,7 @@ from stripelint.interpreter.program import Program
 from stripelint.libraries import registry
 
 CHECKS = (
+    undecided_handler.check,
     unverified_webhook.check,
     bypassable_verification.check,
     guessable_secret.check,
@@ -101,7 +103,7 @@ def judge(program: Program, declarations: Declarations) -> tuple[Analysis, Integ
             findings.extend(suite_rules.check(integration))
     analysis = Analysis(
         findings=tuple(dict.fromkeys(findings)),
-        handlers=tuple(coverage.handlers(integration, findings)),
+        handlers=tuple(coverage.handlers(integration)),
         errors=tuple(survey.errors),
         secrets=coverage.secrets(integration),
     )

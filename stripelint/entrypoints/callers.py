@@ -11,21 +11,20 @@ from stripelint.interpreter.program import Definition, Program
 from stripelint.libraries.web import frameworks
 from stripelint.syntax import ir
 
-MAX_CLIMB = 4
+MAX_CLIMBED = 200
 MAX_CALLER_FILES = 12
 MAX_CALLERS = 24
 _IMPLICIT = ("__init__", "__call__", "has_permission", "authenticate")
 
 
-def climb(
-    program: Program, definition: Definition, seen: set[ir.Function], depth: int = 0
-) -> Iterator[Definition]:
-    for caller in of(program, definition):
-        if caller.function not in seen:
-            seen.add(caller.function)
-            yield caller
-            if depth < MAX_CLIMB and not classify(program, caller).is_certain:
-                yield from climb(program, caller, seen, depth + 1)
+def climb(program: Program, definition: Definition) -> list[Definition]:
+    """What may lead to a function, at any distance, the nearest first."""
+    found = [definition]
+    for each in found:
+        if len(found) < MAX_CLIMBED and not classify(program, each).is_certain:
+            seen = {other.function for other in found}
+            found += {c.function: c for c in of(program, each) if c.function not in seen}.values()
+    return found[1:]
 
 
 def of(program: Program, definition: Definition) -> list[Definition]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from stripelint import guesses
 from stripelint.entrypoints import entries
 from stripelint.entrypoints.entries import classify
 from stripelint.graph.entries import Entry, Role
-from stripelint.interpreter import scopes
-from stripelint.interpreter.program import Definition, Program, spellings
+from stripelint.interpreter.program import Definition, Program, nodes, spellings
 from stripelint.libraries import http
-from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe import mentions, payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import frameworks
 from stripelint.syntax import ir
@@ -23,17 +23,8 @@ _RETURN_ROUTE = re.compile(
 _PAYMENT_REFERENCE = re.compile(
     rb"payment_intent|checkout[-_/]s|payment[-_/]success|session_id[\"']"
 )
-_RELEVANT = re.compile(r"stripe|hook|checkout|session_id|payment|paid|signature|\bevent(_type)?\b")
-_RESOURCES = frozenset(
-    "Charge PaymentIntent Refund Transfer Payout Topup InvoiceItem Subscription Session Customer "
-    "charges payment_intents refunds transfers payouts invoice_items subscriptions sessions "
-    "customers".split()
-)
+_RELEVANT = re.compile(r"stripe|hook|signature|\bevent(_type)?\b")
 _DJSTRIPE_METHODS = frozenset(name.partition(".")[2] for name in payments.DJSTRIPE_CALLS)
-_METHODS = frozenset(
-    "create create_async create_reversal create_balance_transaction retrieve retrieve_async "
-    "list list_async search modify confirm capture pay".split()
-)
 
 
 def is_relevant(entry: Entry) -> bool:
@@ -58,22 +49,36 @@ def return_routes(program: Program) -> Iterator[Definition]:
                 yield each
 
 
-def calls_stripe(program: Program, definition: Definition) -> bool:
+def is_stripe_file(program: Program, path: str) -> bool:
+    module = program.module(path)
+    code = (*(module.body if module else ()), *(d.function for d in program.definitions(path)))
+    return "stripe" in entries.packages(program, path) or any(map(mentions.is_about_stripe, code))
+
+
+def hook_routes(program: Program) -> Iterator[Definition]:
+    """Routes that are called webhooks, in any file."""
+    for path in program.project.containing("hook", ignore_case=True):
+        for each in program.definitions(path):
+            spelled = " ".join((path, each.function.qualname, *spellings(each.function.decorators)))
+            if guesses.is_webhook(spelled) and classify(program, each).role is Role.ROUTE:
+                yield each
+
+
+def calls_stripe(program: Program, definition: Definition, is_in_stripe_file: bool) -> bool:
     function, path = definition.function, definition.path
     words = set(function.words)
     if not words.isdisjoint(("idempotency_key", "raw_request", "raw_request_async")) or any(
         "api.stripe.com" in s for s in function.strings
     ):
         return True
-    if path not in program.stripe_files:
+    has_method, has_resource = bool(words & mentions.METHODS), bool(words & mentions.RESOURCES)
+    if has_method and has_resource and _has_sdk_shape(function):
+        return True
+    if not is_in_stripe_file:
         return False
     if "djstripe" in entries.packages(program, path) and words & _DJSTRIPE_METHODS:
         return True
-    if (
-        "int" in words
-        and any(map(guesses.is_charged_amount, words))
-        and _scales(program, definition)
-    ):
+    if "int" in words and any(map(guesses.is_charged_amount, words)) and _scales(function):
         return True
     if not words.isdisjoint(
         (*http.VERBS, "request", "urlopen")
@@ -81,9 +86,17 @@ def calls_stripe(program: Program, definition: Definition) -> bool:
         return True
     imported = (node for node in program.imports(path) if _is_sdk(node))
     names_sdk = not words.isdisjoint({"stripe", "v1", *(node.target for node in imported)})
-    has_method, has_resource = bool(words & _METHODS), bool(words & _RESOURCES)
-    # The resource may be handed to a wrapper that calls the method, or the SDK held anywhere.
-    return names_sdk + has_method + has_resource >= 2 and (has_method or "stripe" in words)
+    # The resource may be handed to a wrapper that calls the method.
+    return names_sdk and (has_method or (has_resource and "stripe" in words))
+
+
+def _has_sdk_shape(function: ir.Function) -> bool:
+    """Whether it spells `x.refunds.create` or the like, whatever `x` is."""
+    spelled = list(spellings(function.body))
+    return any(
+        method in mentions.METHODS and resource in mentions.RESOURCES
+        for method, resource in pairwise(spelled)
+    )
 
 
 def is_script(program: Program, path: str) -> bool:
@@ -91,7 +104,8 @@ def is_script(program: Program, path: str) -> bool:
     return module is not None and any(
         not isinstance(unit.code[-1], ir.Function | ir.Class)
         and (
-            (set(unit.words) & _METHODS and "stripe" in unit.words) or "query_params" in unit.words
+            (set(unit.words) & mentions.METHODS and "stripe" in unit.words)
+            or "query_params" in unit.words
         )
         for unit in module.body
         if unit.code
@@ -115,25 +129,9 @@ def _ends_with_type(text: str) -> bool:
     return entries.event_type_in(text) is not None
 
 
-def is_registration(module: scopes.Namespace, unit: ir.Unit) -> bool:
-    node = unit.code[-1] if unit.code else None
-    if isinstance(node, ir.Function):
-        named = {word for word in unit.words if word in module.binders}
-        is_route = not frameworks.ROUTE_DECORATORS.isdisjoint(unit.words)
-        return (
-            bool(node.decorators)
-            and not is_route
-            and (bool(named) or any(map(is_stripe_type, unit.strings)))
-        )
-    return isinstance(node, ir.Call) and any(map(is_stripe_type, unit.strings))
-
-
 def _is_sdk(node: ir.Import) -> bool:
     return node.level == 0 and node.module.partition(".")[0] == "stripe"
 
 
-def _scales(program: Program, definition: Definition) -> bool:
-    """Whether the number 100 is written in a function."""
-    function = definition.function
-    lines = program.project.text(definition.path).split("\n")
-    return any("100" in line for line in lines[function.line - 1 : function.end_line])
+def _scales(function: ir.Function) -> bool:
+    return any(isinstance(node, ir.Const) and node.value == 100 for node in nodes(function.body))

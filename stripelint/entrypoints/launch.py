@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from stripelint import guesses
+from collections.abc import Container
+
 from stripelint.entrypoints import serving
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Respond, Start
@@ -24,36 +25,46 @@ from stripelint.libraries.stripe import djstripe, stripe_objects, verification
 from stripelint.libraries.stripe.stripe_api import every_type
 from stripelint.libraries.web import exchange, views
 from stripelint.libraries.web.views import View
+from stripelint.syntax import ir
 
 # Fuel counts instructions, once for each state that runs them.
-FUEL = 2_000
-RESERVE = 1_500
-WEBHOOK_FUEL = 8_000
-ENTRY_FUEL = 120_000
-"""Once the runs of one entry point have spent this much, the rest get only `FUEL`."""
-REACH = 2
+FUEL = 3_000
+RESERVE = 2_000
+WEBHOOK_FUEL = 40_000
+"""What a run may be given on top, once it turns out to handle deliveries."""
+ENTRY_FUEL = 100_000
+"""What the runs of one entry point share."""
+WORKER_FUEL = 8_000
+"""The share of a function that handles one kind of event, apart from its route."""
 
 
-def launch(m: Machine, entry: Entry) -> None:
+def launch(m: Machine, entry: Entry, focus: Container[ir.Function]) -> None:
     if entry.role is not Role.ROUTE or entry.definition is None:
-        entry.runs = _runs(m, entry, None)
+        entry.runs = _runs(m, entry, None, focus)
         return
-    runs = {view: _runs(m, entry, view) for view in views.of(m, entry.definition, entry.framework)}
+    runs = {
+        view: _runs(m, entry, view, focus)
+        for view in views.of(m, entry.definition, entry.framework)
+    }
     entry.views = serving.for_stripe(runs)
     entry.runs = [each for view in entry.views for each in runs[view]]
 
 
-def _runs(m: Machine, entry: Entry, view: View | None) -> list[tuple[tuple[str, ...], Run]]:
+def _runs(
+    m: Machine, entry: Entry, view: View | None, focus: Container[ir.Function]
+) -> list[tuple[tuple[str, ...], Run]]:
     runs = []
     scenarios = Scenarios(entry.event_types or every_type())
-    spent = 0
+    left = WORKER_FUEL if entry.event_types else ENTRY_FUEL
     while True:
-        run = Run(scenarios, FUEL, REACH, RESERVE, WEBHOOK_FUEL if spent < ENTRY_FUEL else 0)
+        # Most kinds of event need little, so one may take more than an equal share.
+        share = max(0, min(left, WEBHOOK_FUEL, 3 * left // (1 + len(scenarios.waiting))))
+        run = Run(scenarios, FUEL, RESERVE, share, focus=focus)
         with m.running(run, Frame(entry.path, scopes.namespace_of(m, entry.path))):
             run.files.add(entry.path)
             _run(m, entry, view)
         runs.append((scenarios.types, run))
-        spent += FUEL + run.is_webhook * run.allowance - run.fuel
+        left -= FUEL + run.is_webhook * run.allowance - run.fuel
         if not scenarios.advance():
             break
     entry.named_types |= dict.fromkeys(entry.event_types) | scenarios.named
@@ -61,7 +72,7 @@ def _runs(m: Machine, entry: Entry, view: View | None) -> list[tuple[tuple[str, 
 
 
 def _run(m: Machine, entry: Entry, view: View | None) -> None:
-    state = State(())
+    state = State((), asked=[])
     site = entry.site
     m.emit(state, Start(site=site))
     if entry.definition is None:
@@ -69,11 +80,8 @@ def _run(m: Machine, entry: Entry, view: View | None) -> None:
         assert module
         statements.block(m, code_of(module), [state])
         return
-    if entry.role is Role.ROUTE and guesses.is_webhook(f"{entry.path} {site.function}"):
-        m.notice_webhook()
     func = functions.resolve(m, entry.definition)
     entry.marks = func.marks
-    m.run.layers = frozenset(functions.layers(func))
     _, owner = scopes.enclosing_scope(m, entry.definition)
     if view:
         outcomes = serving.serve(m, state, entry, view)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import networkx as nx
@@ -15,16 +15,14 @@ from stripelint.entrypoints.launch import launch
 from stripelint.findings import InternalError
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Inspect, StripeCall, Verify
-from stripelint.graph.values import Class, Payload, Unknown, Value, sources_of
-from stripelint.interpreter import scopes
+from stripelint.graph.values import Payload, Unknown, Value, sources_of
+from stripelint.interpreter import budget
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import Definition
 from stripelint.libraries import declared
-from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe import mentions, payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.syntax import ir
-
-MAX_ARGUMENT_CLIMB = 3
 
 
 class Survey:
@@ -36,39 +34,31 @@ class Survey:
         self.call_graph: nx.DiGraph[ir.Function] = nx.DiGraph()
         """An edge from each entry point to every function that its runs entered."""
         self.webhooks: list[Entry] = []
+        self.stripe_files: frozenset[str] = frozenset()
+        self._focus: frozenset[ir.Function] = frozenset()
 
     def run(self) -> None:
-        seeds = sorted(path for path in self.program.seeds if not guesses.is_migration(path))
-        definitions = [each for path in seeds for each in self.program.definitions(path)]
-        calling = [each for each in definitions if clues.calls_stripe(self.program, each)]
-        self.m.central.update(each.function for each in calling)
-        self.m.central.update(d.function for d in definitions if clues.handles_events(d.function))
-        for path in seeds:
-            with self.containing_errors(path, ""):
-                self._register(path)
-        self._find_webhooks(definitions)
-        for definition in (*calling, *clues.return_routes(self.program)):
-            self._follow_arguments(definition, 0)
-        for path in seeds:
-            if clues.is_script(self.program, path):
+        program = self.program
+        seeds = [path for path in mentions.seeds(program.project) if not guesses.is_migration(path)]
+        own = [path for path in seeds if clues.is_stripe_file(program, path)]
+        self.stripe_files = frozenset(own)
+        calling = [
+            each
+            for path in seeds
+            for each in program.definitions(path)
+            if clues.calls_stripe(program, each, path in self.stripe_files)
+        ]
+        definitions = [each for path in own for each in program.definitions(path)]
+        marked = [each for each in definitions if clues.handles_events(each.function)]
+        self._focus = frozenset(each.function for each in (*calling, *marked))
+        self._find_webhooks(definitions, marked)
+        for definition in (*calling, *clues.return_routes(program)):
+            self._follow_arguments(definition, ())
+        for path in own:
+            if clues.is_script(program, path):
                 self._launch(path, Entry(path, None, Role.SCRIPT))
 
-    def _register(self, path: str) -> None:
-        """Run the statements that put handlers into dispatch tables."""
-        namespace = scopes.namespace_of(self.m, path)
-        scopes_to_run = [namespace]
-        for scope in scopes_to_run:
-            for unit in scope.units:
-                node = unit.code[-1] if unit.code else None
-                if isinstance(node, ir.Class) and any(
-                    clues.is_registration(namespace, u) for u in node.body
-                ):
-                    cls = scopes.member(self.m, scope, node.name)
-                    scopes_to_run += [cls.members] if isinstance(cls, Class) else []
-                elif clues.is_registration(namespace, unit):
-                    scopes.run_unit(self.m, scope, unit)
-
-    def _find_webhooks(self, definitions: list[Definition]) -> None:
+    def _find_webhooks(self, definitions: list[Definition], marked: list[Definition]) -> None:
         """Run the candidates, outermost first, so that a handler's helpers are not run again."""
         for definition in self._declared_handlers():
             entry = classify(self.program, definition)
@@ -81,7 +71,7 @@ class Survey:
             if entry.role is Role.RECEIVER
             or (entry.role is Role.ROUTE and clues.is_relevant(entry))
         ]
-        marked = [each for each in definitions if clues.handles_events(each.function)]
+        unrouted = [each for each in marked if classify(self.program, each).event_types]
         for entry in candidates:
             if entry.is_certain:
                 self._consider(entry)
@@ -92,6 +82,10 @@ class Survey:
         for entry in [each for each in self.webhooks if not each.is_certain]:
             assert entry.definition
             self._consider_callers(entry.definition, although_reached=True)
+        # A registry or a container hides from a function who calls it.
+        if not (self.webhooks and all(self._is_reached(each.function) for each in unrouted)):
+            for definition in clues.hook_routes(self.program):
+                self._consider(classify(self.program, definition))
         # What no route reaches: it verifies for itself, or is fed by a queue that was not followed.
         for definition in marked:
             entry = classify(self.program, definition)
@@ -106,11 +100,10 @@ class Survey:
         if not although_reached and self._is_reached(definition.function):
             return
         if not classify(self.program, definition).is_certain:
-            found = list(callers.climb(self.program, definition, set()))
-            self.m.central.update(each.function for each in found)
+            found = callers.climb(self.program, definition)
             for caller in reversed(found):
                 if (entry := classify(self.program, caller)).role is Role.ROUTE:
-                    self._consider(entry)
+                    self._consider(entry, way=found)
 
     def _drop_inner_handlers(self) -> None:
         """A function that takes a request is no handler if a handler calls it."""
@@ -134,11 +127,13 @@ class Survey:
                     ):
                         yield each
 
-    def _consider(self, entry: Entry, *, is_declared: bool = False) -> None:
+    def _consider(
+        self, entry: Entry, *, way: Sequence[Definition] = (), is_declared: bool = False
+    ) -> None:
         assert entry.definition
         function = entry.definition.function
         if function not in self.entries and (entry.is_certain or not self._is_reached(function)):
-            self._launch(function, entry)
+            self._launch(function, entry, way)
             if is_declared or _is_webhook(entry):
                 self.webhooks.append(entry)
 
@@ -148,10 +143,11 @@ class Survey:
             for e in self.webhooks
         )
 
-    def _launch(self, key: ir.Function | str, entry: Entry) -> None:
+    def _launch(self, key: ir.Function | str, entry: Entry, way: Sequence[Definition] = ()) -> None:
+        """`way` holds the functions through which it was found to lead to Stripe."""
         self.entries[key] = entry
         with self.containing_errors(entry.path, entry.site.function):
-            launch(self.m, entry)
+            launch(self.m, entry, self._focus.union(each.function for each in way))
         if isinstance(key, ir.Function):
             self.call_graph.add_node(key)
             self.call_graph.add_edges_from(
@@ -168,26 +164,27 @@ class Survey:
                 raise
             self.errors.append(InternalError(path, function, type(error).__name__))
 
-    def _follow_arguments(self, definition: Definition, depth: int) -> None:
+    def _follow_arguments(self, definition: Definition, way: tuple[Definition, ...]) -> None:
         """Run a function and, where its calls to Stripe depend on its arguments, its callers."""
         function = definition.function
         if function not in self.entries:
             entry = classify(self.program, definition)
             entry.role = Role.FUNCTION if entry.role is Role.WORKER else entry.role
-            self._launch(function, entry)
+            self._launch(function, entry, way)
         entry = self.entries[function]
         if (
-            depth < MAX_ARGUMENT_CLIMB
-            and not entry.climbed
+            not entry.climbed
             and not entry.is_certain
-            and (_depends_on_callers(entry) or (entry.returns_fetched and depth == 0))
+            and (
+                _depends_on_callers(entry)
+                or (entry.returns_fetched and (not way or budget.refund(function)))
+            )
         ):
             entry.climbed = True
-            self.m.central.add(function)
             for caller in callers.of(self.program, definition):
                 # What a seeding script passes says nothing about what the service does.
                 if guesses.is_tooling(definition.path) or not guesses.is_tooling(caller.path):
-                    self._follow_arguments(caller, depth + 1)
+                    self._follow_arguments(caller, (*way, definition))
 
 
 def _depends_on_callers(entry: Entry) -> bool:

@@ -90,6 +90,8 @@ def compare(op: str, left: Value, right: Value, assume: Assumption = no_assumpti
     if isinstance(left, Union):
         inner = assume if left is given else no_assumption
         return _agreed([compare(op, option, right, inner) for option in left.options])
+    if op in ("is", "==") and isinstance(left, Class) and isinstance(right, Class):
+        return left is right
     if op in ("is", "==") and any(map(_is_sentinel, (left, right))):
         is_opaque = any(isinstance(each, Unknown | Term) for each in (left, right))
         return None if is_opaque else left == right

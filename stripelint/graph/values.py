@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 
 Scalar: TypeAlias = str | int | float | bool | None
 Path: TypeAlias = tuple[str, ...]
+Key: TypeAlias = "Scalar | tuple[Scalar, ...] | Class"
+"""What a table can be known to be keyed by."""
 
 MAX_OPTIONS = 6
+MAX_CALLABLES = 64
 MAX_SOURCES = 48
 MAX_TERM_DEPTH = 6
 MAX_PATH = 8
@@ -63,10 +66,10 @@ class Seq(Value, frozen=True):
 class Record(Value, frozen=True):
     """A mapping at one moment. `rest` holds whatever may supply further keys."""
 
-    fields: tuple[tuple[Scalar, Value], ...]
+    fields: tuple[tuple[Key, Value], ...]
     rest: tuple[Value, ...] = ()
 
-    def get(self, key: Scalar) -> Value | None:
+    def get(self, key: Key) -> Value | None:
         return next((value for name, value in self.fields if name == key), None)
 
 
@@ -156,6 +159,9 @@ class Class(Value, frozen=True, eq=False):
     def name(self) -> str:
         return self.definition.name
 
+    def __repr__(self) -> str:
+        return self.name
+
 
 class Module(Value, frozen=True):
     ref: ModuleRef
@@ -165,7 +171,7 @@ class Object(Value, frozen=True, eq=False):
     """Something mutable. `fields` is what it started with; a `State` holds the changes."""
 
     kind: Literal["instance", "dict", "list"]
-    fields: dict[Scalar, Value]
+    fields: dict[Key, Value]
     cls: Class | None = None
     site: Site | None = None
     owner: object = None
@@ -296,6 +302,8 @@ TRUE = Const(True)
 FALSE = Const(False)
 UNKNOWN = Term("unknown", (), (), 0)
 UNBOUND = Term("unbound", (), (), 0)
+LOST_CODE = Term("code", (), (), 0)
+"""Some function, class or module that is not known, and may well be the project's own."""
 
 
 def sources(value: Value | None) -> tuple[Atom, ...]:
@@ -348,10 +356,20 @@ def join(values: Iterable[Value]) -> Value:
         return found[0]
     if len(found) > MAX_OPTIONS:
         # Keep what can be called or written to, and only the provenance of the rest.
-        kept = [v for v in found if isinstance(v, Func | Object | Result | Payload)]
-        kept = kept[: MAX_OPTIONS - 1]
-        found = [*kept, derived(*(v for v in found if v not in kept))]
+        called = [v for v in found if is_code(v)]
+        held = [v for v in found if isinstance(v, Object | Result | Payload) and not is_code(v)]
+        kept = [*called[:MAX_CALLABLES], *held[: MAX_OPTIONS - 1]]
+        kept += [LOST_CODE] if len(called) > MAX_CALLABLES else []
+        rest = [v for v in found if v not in kept]
+        found = [*kept, derived(*rest)] if rest else kept
     return Union(tuple(found)) if len(found) > 1 else found[0]
+
+
+def is_code(value: Value) -> bool:
+    """Whether a value is, or has methods that are, the project's own code."""
+    if isinstance(value, Object):
+        return value.cls is not None
+    return isinstance(value, Func | Class | Partial | Module) or value is LOST_CODE
 
 
 def _identity(value: Value) -> object:
@@ -387,3 +405,9 @@ def literals(value: Value | None) -> list[Const]:
         case Term(op="choice"):
             return literals(Seq(value.args[1:]))
     return []
+
+
+def value_of(key: Key) -> Value:
+    if isinstance(key, tuple):
+        return Seq(tuple(map(Const, key)))
+    return key if isinstance(key, Class) else Const(key)

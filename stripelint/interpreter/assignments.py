@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from stripelint.graph.values import (
+    Class,
     Const,
+    Func,
     Object,
     PerType,
     Ref,
@@ -15,8 +17,9 @@ from stripelint.graph.values import (
     Value,
     options,
 )
-from stripelint.interpreter import containers, expressions, floats, hints
-from stripelint.interpreter.machine import Machine
+from stripelint.interpreter import calls, classes, containers, expressions, floats, functions, hints
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Assignment, Machine
 from stripelint.interpreter.state import State
 from stripelint.syntax import ir
 
@@ -33,6 +36,8 @@ def run(m: Machine, state: State, node: ir.Assign) -> None:
 
 def bind(m: Machine, state: State, name: str, value: Value) -> None:
     state.variables[name] = value
+    if m.run.assigned is not None and m.frame.func and name in m.frame.func.function.outer_names:
+        m.run.assigned.append(Assignment(None, name, value))
     if m.frame.cells is not None:
         m.frame.cells[name] = value
 
@@ -57,8 +62,12 @@ def set_attribute(
     m: Machine, state: State, subject: Value, name: str, value: Value, site: Site
 ) -> None:
     m.hooks.set_attribute(m, state, subject, name, value, site)
-    if isinstance(subject, Object | Result | Ref | Request | Unknown):
+    if m.run.assigned is not None:
+        m.run.assigned.append(Assignment(subject, name, value))
+    if isinstance(subject, Object | Result | Ref | Request | Unknown | Class):
         state.store(subject, name, value)
+    elif isinstance(subject, Func):
+        state.store(functions.holder(subject), name, value)
 
 
 def _set_item(
@@ -66,7 +75,11 @@ def _set_item(
 ) -> None:
     if m.hooks.set_item(m, state, subject, key, value, site):
         return
-    if isinstance(subject, Object):
+    if m.run.assigned is not None and (name := containers.label(key)):
+        m.run.assigned.append(Assignment(subject, name, value))
+    if isinstance(subject, Object) and (special := classes.special(m, subject, "__setitem__")):
+        calls.in_place(m, state, special, Arguments([key, value]), site)
+    elif isinstance(subject, Object):
         containers.put(state, subject, key, value)
     elif isinstance(subject, Result | Ref) and isinstance(key, Const):
         state.store(subject, key.value, value)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stripelint.graph.steps import Query
 from stripelint.graph.values import (
+    LOST_CODE,
     NONE,
     Bound,
     Class,
@@ -34,7 +35,7 @@ from stripelint.graph.values import (
     join,
     sources,
 )
-from stripelint.interpreter import classes, scopes
+from stripelint.interpreter import classes, functions, scopes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 
@@ -44,7 +45,7 @@ MAX_NAME = 200
 def get(
     m: Machine, state: State, subject: Value, name: str, site: Site, *, as_item: bool = False
 ) -> Value:
-    if state.heap and not isinstance(subject, Object) and (stored := state.load(subject, name)):
+    if not isinstance(subject, Object) and (stored := state.load(subject, name)):
         return stored
     if isinstance(subject, Ref) and (passed := _passed_to(subject, name)):
         return passed
@@ -65,8 +66,10 @@ def get(
             return join(get(m, state, o, name, site, as_item=as_item) for o in present)
         case Term(op="and"):
             return get(m, state, subject.args[-1], name, site, as_item=as_item)
-        case Func() if name == "__name__":
-            return Const(subject.function.name)
+        case Func() if own := functions.attribute(m, state, subject, name):
+            return own
+        case Term() if subject is LOST_CODE:
+            return subject
         case Const() | PerType() | Setting() if name == "value":
             return subject
         case Fresh() if name in ("year", "month", "day"):

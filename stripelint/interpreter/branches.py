@@ -20,7 +20,7 @@ from stripelint.graph.values import (
     join,
     sources,
 )
-from stripelint.interpreter import expressions, statements
+from stripelint.interpreter import expressions, registries, statements
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State, merge
 from stripelint.syntax import ir
@@ -57,10 +57,13 @@ def decide(m: Machine, state: State, value: Value) -> bool | None:
     if isinstance(value, PerType):
         return m.run.scenarios.decide(value, bool)
     if isinstance(value, Object) and value.kind != "instance":
+        registries.fill(m, value)
+        if registries.is_unfilled(m, state, value) and not m.run.is_scratch:
+            return None
         value = state.freeze(value, 1)
     if isinstance(value, Result) and not value.path and getattr(value.step, "required", False):
         return True
-    answer = logic.truth(value, state.known.get)
+    answer = logic.truth(value, state.assumed)
     if answer is None and m.run.is_scratch:
         return environment.in_production(value)
     return answer

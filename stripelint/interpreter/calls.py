@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stripelint.graph.steps import Query
 from stripelint.graph.values import (
+    LOST_CODE,
     NONE,
     UNKNOWN,
     Body,
@@ -35,6 +36,7 @@ from stripelint.graph.values import (
     Union,
     Unknown,
     Value,
+    is_code,
     is_none,
     join,
     options,
@@ -46,6 +48,8 @@ from stripelint.interpreter import (
     expressions,
     floats,
     functions,
+    hierarchy,
+    registries,
     scopes,
     strings,
 )
@@ -60,7 +64,7 @@ _TEXT_LIKE = (PerType, Setting, Body, Header, ClientInput, Fresh, Digest)
 
 def call(m: Machine, state: State, node: ir.Call, *, spawned: bool = False) -> Outcomes:
     """`spawned` says that the call is a coroutine which nothing waits for."""
-    site = m.site(node)
+    site, m.call = m.site(node), node
     if spawned and isinstance(task := expressions.evaluate(m, state, node.callee), Func):
         arguments = _arguments(m, state, node)
         return [(state, m.hooks.spawned(m, state, task, arguments, site) or UNKNOWN)]
@@ -92,6 +96,7 @@ def _arguments(m: Machine, state: State, node: ir.Call) -> Arguments:
             arguments.keywords[keyword.name] = value
         else:
             containers.used_as_dict(m, value, "**", m.site(node))
+            registries.fill(m, value)
             record = containers.entries(state, value)
             arguments.keywords.update((str(key), item) for key, item in record.fields)
             arguments.more_keywords += record.rest
@@ -112,6 +117,8 @@ def invoke(m: Machine, state: State, callee: Value, arguments: Arguments, site: 
     if (answer := m.hooks.call(m, state, callee, arguments, site)) is not None:
         return outcomes_of(state, answer)
     match callee:
+        case Func(receiver=Object() as subject) if _is_left_to_others(m, callee, subject):
+            return call_method(m, state, subject, callee.function.name, arguments, site)
         case Func():
             return functions.call(m, state, callee, arguments, site)
         case Class():
@@ -138,6 +145,15 @@ def invoke(m: Machine, state: State, callee: Value, arguments: Arguments, site: 
     return _unknown(m, state, callee, "", arguments, site)
 
 
+def _is_left_to_others(m: Machine, func: Func, subject: Object) -> bool:
+    name = func.function.name
+    return bool(
+        subject.cls
+        and classes.method(m, subject.cls, name)
+        and hierarchy.implementations(m, subject, name)
+    )
+
+
 def outcomes_of(state: State, answer: Answer) -> Outcomes:
     return answer if isinstance(answer, list) else [(state, answer)]
 
@@ -156,7 +172,7 @@ def _plausible(value: Union) -> list[Value]:
     found = [each for each in value.options if not is_none(each) and each not in spare]
     # The `{}` in `(data or {}).get(key)` says nothing about `data`.
     is_opaque = all(isinstance(each, Unknown | Term) or _is_blank(each) for each in found)
-    known = [each for each in found if not isinstance(each, Unknown | Term)]
+    known = [each for each in found if not isinstance(each, Unknown | Term) or each is LOST_CODE]
     return (found[:2] if is_opaque else known) or [NONE]
 
 
@@ -169,6 +185,8 @@ def _is_blank(value: Value) -> bool:
 def call_method(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Outcomes:
+    if isinstance(receiver, Object) and name not in registries.MUTATORS:
+        registries.fill(m, receiver)
     result = m.hooks.method(m, state, receiver, name, arguments, site)
     if result is not None:
         return outcomes_of(state, result)
@@ -218,8 +236,20 @@ def _on_project_class(
     )
     cls = subject if isinstance(subject, Class) else classes.class_of(subject) or after
     assert cls
-    if isinstance(subject, Object) and not after and (own := state.load(subject, name)):
+    if (
+        isinstance(subject, Object)
+        and not after
+        and (own := state.load(subject, name))
+        and not is_none(own)
+    ):
         return invoke(m, state, own, arguments, site)
+    if isinstance(subject, Object) and not after:
+        if others := hierarchy.implementations(m, subject, name):
+            return _on_union(m, state, Union(tuple(others)), name, arguments, site)
+        if classes.UNBUILT in subject.fields and _must_be_overridden(m, cls, name):
+            return None
+    if isinstance(subject, Class) and name == "__subclasses__":
+        return containers.new_list(Seq(tuple(hierarchy.children(m, subject))))
     if (found := classes.member(m, cls, name, after)) is not None and not is_none(found):
         bound = join(classes.bind(m, state, each, subject, site) for each in options(found))
         return invoke(m, state, bound, arguments, site)
@@ -227,11 +257,31 @@ def _on_project_class(
     if name in ("__init__", "__new__", "__init_subclass__"):
         for key, value in arguments.keywords.items():
             state.store(subject, key, value)
-        return NONE if name != "__new__" else classes.unbuilt(cls)
+        if name != "__new__":
+            return NONE
+        return (
+            subject
+            if after and classes.derives_from(m, after, "type", "ABCMeta")
+            else classes.unbuilt(cls)
+        )
     if (answer := m.hooks.inherited(m, state, cls, subject, name, arguments, site)) is not None:
         return answer
     if isinstance(subject, Object) and not after:
         found = classes.instance_attribute(m, state, subject, name, site)
         if not isinstance(found, Unknown):
             return invoke(m, state, found, arguments, site)
+    if isinstance(subject, Class) and not after:
+        found = classes.class_attribute(m, state, subject, name, site)
+        if is_code(found):
+            return invoke(m, state, found, arguments, site)
     return None
+
+
+def _must_be_overridden(m: Machine, cls: Class, name: str) -> bool:
+    """An empty method that is not marked as abstract is a hook that may be left as it is."""
+    found = classes.method(m, cls, name)
+    if found is None or found.owner is None or not hierarchy.is_abstract(m, cls, name):
+        return False
+    return bool(
+        found.mark("abstractmethod") or found.function.body or hierarchy.is_protocol(found.owner)
+    )

@@ -19,17 +19,29 @@ from stripelint.graph.values import (
     Value,
     is_none,
     join,
+    literals,
     options,
     term,
 )
-from stripelint.interpreter import attributes, calls, floats, functions, hints, scopes
+from stripelint.interpreter import (
+    attributes,
+    calls,
+    floats,
+    functions,
+    hierarchy,
+    hints,
+    scopes,
+    wiring,
+)
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
-from stripelint.interpreter.machine import Frame, Machine
+from stripelint.interpreter.machine import Frame, Home, Machine
+from stripelint.interpreter.program import spellings
 from stripelint.interpreter.state import REST, State
 from stripelint.syntax import ir
 
 UNBUILT = "$unbuilt"
+_FACTORIES = frozenset(("default_factory", "factory"))
 _ENUMS = ("Enum", "StrEnum", "IntEnum", "TextChoices", "IntegerChoices")
 _PROPERTIES = ("property", "cached_property", "hybrid_property", "classproperty", "reify")
 
@@ -125,10 +137,34 @@ def class_of(value: Value) -> Class | None:
 def class_attribute(m: Machine, state: State, cls: Class, name: str, site: Site) -> Value:
     if name == "__name__":
         return Const(cls.name)
+    if name == "__dict__":
+        return hierarchy.members(m, cls)
+    if name == "__mro__":
+        return Seq(ancestry(m, cls))
     found = member(m, cls, name)
     if derives_from(m, cls, *_ENUMS) and not isinstance(found, Func):
         return _enum_value(found, name) if found else enum_members(m, cls) or Unknown(name)
+    if found is None or is_none(found):
+        found = _set_elsewhere(m, cls, name, found) or found
     return bind(m, state, found, cls, site) if found else Unknown(cls.name, (name,))
+
+
+def _set_elsewhere(m: Machine, cls: Class, name: str, found: Value | None) -> Value | None:
+    """A class attribute that start-up code fills in, such as a service on a registry class."""
+    declared = annotation(m, cls, name)
+    if found is None and declared is None:
+        return None
+    wired = wiring.of_attribute(m, name, cls)
+    if wired or found or declared is None:
+        return wired
+    return hints.instance_of(m, declared, Unknown(cls.name, (name,)))
+
+
+def special(m: Machine, subject: Value, name: str) -> Func | None:
+    """A method that an operator calls, such as `__getitem__`."""
+    cls = subject.cls if isinstance(subject, Object) else None
+    found = method(m, cls, name) if cls else None
+    return found and replace(found, receiver=subject)
 
 
 def _enum_value(found: Value, name: str) -> Value:
@@ -151,8 +187,12 @@ def instance_attribute(m: Machine, state: State, subject: Object, name: str, sit
         return cls
     if name == "__dict__":
         return subject
+    if name[:1] == "$" and name[1:].isdigit():
+        name = (*_matched_by_position(m, cls)[int(name[1:]) :], name)[0]
     if (found := _own_attribute(m, state, subject, name)) is not None:
         return found
+    if others := hierarchy.implementations(m, subject, name):
+        return join(instance_attribute(m, state, each, name, site) for each in others)
     found = member(m, cls, name)
     if not isinstance(found, Func) and (own := m.hooks.default(m, state, cls, name, found, site)):
         return own
@@ -166,11 +206,26 @@ def instance_attribute(m: Machine, state: State, subject: Object, name: str, sit
         return calls.in_place(m, state, bound, Arguments([Const(name)]), site)
     unknown = Unknown(cls.name, (name,), is_parameter=UNBUILT in subject.fields)
     declared = annotation(m, cls, name)
+    is_lasting = subject in m.homes and UNBUILT not in subject.fields
+    is_blank = is_none(found) or is_none(subject.fields.get(name))
+    if is_lasting and (is_blank or declared) and (wired := wiring.of_attribute(m, name, cls)):
+        return wired
     return (
         m.memo((subject, name), lambda: hints.instance_of(m, declared, unknown), unknown)
         if declared
         else unknown
     )
+
+
+def _matched_by_position(m: Machine, cls: Class) -> list[str]:
+    listed = [str(each.value) for each in literals(member(m, cls, "__match_args__"))]
+    return listed or field_names(m, cls)
+
+
+def field_names(m: Machine, cls: Class) -> list[str]:
+    """The annotated fields of a dataclass or the like, in the order of its parameters."""
+    fields = {n: t for each in ancestry(m, cls)[::-1] for n, t in declared_fields(each).items()}
+    return [name for name, thunk in fields.items() if "ClassVar" not in spellings(thunk)]
 
 
 def _own_attribute(m: Machine, state: State, subject: Object, name: str) -> Value | None:
@@ -200,10 +255,15 @@ def _build_in_advance(m: Machine, subject: Object) -> None:
     site = functions.site_of(initialiser)
     m.building.add(initialiser.function)
     try:
-        with m.scratch(Frame(site.path, initialiser.scope)) as state:
+        with m.scratch(Frame(site.path, initialiser.scope), m.homes.get(subject)) as state:
             calls.in_place(m, state, replace(initialiser, receiver=subject), Arguments(), site)
     finally:
         m.building.discard(initialiser.function)
+    # Whoever made it may have filled its tables too.
+    home = m.homes.get(subject) or Home(site.path, (), subject)
+    for name, held in list(subject.fields.items()):
+        if isinstance(held, Object) and held.cls is None:
+            m.share(held, str(name), home)
 
 
 def construct(m: Machine, state: State, cls: Class, arguments: Arguments, site: Site) -> Outcomes:
@@ -214,9 +274,10 @@ def construct(m: Machine, state: State, cls: Class, arguments: Arguments, site: 
     subject = Object("instance", {}, cls, None if m.run.is_scratch else site, state.stretch)
     initialiser = method(m, cls, "__init__")
     if initialiser is None or m.hooks.is_model(m, state, cls):
-        names = [name for each in reversed(ancestry(m, cls)) for name in declared_fields(each)]
-        subject.fields.update(zip(names, arguments.positional, strict=False))
+        subject.fields.update(zip(field_names(m, cls), arguments.positional, strict=False))
         subject.fields.update(arguments.keywords.items())
+        if not arguments.more_keywords:
+            _make_defaults(m, state, subject, site)
         if arguments.more_keywords:
             subject.fields[REST] = join(arguments.more_keywords)
         initialiser = initialiser or method(m, cls, "__post_init__")
@@ -224,3 +285,16 @@ def construct(m: Machine, state: State, cls: Class, arguments: Arguments, site: 
             return [(state, subject)]
     outcomes = calls.invoke(m, state, replace(initialiser, receiver=subject), arguments, site)
     return [(after, subject) for after, _ in outcomes]
+
+
+def _make_defaults(m: Machine, state: State, subject: Object, site: Site) -> None:
+    """Fill the fields that are declared as `field(default_factory=dict)`."""
+    assert subject.cls
+    for each in ancestry(m, subject.cls):
+        for name, units in each.members.binders.items():
+            if name in subject.fields or _FACTORIES.isdisjoint(units[-1].words):
+                continue
+            declared = member(m, each, name)
+            factory = declared.argument(None, *_FACTORIES) if isinstance(declared, Ref) else None
+            if factory and not m.hooks.is_model(m, state, subject.cls):
+                subject.fields[name] = calls.in_place(m, state, factory, Arguments(), site)

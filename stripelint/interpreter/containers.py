@@ -5,12 +5,14 @@ from __future__ import annotations
 from stripelint.graph.steps import Query, is_sdk_object
 from stripelint.graph.values import (
     ELEMENT,
+    LOST_CODE,
     NONE,
     ROWS,
     UNKNOWN,
     Class,
     Column,
     Const,
+    Key,
     LoopItem,
     Object,
     Payload,
@@ -18,7 +20,6 @@ from stripelint.graph.values import (
     Record,
     Ref,
     Result,
-    Scalar,
     Seq,
     Site,
     Term,
@@ -27,15 +28,17 @@ from stripelint.graph.values import (
     Value,
     derived,
     join,
+    literals,
     options,
     sources,
     term,
     text_of,
+    value_of,
 )
-from stripelint.interpreter import attributes, classes, operators
+from stripelint.interpreter import attributes, calls, classes, operators, registries
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import ITEMS, REST, SHARED, State
+from stripelint.interpreter.state import FACTORY, ITEMS, REST, State
 
 MAX_ITEMS = 400
 
@@ -52,11 +55,24 @@ def new_dict(*parts: Record, owner: object = None) -> Object:
 
 
 def entry(key: Value, value: Value) -> Record:
-    if isinstance(key, Const):
-        return Record(((key.value, value),))
     if isinstance(key, Column):
         return Record(((key.name, value),))
-    return Record((), (term("entry", key, value),))
+    known = _key(key)
+    return Record(((known[0], value),)) if known else Record((), (term("entry", key, value),))
+
+
+def _key(value: Value) -> tuple[Key] | None:
+    """`None` is a key too, hence the tuple."""
+    if isinstance(value, Const | Class):
+        return (value.value if isinstance(value, Const) else value,)
+    if isinstance(value, Seq) and value.exact and all(isinstance(v, Const) for v in value.items):
+        return (tuple(each.value for each in literals(value)),)
+    return None
+
+
+def label(key: Value) -> str | None:
+    """The name in a key, also in a typed one such as aiohttp's `AppKey("name")`."""
+    return text_of(key.argument(0) if isinstance(key, Ref) else key)
 
 
 def entries(state: State, value: Value) -> Record:
@@ -76,9 +92,25 @@ def entries(state: State, value: Value) -> Record:
     return Record((), (value,))
 
 
+def pairs(m: Machine, state: State, value: Value) -> Record:
+    """What `dict(value)` holds, given a mapping or a sequence of pairs."""
+    registries.fill(m, value)
+    if not (isinstance(value, Seq) or (isinstance(value, Object) and value.kind == "list")):
+        return entries(state, value)
+    listed = elements(m, state, value, None)
+    parts = [
+        entry(*pair.items)
+        if isinstance(pair, Seq) and len(pair.items) == 2
+        else Record((), (pair,))
+        for pair in listed.items
+    ]
+    fields = tuple(field for part in parts for field in part.fields)
+    return Record(fields, tuple(rest for part in parts for rest in part.rest))
+
+
 def _shallow(state: State, subject: Object) -> Record:
     fields = state.fields(subject)
-    named = tuple((k, v) for k, v in fields.items() if not str(k).startswith("$"))
+    named = tuple((k, v) for k, v in fields.items() if not (isinstance(k, str) and k[:1] == "$"))
     return Record(named, (fields[REST],) if REST in fields else ())
 
 
@@ -123,7 +155,15 @@ def varies(atom: Value) -> bool:
 
 def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
     """What iterating over a value gives. A `site` records the walk for the rules."""
+    registries.fill(m, value)
+    if registries.is_unfilled(m, state, value) and not m.run.is_scratch:
+        return Seq((LOST_CODE,), exact=False)
     match value:
+        case Object() if site and (special := classes.special(m, value, "__iter__")):
+            made = calls.in_place(m, state, special, Arguments(), site)
+            if step := classes.special(m, made, "__next__"):
+                return Seq((calls.in_place(m, state, step, Arguments(), site),), exact=False)
+            return elements(m, state, made, None)
         case Seq():
             return value
         case Object(kind="list"):
@@ -131,8 +171,8 @@ def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
             return items if isinstance(items, Seq) else Seq(())
         case Object(kind="dict") | Record():
             record = entries(state, value)
-            keys = tuple(Const(key) for key, _ in record.fields)
-            return Seq((*keys, *(derived(rest) for rest in record.rest)), not record.rest)
+            keys = tuple(value_of(key) for key, _ in record.fields)
+            return Seq((*keys, *(key for key, _ in _unlisted(record))), not record.rest)
         case Union():
             parts = [elements(m, state, each, site) for each in value.options if each != NONE]
             return Seq(tuple(item for part in parts for item in part.items), exact=False)
@@ -143,6 +183,8 @@ def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
             return members
         case _ if site and (forced := m.hooks.forced(m, state, value, site)):
             return elements(m, state, forced, None)
+        case Term() if value is LOST_CODE:
+            return Seq((value,), exact=False)
         case Term(op="range"):
             return Seq((value,), exact=False)
         case Payload() | Result() | Unknown():
@@ -160,11 +202,19 @@ def _element(value: Payload | Result | Unknown) -> Value:
 
 def keys_of(m: Machine, state: State, container: Value) -> Value:
     """What `in` searches."""
-    if isinstance(container, Object | Record | Class):
-        keys = elements(m, state, container, None)
-        shared_and_empty = isinstance(container, Object) and SHARED in container.fields
-        return Seq(keys.items, keys.exact and (bool(keys.items) or not shared_and_empty))
-    return container
+    is_listed = isinstance(container, Object | Record | Class)
+    return elements(m, state, container, None) if is_listed else container
+
+
+def _unlisted(record: Record) -> list[tuple[Value, Value]]:
+    """The keys and values of the entries that are not known by their key."""
+    return [
+        (each.args[0], each.args[1])
+        if isinstance(each, Term) and each.op == "entry"
+        else (derived(each), derived(each))
+        for rest in record.rest
+        for each in options(rest)
+    ]
 
 
 def item(
@@ -175,6 +225,7 @@ def item(
     name = text_of(key)
     if isinstance(key, Term) and key.op == "slice":
         return _sliced(m, state, subject, key)
+    registries.fill(m, subject)
     if modelled := m.hooks.item(m, state, subject, key, site, default):
         return modelled
     match subject:
@@ -182,7 +233,11 @@ def item(
             found = (item(m, state, o, key, site, default) for o in subject.options if o != NONE)
             return join(found)
         case Object(kind="dict") | Record():
-            return _look_up(m, state, entries(state, subject), key, site, default)
+            return _in_table(m, state, subject, key, site, default)
+        case Object() if special := classes.special(m, subject, "__getitem__"):
+            return calls.in_place(m, state, special, Arguments([key]), site)
+        case Term() if subject is LOST_CODE:
+            return subject
         case Object(kind="list") | Seq():
             items = elements(m, state, subject, None)
             index = key.value if isinstance(key, Const) else None
@@ -216,33 +271,56 @@ def _sliced(m: Machine, state: State, subject: Value, bounds: Term) -> Value:
     return subject if isinstance(subject, Query | Payload | Result) else derived(subject)
 
 
+def _in_table(
+    m: Machine, state: State, table: Object | Record, key: Value, site: Site, default: Value | None
+) -> Value:
+    is_chosen_by_kind = isinstance(key, PerType | Class)
+    if is_chosen_by_kind and registries.is_unfilled(m, state, table) and not m.run.is_scratch:
+        return LOST_CODE
+    factory = state.load(table, FACTORY) if default is None else None
+    if factory is None:
+        return _look_up(m, state, entries(state, table), key, site, default)
+    assert isinstance(table, Object)
+    made = calls.in_place(m, state, factory, Arguments(), site)
+    found = _look_up(m, state, entries(state, table), key, site, made)
+    if made in options(found) and not isinstance(key, PerType):
+        put(state, table, key, made)
+    return found
+
+
 def _look_up(
     m: Machine, state: State, table: Record, key: Value, site: Site, default: Value | None
 ) -> Value:
-    fields: dict[Scalar, Value] = dict(table.fields)
+    fields = dict(table.fields)
+    if isinstance(key, Seq) and any(isinstance(each, PerType) for each in key.items):
+        key = operators.fold(lambda *parts: parts, *key.items) or key
+    if isinstance(key, Union) and all(map(_key, key.options)):
+        return join(_look_up(m, state, table, each, site, default) for each in key.options)
     if isinstance(key, PerType):
         if key.is_identity:
             for name in fields:
-                m.run.scenarios.compared_with(Const(name, site))
+                m.run.scenarios.compared_with(Const(name if isinstance(name, str) else None, site))
         hit = m.run.scenarios.decide(key, lambda each: (each,) if each in fields else ())
         if not hit and not table.rest and default is None:
             state.crashed = True
-        key = Const(next((name for name in fields if (name,) == hit), "$absent"))
-    if isinstance(key, Const):
-        if key.value in fields:
-            return fields[key.value]
+        key = value_of(next((name for name in fields if (name,) == hit), "$absent"))
+    if known := _key(key):
+        if known[0] in fields:
+            return fields[known[0]]
         if not table.rest:
             return default or UNKNOWN
-        return join(_from_rest(m, state, rest, key, site, default) for rest in table.rest)
+        rests = (each for rest in table.rest for each in options(rest))
+        return join(_from_rest(m, state, rest, key, site, default) for rest in rests)
     # An unknown key picks any value. Which one depends on the key, so constants keep its sources.
     values = [*fields.values(), *([default] if default else [])]
+    values += [value for _, value in _unlisted(table) if not isinstance(value, Term)]
     if all(isinstance(value, Const | Term | Ref) for value in values):
         return derived(key, *values, *table.rest)
-    return join((*values[:5], derived(key, *table.rest)))
+    return join((*values, derived(key, *table.rest)))
 
 
 def _from_rest(
-    m: Machine, state: State, rest: Value, key: Const, site: Site, default: Value | None
+    m: Machine, state: State, rest: Value, key: Value, site: Site, default: Value | None
 ) -> Value:
     if isinstance(rest, Term) and rest.op == "entry":
         return rest.args[1]
@@ -277,11 +355,11 @@ def call_method(
         case "get" | "pop" if first:
             return item(m, state, subject, first, site, second or NONE)
         case "setdefault" if first and isinstance(subject, Object):
-            old = record.get(first.value) if isinstance(first, Const) else None
+            old = record.get(known[0]) if (known := _key(first)) else None
             put(state, subject, first, old or second or NONE)
             return old or second or NONE
         case "update" if isinstance(subject, Object):
-            _update(state, subject, entries(state, first or NONE))
+            _update(state, subject, pairs(m, state, first or NONE))
             _update(state, subject, arguments.record())
             return NONE
         case "copy":
@@ -289,9 +367,10 @@ def call_method(
         case "keys":
             return elements(m, state, subject, None)
         case "values" | "items":
-            pairs = [Seq((Const(key), value)) for key, value in record.fields]
-            pairs += [Seq((derived(rest), derived(rest))) for rest in record.rest]
-            items = pairs if name == "items" else [pair.items[1] for pair in pairs]
+            if registries.is_unfilled(m, state, subject):
+                return elements(m, state, subject, None)
+            held = [(value_of(key), value) for key, value in record.fields] + _unlisted(record)
+            items = (Seq(pair) if name == "items" else pair[1] for pair in held)
             return Seq(tuple(items), exact=not record.rest)
     return derived(state.freeze(subject))
 
@@ -299,17 +378,23 @@ def call_method(
 def _list_method(
     m: Machine, state: State, subject: Value, name: str, arguments: Arguments
 ) -> Value:
-    items = elements(m, state, subject, None)
     if isinstance(subject, Object) and arguments.positional:
         last = arguments.positional[-1]
         if name in ("append", "add", "insert"):
             append(state, subject, Seq((last,), exact=not m.context.loops))
         elif name in ("extend", "update"):
             append(state, subject, elements(m, state, last, None))
+    items = elements(m, state, subject, None) if name not in registries.MUTATORS else Seq(())
     if name == "union":
         more = [elements(m, state, each, None) for each in arguments.positional]
         return Seq(items.items + tuple(item for seq in more for item in seq.items), items.exact)
-    return any_of(items) if name == "pop" else new_list(items) if name == "copy" else derived(items)
+    return (
+        any_of(items)
+        if name in ("pop", "popleft")
+        else new_list(items)
+        if name == "copy"
+        else derived(items)
+    )
 
 
 def used_as_dict(m: Machine, value: Value, how: str, site: Site) -> None:

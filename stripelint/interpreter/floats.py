@@ -103,7 +103,9 @@ def _is_always_declared_float(m: Machine, name: str) -> bool:
     for path in m.project.containing(name):
         with contextlib.suppress(SourceError):
             found += [
-                text for text in declaration.findall(m.project.text(path)) if not text.endswith(",")
+                text
+                for text in declaration.findall(m.project.bare(path).decode(errors="replace"))
+                if not text.endswith(",")
             ]
     return bool(found) and all("float" in text.lower() for text in found)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -22,10 +22,12 @@ from stripelint.graph.values import (
     Site,
     Unknown,
     Value,
+    derived,
     join,
     options,
 )
 from stripelint.interpreter import (
+    budget,
     calls,
     classes,
     containers,
@@ -33,15 +35,15 @@ from stripelint.interpreter import (
     hints,
     scopes,
     statements,
+    summaries,
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
-from stripelint.interpreter.machine import Exit, Frame, Machine
+from stripelint.interpreter.machine import Activation, Exit, Frame, Machine
 from stripelint.interpreter.program import Definition, instructions
 from stripelint.interpreter.state import State
 from stripelint.syntax import ir
 
-MAX_DEPTH = 16
 _YIELDED = "$yielded"
 _CONTEXT_MANAGERS = ("contextmanager", "asynccontextmanager")
 
@@ -69,7 +71,9 @@ def define(m: Machine, state: State, node: ir.Function) -> Value:
         if isinstance(thunk.value, ir.Attr) and thunk.value.name in ("setter", "deleter"):
             return state.variables.get(node.name, value)
         mark = m.hooks.decorator(m, state, thunk)
+        m.registering += 1
         decorator = mark or expressions.force(m, state, thunk)
+        m.registering -= 1
         value = decorate(m, state, decorator, value, m.site(thunk))
     return value
 
@@ -86,13 +90,41 @@ def decorate(m: Machine, state: State, decorator: Value, value: Value, site: Sit
             is_atomic = any("atomic" in word for word in function.words)
             decorator = Ref("atomic" if is_atomic else function.name, site=site)
     if isinstance(decorator, Func | Object | Partial | Class):
+        m.registering += 1
         result = calls.in_place(m, state, decorator, Arguments([value]), site)
-        wrapper = next((each for each in options(result) if isinstance(each, Func)), value)
+        m.registering -= 1
+        wrapper = next(filter(None, (_wrapper(m, each, value) for each in options(result))), value)
         inherited = tuple(mark for mark in value.marks if mark not in wrapper.marks)
         return replace(wrapper, marks=wrapper.marks + inherited)
     if not isinstance(decorator, Ref):
         decorator = Ref("?." + spelling(decorator), site=site)
     return replace(value, marks=(*value.marks, replace(decorator, site=decorator.site or site)))
+
+
+def _wrapper(m: Machine, result: Value, wrapped: Func) -> Func | None:
+    """What a decorator's result runs when it is called. A method's would need a descriptor."""
+    if isinstance(result, Object) and result.cls and not wrapped.owner:
+        call = classes.method(m, result.cls, "__call__")
+        # A task or a command has more methods than this one, which its users need by name.
+        is_plain = all(name.startswith("_") for name in result.cls.members.binders)
+        return replace(call, receiver=result) if call and is_plain else None
+    return result if isinstance(result, Func) else None
+
+
+def attribute(m: Machine, state: State, func: Func, name: str) -> Value | None:
+    """What a decorator has put on a function, or on one that it wraps."""
+    plain = holder(func)
+    if found := state.load(plain, name) or m.attributes.get(plain, {}).get(name):
+        return found
+    mark = func.mark("wraps")
+    if mark and isinstance(wrapped := mark.argument(0), Func):
+        return attribute(m, state, wrapped, name)
+    return Const(func.function.name) if name in ("__name__", "__qualname__") else None
+
+
+def holder(func: Func) -> Func:
+    """A function's attributes are the same however it is bound or decorated."""
+    return Func(func.function, func.scope)
 
 
 def assigns(m: Machine, function: ir.Function, name: str) -> bool:
@@ -113,7 +145,7 @@ def closure_of(
         frame = Frame(scope.path, scope, func, {})
         assert frame.cells is not None
         with m.scratch(frame) as state:
-            state.variables = _bind(m, state, func, Arguments())
+            state.variables = bind(m, state, func, Arguments())
             frame.cells.update(state.variables)
             if done := statements.block(m, node.body, [state.fork()]) or [e.state for e in m.exits]:
                 state.become(done[-1])
@@ -123,13 +155,20 @@ def closure_of(
 
 
 def call(m: Machine, state: State, func: Func, arguments: Arguments, site: Site) -> Outcomes:
-    function = func.function
     if func.mark(*_CONTEXT_MANAGERS):
         return [
             (state, Partial(func, tuple(arguments.positional), tuple(arguments.keywords.items())))
         ]
     arguments = m.hooks.passed(m, state, func, arguments) or arguments
-    variables = state.variables
+    if budget.is_recursion(m, func, arguments):
+        return [(state, derived(*arguments.frozen(state).all()))]
+    return summaries.call(
+        m, state, func, arguments, site, lambda: _run(m, state, func, arguments, site)
+    )
+
+
+def _run(m: Machine, state: State, func: Func, arguments: Arguments, site: Site) -> Outcomes:
+    function, variables = func.function, state.variables
     exits = enter(m, state, func, arguments, site, _keep_yielded if function.is_generator else None)
     if exits is None:
         result = m.hooks.unfollowed(m, state, func, arguments, site) or UNKNOWN
@@ -164,12 +203,12 @@ def enter(
     on_yield: Callable[[State, Value], list[State]] | None,
 ) -> list[Exit] | None:
     """Every way out of a function, with its variables; `None` if it is past the budget."""
-    if not _within_budget(m, func):
+    if not budget.allows(m, state, func, arguments):
         return None
     function = func.function
     m.run.entered.add(function)
     m.run.files.add(func.scope.path)
-    state.variables = _bind(m, state, func, arguments)
+    state.variables = bind(m, state, func, arguments)
     cells = dict(state.variables) if function.has_closures else None
     context = m.context._replace(calls=(*m.context.calls, Call(site, function)))
     frame = Frame(func.scope.path, func.scope, func, cells, on_yield)
@@ -177,7 +216,8 @@ def enter(
     def body(inner: State) -> list[State]:
         return statements.block(m, function.body, [inner])
 
-    m.active.append(func)
+    m.active.append(Activation(func, arguments))
+    m.run.fuel += budget.refund(function)
     try:
         with m.collecting() as exits, m.within(context, frame):
             done = m.hooks.around(m, state, func, body) if func.marks else None
@@ -187,19 +227,7 @@ def enter(
     return [*exits, *(Exit("return", each) for each in done)]
 
 
-def _within_budget(m: Machine, func: Func) -> bool:
-    run, function = m.run, func.function
-    if len(m.active) >= MAX_DEPTH:
-        return False
-    if any(each.function is function and each.scope is func.scope for each in m.active):
-        return False
-    if not m.active or m.is_central(func):
-        return run.fuel > 0
-    outliers = sum(not m.is_central(each) for each in m.active[1:])
-    return run.fuel > run.reserve and outliers < run.reach
-
-
-def _bind(m: Machine, state: State, func: Func, arguments: Arguments) -> dict[str, Value]:
+def bind(m: Machine, state: State, func: Func, arguments: Arguments) -> dict[str, Value]:
     positional = ([func.receiver] if func.receiver else []) + arguments.positional
     keywords = dict(arguments.keywords)
     bound: dict[str, Value] = {}
@@ -252,15 +280,3 @@ def resolve(m: Machine, definition: Definition) -> Func:
 
     plain = Func(node, scope, owner)
     return m.memo(("function", node), compute, plain)
-
-
-def layers(func: Func) -> Iterator[ir.Function]:
-    """A decorated function's outermost wrapper, and each function that it wraps in turn."""
-    current: Func | None = func
-    for _ in range(MAX_DEPTH):
-        if current is None:
-            return
-        yield current.function
-        # A decorator's first variable is the function that it was given.
-        cells = current.scope.cells.values() if isinstance(current.scope, scopes.Closure) else ()
-        current = next((each for each in cells if isinstance(each, Func)), None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from stripelint.graph.steps import Unresolved
 from stripelint.graph.values import (
+    LOST_CODE,
     Class,
     Ref,
     Result,
@@ -30,7 +31,16 @@ def refine(m: Machine, scope: scopes.Scope, annotation: ir.Thunk, value: Value) 
     is_opaque = isinstance(value, Unknown) or (
         isinstance(value, Result) and isinstance(value.step, Unresolved)
     )
-    return instance_of(m, scopes.evaluate_in(m, scope, annotation), value) if is_opaque else value
+    if is_opaque:
+        return instance_of(m, scopes.evaluate_in(m, scope, annotation), value)
+    # A container or a registry in a library hands out the project's own objects.
+    if value is LOST_CODE or (
+        isinstance(value, Ref) and value.site and not value.last[:1].isupper()
+    ):
+        kind = named_type(scopes.evaluate_in(m, scope, annotation))
+        if isinstance(kind, Class) and not m.hooks.is_model(m, NOWHERE, kind):
+            return instance_of(m, kind, value)
+    return value
 
 
 def named_type(declared: Value | None) -> Value | None:
@@ -47,7 +57,7 @@ def instance_of(m: Machine, declared: Value | None, unknown: Value) -> Value:
     if modelled := m.hooks.typed(m, NOWHERE, kind, unknown):
         return modelled
     match kind:
-        case Class() as cls if not classes.derives_from(m, cls, "Protocol", "TypedDict", "Enum"):
+        case Class() as cls if not classes.derives_from(m, cls, "TypedDict", "Enum"):
             subject = classes.unbuilt(cls)
             if classes.derives_from(m, cls, "BaseModel") and sources(unknown):
                 subject.fields[REST] = unknown

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeAlia
 from stripelint.graph.values import Site, Value
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.state import State
+from stripelint.syntax import ir
 
 if TYPE_CHECKING:
     from stripelint.interpreter.machine import Machine
@@ -51,9 +52,15 @@ class Hook(Generic[P, R]):
 class Hooks:
     """Where no model answers, the interpreter applies Python's own rules, or leaves a gap."""
 
-    def __init__(self, lineage: Callable[[str], tuple[str, ...]]) -> None:
+    def __init__(
+        self,
+        lineage: Callable[[str], tuple[str, ...]],
+        is_of_interest: Callable[[ir.Function], bool],
+    ) -> None:
         self.lineage = lineage
         """The names of an exception class and of its ancestors."""
+        self.is_of_interest = is_of_interest
+        """Whether a function spells something of the library that the analysis is about."""
 
         self.reference: Hook[[], Value] = Hook()
         """What a name in a library stands for, if not for itself."""

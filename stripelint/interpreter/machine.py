@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from stripelint.declarations import Declarations
 from stripelint.graph.steps import Context, Failure, Step, Usage, Use
-from stripelint.graph.values import NONE, Caught, Const, Func, Object, Payload, Site, Value
+from stripelint.graph.values import (
+    NONE,
+    Caught,
+    Const,
+    Func,
+    Key,
+    Object,
+    Payload,
+    Seq,
+    Site,
+    Value,
+)
 from stripelint.interpreter import state as states
+from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.program import Program
 from stripelint.interpreter.scenario import Scenarios
-from stripelint.interpreter.state import SHARED, State
+from stripelint.interpreter.state import ITEMS, SHARED, State
 from stripelint.syntax import ir
 
 if TYPE_CHECKING:
     from stripelint.interpreter.scopes import Scope
+    from stripelint.interpreter.summaries import Summary
 
 S = TypeVar("S", bound=Step)
 T = TypeVar("T")
@@ -26,9 +39,10 @@ T = TypeVar("T")
 How: TypeAlias = Literal["return", "raise", "break", "continue"]
 
 MAX_STATES = 10
-MAX_DEEP_STATES = 4
-DEEP = 4
-WEBHOOK_REACH = 4
+MIN_STATES = 4
+"""How many paths stay apart in a call that is itself being made on several."""
+PRECISE_STEPS = 600
+"""After this many steps, a run keeps fewer paths apart, so as to get to its end."""
 SCRATCH_FUEL = 3_000
 MAX_PENDING = 400
 """How long a chain of aliases and re-exports is followed."""
@@ -40,6 +54,27 @@ class Exit(NamedTuple):
     how: How
     state: State
     value: Value = NONE
+
+
+class Activation(NamedTuple):
+    func: Func
+    arguments: Arguments
+
+
+class Assignment(NamedTuple):
+    subject: Value | None
+    """`None` for a global."""
+    name: Key
+    value: Value
+
+
+class Home(NamedTuple):
+    """The module-level or class-level name that keeps an object alive between requests."""
+
+    path: str
+    names: tuple[str, ...]
+    """What other code would call it."""
+    root: Value
 
 
 @dataclass(slots=True)
@@ -63,20 +98,21 @@ class Run:
 
     scenarios: Scenarios
     fuel: int
-    reach: int
-    """How many calls deep it follows code that has nothing to do with Stripe."""
     reserve: int = 0
-    """The fuel that is kept for code that has."""
+    """The fuel that is kept for calls that lead to Stripe, or are handed its data."""
     allowance: int = 0
     """The fuel that is added if it turns out to handle deliveries."""
     is_webhook: bool = False
     is_scratch: bool = False
+    assigned: list[Assignment] | None = None
+    """What start-up code puts in attributes, items and globals, where that is being looked for."""
+    summaries: dict[Hashable, Summary] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
     files: set[str] = field(default_factory=set)
     entered: set[ir.Function] = field(default_factory=set)
-    layers: frozenset[ir.Function] = frozenset()
-    """The entry point's function, and the wrappers that its decorators put round it."""
+    focus: Container[ir.Function] = ()
+    """The functions that are known to lead to Stripe."""
     event: Payload | None = None
     """The event that a worker was started for."""
     origins: dict[Site, Step] = field(default_factory=dict)
@@ -99,8 +135,16 @@ class Machine:
         self.hooks = hooks
         self.context = Context()
         self.exits: list[Exit] = []
-        self.active: list[Func] = []
-        self.central: set[ir.Function] = set()
+        self.active: list[Activation] = []
+        self.copies = 1
+        """On how many paths the current call is being made, counting those of its callers."""
+        self.call: ir.Call | None = None
+        """The instruction that is being run, for a gap to take its name from."""
+        self.homes: dict[Object, Home] = {}
+        self.attributes: dict[Func, dict[Key, Value]] = {}
+        """What decorators have put on functions."""
+        self.registering = 0
+        """How many decorators and class hooks are being applied."""
         self.building: set[ir.Function] = set()
         """The initialisers that are being run for instances made out of sight."""
         self.run = _scratch_run()
@@ -123,15 +167,9 @@ class Machine:
         """The entry point handles deliveries, so it is worth following much further."""
         run = self.run
         if not (run.is_webhook or run.is_scratch):
-            run.is_webhook, run.reach = True, WEBHOOK_REACH
+            run.is_webhook = True
             run.fuel += run.allowance
-            run.reserve = run.fuel // 2
-
-    def is_central(self, func: Func) -> bool:
-        """Whether a function has to do with Stripe, and so is followed at any distance."""
-        is_in_seed = func.scope.path in self.program.seeds
-        is_own = func.function in self.central or func.function in self.run.layers
-        return is_own or (self.run.is_webhook and is_in_seed)
+            run.reserve = run.fuel // 4
 
     def throw(self, state: State, exception: Value) -> None:
         self.exits.append(Exit("raise", state, exception))
@@ -147,7 +185,11 @@ class Machine:
 
         An exception that nothing could catch ends the request with an error, so it needs no path.
         """
-        if self.context.catches.isdisjoint(lineage) or (state.faulted and reason == "fault"):
+        is_long = len(self.run.steps) >= PRECISE_STEPS
+        has_failed = (state.faulted and reason == "fault") or (
+            is_long and (state.faulted or state.diverted)
+        )
+        if has_failed or self.context.catches.isdisjoint(lineage):
             return
         failed = state.fork()
         self.emit(failed, Failure(site=step.site, step=step, reason=reason))
@@ -161,7 +203,10 @@ class Machine:
         if len(current) < 2:
             return current
         last_read = self.frame.func.function.last_read if self.frame.func else {}
-        limit = MAX_STATES if len(self.active) <= DEEP else MAX_DEEP_STATES
+        if len(self.run.steps) < PRECISE_STEPS:
+            limit = max(MIN_STATES, MAX_STATES // self.copies)
+        else:
+            limit = len({each.facts for each in current}) + (self.copies < MIN_STATES)
         live = [name for name, last in last_read.items() if last >= line]
         return states.reduce(current, live, limit if self.run.fuel > 0 else 1)
 
@@ -196,30 +241,42 @@ class Machine:
     @contextmanager
     def running(self, run: Run, frame: Frame) -> Iterator[None]:
         outer = self.run, getattr(self, "frame", frame), self.context, self.exits, self.active
+        counts = self.copies, self.registering, self.call
         self.run, self.frame, self.context, self.exits, self.active = run, frame, Context(), [], []
+        self.copies, self.registering = 1, 0
         try:
             yield
         finally:
             self.run, self.frame, self.context, self.exits, self.active = outer
+            self.copies, self.registering, self.call = counts
 
     @contextmanager
-    def scratch(self, frame: Frame) -> Iterator[State]:
-        """Run code as if at import time: off the graph, and with lasting changes to objects."""
+    def scratch(self, frame: Frame, filling: Home | None = None) -> Iterator[State]:
+        """Run code as if at import time: off the graph, and with lasting changes to new objects.
+
+        One that already has a home changes only while that home is being filled. So what an entry
+        point sees does not depend on which others were run before it.
+        """
         run, state = _scratch_run(), State(())
         with self.running(run, frame):
             yield state
         self.run.files |= run.files
         for subject, changes in state.heap.items():
-            if isinstance(subject, Object):
+            if isinstance(subject, Func):
+                self.attributes.setdefault(subject, dict(changes))
+            elif isinstance(subject, Object) and self.homes.get(subject, filling) is filling:
                 subject.fields.update(changes)
 
-    def share(self, value: Value, name: str) -> None:
-        """Note that a container outlives the request, so that it can serve as a store."""
-        if isinstance(value, Object) and SHARED not in value.fields:
-            value.fields[SHARED] = Const(name)
-            if value.kind == "instance":
-                for key, held in list(value.fields.items()):
-                    self.share(held, str(key))
+    def share(self, value: Value, label: str, home: Home) -> None:
+        """Note that a value outlives the request, so that it can serve as a store or a registry."""
+        if isinstance(value, Object) and value not in self.homes:
+            self.homes[value] = home
+            value.fields[SHARED] = Const(label)
+            for key, held in list(value.fields.items()):
+                self.share(held, label if key == ITEMS else str(key), home)
+        elif isinstance(value, Seq):
+            for held in value.items:
+                self.share(held, label, home)
 
     def memo(self, key: Hashable, compute: Callable[[], T], while_pending: Any) -> T:
         """Compute something once, and remember which files it took."""
@@ -239,7 +296,7 @@ class Machine:
 
 
 def _scratch_run() -> Run:
-    return Run(Scenarios(()), SCRATCH_FUEL, reach=4, is_scratch=True)
+    return Run(Scenarios(()), SCRATCH_FUEL, is_scratch=True)
 
 
 def _merged(exits: list[Exit]) -> Exit:

@@ -35,7 +35,8 @@ from stripelint.graph.values import (
     term,
     text_of,
 )
-from stripelint.interpreter import containers
+from stripelint.interpreter import calls, classes, containers, registries
+from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 
@@ -161,7 +162,7 @@ def compare(m: Machine, state: State, op: str, left: Value, right: Value, site: 
         op, left, right = _MIRRORED[op], right, left
     if op in ("in", "not in"):
         if found := _membership(m, state, left, right, site):
-            return found if op == "in" else term("not", found)
+            return found if op == "in" else _negated(found)
         right = containers.keys_of(m, state, right)
     left, right = state.freeze(left), state.freeze(right)
     left = event_type_among(left)
@@ -173,12 +174,16 @@ def compare(m: Machine, state: State, op: str, left: Value, right: Value, site: 
             return folded
     if op in ("==", "!=", "in", "not in") and (match := signature_match(left, right, site, False)):
         return match if op in ("==", "in") else term("not", match)
-    answer = logic.compare(op, left, right, state.known.get)
+    answer = logic.compare(op, left, right, state.assumed)
     if answer is not None:
         return Const(answer)
     if is_none(right) and op in ("is", "is not") and (presence := _presence(left)):
         return term("not" if op == "is" else "bool", presence)
     return term(op, left, right)
+
+
+def _negated(value: Value) -> Value:
+    return fold(operator.not_, value) or term("not", value)
 
 
 def event_type_among(value: Value) -> Value:
@@ -197,8 +202,11 @@ def _presence(value: Value) -> Value | None:
 
 
 def _membership(m: Machine, state: State, key: Value, container: Value, site: Site) -> Value | None:
+    registries.fill(m, container)
     if modelled := m.hooks.contains(m, state, container, key, site):
         return modelled
+    if special := classes.special(m, container, "__contains__"):
+        return calls.in_place(m, state, special, Arguments([key]), site)
     name = text_of(key)
     if name is not None and isinstance(container, Object) and name in container.fields:
         return Const(True)

@@ -2,19 +2,16 @@
 
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import astuple
 
 from stripelint.cache import digest
 from stripelint.project import Project, SourceError
-from stripelint.project.signs import EVENT_TYPE
 from stripelint.syntax import ir
 from stripelint.syntax.jobs import Failure, Urgency
 from stripelint.syntax.loader import Loader, Source, deferred
-
-_SEED_WORDS = ("idempotency_key",)
 
 
 class Problem(NamedTuple):
@@ -40,6 +37,7 @@ class Program:
         """For each file ever loaded, the first and last lines of the bodies that were put off
         and then read."""
         self._loader = loader
+        self._first: frozenset[str] = frozenset()
         self._by_path: dict[str, Source] = {}
         self._definitions: dict[str, list[Definition]] = {}
         self._imports: dict[str, list[ir.Import]] = {}
@@ -52,18 +50,10 @@ class Program:
             if failure.kind != "bug"
         }
 
-    @cached_property
-    def stripe_files(self) -> frozenset[str]:
-        return frozenset(self.project.containing("stripe", ignore_case=True))
-
-    @cached_property
-    def seeds(self) -> frozenset[str]:
-        """The files where the analysis starts. Others are loaded when a name leads into them."""
-        seeds = self.stripe_files.union(self.project.matching(EVENT_TYPE))
-        return seeds.union(*map(self.project.containing, _SEED_WORDS)) if seeds else seeds
-
     def begin(self, paths: Iterable[str]) -> None:
         """Set the parser to work on files that are about to be asked for, in this order."""
+        paths = list(paths)
+        self._first = frozenset(paths)
         self._loader.begin(list(self._sources(paths)))
 
     def expect(self, paths: Iterable[str]) -> None:
@@ -128,7 +118,7 @@ class Program:
         if isinstance(module, Failure):
             self.failures[path] = module
             return None
-        if self._loader.works_ahead and path in self.seeds:
+        if self._loader.works_ahead and path in self._first:
             self._look_ahead(path, source, module)
         return module
 
@@ -141,7 +131,7 @@ class Program:
             self.expect(self._imported(path, module, set(function.words)))
 
     def _look_ahead(self, path: str, source: Source, module: ir.Module) -> None:
-        """The interpreter starts in the seeds, and goes on into what they import."""
+        """The interpreter starts in the first files, and goes on into what they import."""
         for each in self._sources(self._imported(path, module, None)):
             self._loader.expect(each, Urgency.LIKELY)
         self._loader.expect_bodies(source, [function for function, _ in deferred(module.body)])
@@ -181,6 +171,16 @@ def instructions(code: Iterable[ir.Instruction]) -> Iterator[ir.Instruction]:
                 yield from instructions(
                     (*instruction.body, *handlers, *instruction.otherwise, *instruction.final)
                 )
+
+
+def nodes(node: object) -> Iterator[ir.Node]:
+    """Every node of a piece of IR, but for the insides of the functions that it defines."""
+    if isinstance(node, ir.Node) and not isinstance(node, ir.Function):
+        yield node
+        node = astuple(node)
+    if isinstance(node, list | tuple):
+        for each in node:
+            yield from nodes(each)
 
 
 def spellings(node: object) -> Iterator[str]:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from stripelint.graph.values import UNBOUND, Class, Const, Module, Object, Ref, Unknown, Value
-from stripelint.interpreter import expressions, functions, hints, statements
-from stripelint.interpreter.machine import Frame, Machine
+from stripelint.interpreter import expressions, functions, hints, statements, wiring
+from stripelint.interpreter.machine import Frame, Home, Machine
 from stripelint.interpreter.program import Definition, instructions
 from stripelint.interpreter.state import NOWHERE, merge
 from stripelint.project import ModuleRef
@@ -32,6 +32,8 @@ class Namespace:
     parent: Scope | None = None
     owner: Class | None = None
     binders: dict[str, list[ir.Unit]] = field(init=False)
+    classes: dict[ir.Class, Class] = field(default_factory=dict)
+    """A statement that is run again gives the same class."""
 
     def __post_init__(self) -> None:
         self.binders = {}
@@ -117,19 +119,11 @@ def enclosing_scope(m: Machine, definition: Definition) -> tuple[Scope, Class | 
 
 
 def define_class(node: ir.Class, scope: Scope) -> Class:
-    cls = Class(node, Namespace(scope.path, node.body, scope))
-    cls.members.owner = cls
-    return cls
-
-
-def run_unit(m: Machine, namespace: Namespace, unit: ir.Unit) -> None:
-    """Run a statement for what it does to other objects, as a registration does."""
-    if len(unit.binds) == 1 and unit.binds != ["*"]:
-        member(m, namespace, unit.binds[0])
-        return
-    with m.scratch(Frame(namespace.path, namespace)) as state:
-        if done := statements.block(m, unit.code, [state.fork()]):
-            state.become(merge(done))
+    made = scope.classes if isinstance(scope, Namespace) else {}
+    if node not in made:
+        made[node] = Class(node, Namespace(scope.path, node.body, scope))
+        made[node].members.owner = made[node]
+    return made[node]
 
 
 def _evaluate(m: Machine, namespace: Namespace, name: str) -> Value | None:
@@ -147,7 +141,8 @@ def _evaluate(m: Machine, namespace: Namespace, name: str) -> Value | None:
     value = state.variables.get(name)
     if value is None or value is UNBOUND:
         return None
-    m.share(value, name)
+    owner = (namespace.owner.name,) if namespace.owner else ()
+    m.share(value, name, Home(namespace.path, (name, *owner), namespace.owner or value))
     is_blank = isinstance(value, Const) and not value.value and namespace.owner is None
     if is_blank and _is_reassigned(m, namespace, name):
         return _set_elsewhere(m, namespace, name)
@@ -164,6 +159,8 @@ def _is_reassigned(m: Machine, namespace: Namespace, name: str) -> bool:
 
 def _set_elsewhere(m: Machine, namespace: Namespace, name: str) -> Value:
     """A global that starts blank and is filled in by some function, such as at start-up."""
+    if found := wiring.of_global(m, namespace.path, name):
+        return found
     for unit in namespace.binders[name]:
         for node in unit.code:
             if isinstance(node, ir.Assign) and node.annotation:

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from stripelint.graph.steps import Failure, Step
 from stripelint.graph.values import (
     NONE,
+    Atom,
     Class,
     Const,
     Func,
+    Key,
+    Module,
     Object,
+    Partial,
     Record,
     Ref,
     Result,
-    Scalar,
     Seq,
     Union,
     Value,
     derived,
     extend,
+    is_code,
     join,
+    sources_of,
     text_of,
 )
 
@@ -29,11 +35,18 @@ from stripelint.graph.values import (
 ITEMS = "$items"
 REST = "$rest"
 SHARED = "$shared"
+FACTORY = "$factory"
 RESUME = "$resume"
+
+Question: TypeAlias = tuple[Value, Key]
+ALL_FIELDS = "$all"
+ASSUMED = "$assumed"
+STORED: Question = (NONE, "$stored")
 
 _MAX_FREEZE_DEPTH = 5
 _MAX_ITEMS = 12
-_TELLING = (Func, Class, Ref, Seq, Object)
+_MAX_CARRIED = 200
+_TELLING = (Func, Class, Module, Ref, Seq, Object)
 
 
 class Resume(Value, frozen=True, eq=False):
@@ -50,7 +63,7 @@ class State:
     """The steps that the next one follows."""
     variables: dict[str, Value] = field(default_factory=dict)
     # These two are shared between states, so they are replaced and never changed in place.
-    heap: Mapping[Value, Mapping[Scalar, Value]] = field(default_factory=dict)
+    heap: Mapping[Value, Mapping[Key, Value]] = field(default_factory=dict)
     known: Mapping[Value, Value] = field(default_factory=dict)
     """What the branches taken so far have shown about values."""
     verified: bool = False
@@ -64,6 +77,8 @@ class State:
 
     stretch: object = field(default_factory=object)
     """Identifies this path since its last fork."""
+    asked: list[Question] | None = None
+    """What the run has asked of its states, so that a summary knows what it depends on."""
 
     @property
     def facts(self) -> tuple[bool, bool, bool]:
@@ -81,6 +96,7 @@ class State:
             self.faulted,
             self.diverted,
             self.inspected,
+            asked=self.asked,
         )
 
     def become(self, other: State) -> None:
@@ -88,18 +104,29 @@ class State:
         self.last, self.heap, self.known = other.last, other.heap, other.known
         self.verified, self.inspected = other.verified, other.inspected
 
-    def fields(self, subject: Value) -> Mapping[Scalar, Value]:
+    def fields(self, subject: Value) -> Mapping[Key, Value]:
+        if self.asked is not None:
+            self.asked.append((subject, ALL_FIELDS))
         changed = self.heap.get(subject)
         start = subject.fields if isinstance(subject, Object) else {}
         return {**start, **changed} if changed else start
 
-    def load(self, subject: Value, key: Scalar) -> Value | None:
+    def load(self, subject: Value, key: Key) -> Value | None:
+        if self.asked is not None:
+            self.asked.append((subject, key))
         changed = self.heap.get(subject)
         if changed and key in changed:
             return changed[key]
         return subject.fields.get(key) if isinstance(subject, Object) else None
 
-    def store(self, subject: Value, key: Scalar, value: Value) -> None:
+    def assumed(self, value: Value) -> Value | None:
+        if self.asked is not None:
+            self.asked.append((value, ASSUMED))
+        return self.known.get(value)
+
+    def store(self, subject: Value, key: Key, value: Value) -> None:
+        if self.asked is not None:
+            self.asked.append(STORED)
         if isinstance(subject, Object) and subject.owner is self.stretch:
             subject.fields[key] = value
             return
@@ -127,7 +154,7 @@ class State:
             tuple(
                 (key, self.freeze(item, depth - 1))
                 for key, item in fields.items()
-                if key not in (REST, SHARED)
+                if key not in (REST, SHARED, FACTORY)
             ),
             (self.freeze(rest, depth - 1),) if rest else (),
         )
@@ -191,7 +218,7 @@ def describe(value: Value | None) -> Hashable:
         return tuple(map(describe, value.items[:4])) if value.exact else None
     if isinstance(value, Object):
         constants = [(k, v.value) for k, v in value.fields.items() if isinstance(v, Const)]
-        return tuple(constants[:4]) or None
+        return (value.cls, *constants[:4]) if constants or value.cls else None
     return value
 
 
@@ -206,6 +233,25 @@ def _describe_flag(value: Value | None) -> Hashable:
     if isinstance(value, Const) and isinstance(value.value, bool):
         return (value.value,)
     return None
+
+
+def carried(state: State, values: Iterable[Value]) -> tuple[Atom, ...]:
+    """The sources of some values, and of all that they hold: a DTO carries its event."""
+    seen: dict[Value, None] = {}
+    waiting = list(values)
+    for value in waiting:
+        if value in seen or len(seen) > _MAX_CARRIED:
+            continue
+        seen[value] = None
+        if isinstance(value, Object):
+            waiting += state.fields(value).values()
+        elif isinstance(value, Seq | Union):
+            waiting += value.items if isinstance(value, Seq) else value.options
+        elif isinstance(value, Record):
+            waiting += (field for _, field in value.fields)
+        elif isinstance(value, Partial):
+            waiting += (*value.args, *(given for _, given in value.keywords))
+    return sources_of(seen)
 
 
 def _absorb(state: State, other: State) -> None:
@@ -224,7 +270,7 @@ def _has_just_failed(state: State) -> bool:
     return state.faulted and bool(state.last) and isinstance(state.last[-1], Failure)
 
 
-def _joined_heap(state: State, other: State) -> dict[Value, Mapping[Scalar, Value]]:
+def _joined_heap(state: State, other: State) -> dict[Value, Mapping[Key, Value]]:
     own, theirs = state.heap.get, other.heap.get
     heap = {**state.heap, **other.heap}
     for subject in [each for each in heap if own(each) is not theirs(each)]:
@@ -259,7 +305,7 @@ def _both_hold(state: State, other: State, subject: Value) -> bool:
 
 
 def _join_field(
-    subject: Value, key: Scalar, mine: Value | None, theirs: Value | None, absent: Value | None
+    subject: Value, key: Key, mine: Value | None, theirs: Value | None, absent: Value | None
 ) -> Value:
     start: Value | None = None
     if isinstance(subject, Object):
@@ -272,5 +318,7 @@ def _join_field(
     if key == ITEMS and len(values) == 2 and values[0] != values[1]:
         items = (item for seq in values if isinstance(seq, Seq) for item in seq.items)
         is_filled = all(map(_is_list_of_texts, values))
-        return Seq(tuple(dict.fromkeys(items))[:_MAX_ITEMS], exact=is_filled)
+        distinct = tuple(dict.fromkeys(items))
+        kept = (*distinct[:_MAX_ITEMS], *filter(is_code, distinct[_MAX_ITEMS:]))
+        return Seq(kept, exact=is_filled)
     return join(values)

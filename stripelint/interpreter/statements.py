@@ -14,6 +14,7 @@ from stripelint.graph.values import (
     Term,
     Value,
     derived,
+    is_code,
     options,
 )
 from stripelint.interpreter import (
@@ -46,8 +47,10 @@ def block(m: Machine, code: list[ir.Instruction], states: list[State]) -> list[S
         if compound := _COMPOUND.get(type(instruction)):
             states = compound(m, instruction, states)
         else:
-            simple = _SIMPLE[type(instruction)]
+            simple, copies = _SIMPLE[type(instruction)], m.copies
+            m.copies *= len(states)
             states = [after for state in states for after in simple(m, instruction, state)]
+            m.copies = copies
         states = survivors(m, states)
     return states
 
@@ -155,13 +158,23 @@ def _for(m: Machine, node: ir.For, states: list[State]) -> list[State]:
     finished: list[State] = []
     broken: list[State] = []
     for items, current in groups.items():
-        if items.exact and len(items.items) <= MAX_UNROLLED and m.run.fuel > 0:
+        if _is_unrolled(m, items):
             for item in items.items:
                 current = m.reduce(_iteration(m, node, item, current, broken), node.line)
             finished += current
         else:
             finished += _unknown_loop(m, node, items, current, broken)
     return block(m, node.otherwise, finished) + broken
+
+
+def _is_unrolled(m: Machine, items: Seq) -> bool:
+    """A loop that builds a table at start-up, or goes through one, needs each element apart."""
+    is_table = m.run.is_scratch or any(map(_holds_code, items.items))
+    return items.exact and m.run.fuel > 0 and (is_table or len(items.items) <= MAX_UNROLLED)
+
+
+def _holds_code(item: Value) -> bool:
+    return any(map(is_code, item.items)) if isinstance(item, Seq) else is_code(item)
 
 
 def _unknown_loop(

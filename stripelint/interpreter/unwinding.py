@@ -9,6 +9,7 @@ from stripelint.graph.steps import Catch
 from stripelint.graph.values import (
     ANY_EXCEPTION,
     NONE,
+    UNKNOWN,
     Caught,
     Class,
     Func,
@@ -239,7 +240,7 @@ def _with_generator(
 
     exits = functions.enter(m, state.fork(), func, arguments, site, on_yield)
     if exits is None:
-        return body(state, Unknown(func.function.name))
+        return body(state, m.hooks.unfollowed(m, state, func, arguments, site) or UNKNOWN)
     done: list[State] = []
     for each in exits:
         resume = each.state.variables.get(RESUME)

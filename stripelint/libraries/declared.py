@@ -85,6 +85,14 @@ def call(
     return [(state, derived(*given))]
 
 
+def _function(
+    m: Machine, state: State, func: Func, arguments: Arguments, site: Site
+) -> Outcomes | None:
+    is_manager = func.mark("contextmanager", "asynccontextmanager")
+    return None if is_manager else call(m, state, func, arguments, site)
+
+
 def register(hooks: Hooks) -> None:
+    hooks.call.add(_function, Func)
     hooks.decorator.add(_decorator)
     hooks.around.add(_guard)

@@ -7,12 +7,7 @@ from msgspec.structs import replace
 from stripelint.graph.steps import Cause, spelling
 from stripelint.graph.values import (
     MAX_SOURCES,
-    NONE,
-    UNKNOWN,
     Body,
-    Column,
-    Digest,
-    Fresh,
     Func,
     Header,
     Partial,
@@ -20,23 +15,21 @@ from stripelint.graph.values import (
     Ref,
     Request,
     Result,
-    Seq,
-    Setting,
     Site,
     Value,
     sources,
     sources_of,
-    text_of,
 )
-from stripelint.interpreter import containers, operators
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import State
+from stripelint.interpreter.state import State, carried
 from stripelint.libraries import (
     declared,
     exceptions,
     http,
+    inert,
+    injectors,
     json_text,
     known,
     mail,
@@ -44,10 +37,12 @@ from stripelint.libraries import (
     unresolved,
 )
 from stripelint.libraries.queues import tasks
-from stripelint.libraries.stdlib import builtin_calls
+from stripelint.libraries.stdlib import builtin_calls, computed, higher_order, reflection, tables
 from stripelint.libraries.stores import files, sessions
 from stripelint.libraries.stripe import stripe_calls
 from stripelint.libraries.web import frameworks
+
+_OF_DELIVERY = (Payload, Body, Header, Request, Result)
 
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Outcomes:
@@ -64,14 +59,6 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     return result if isinstance(result, list) else [(state, result)]
 
 
-def _builtin(
-    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
-) -> Answer | None:
-    if callee.package != "builtins" or callee.name.count(".") > 1:
-        return None
-    return builtin_calls.call(m, state, callee.name.removeprefix("builtins."), arguments, site)
-
-
 def _stripe(
     m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
 ) -> Value | None:
@@ -82,48 +69,15 @@ def _stripe(
     return stripe_calls.sdk_call(m, state, callee.name, arguments, site)
 
 
-def _value(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
-    """Calls that only compute or wrap a value."""
-    name, first = callee.name, arguments.get(0)
-    if name in known.IDENTITIES:
-        return arguments.get(known.IDENTITIES[name])
-    if known.FRESH.fullmatch(name):
-        return Fresh(name, site, m.context)
-    if known.SETTING_READERS.fullmatch(name):
-        default = arguments.get(1, "default") or (
-            NONE if name.startswith(("os.", "streamlit")) else None
-        )
-        return Setting(text_of(first) or "", default, site)
-    if name.endswith(".config.get") and first:
-        return settings.from_mapping(
-            m, callee.receiver, first, arguments.get(1, "default") or NONE, site
-        )
-    if name == "functools.partial" and first:
-        return Partial(first, tuple(arguments.positional[1:]), tuple(arguments.keywords.items()))
-    if name in ("hmac.new", "hmac.digest", "hmac.HMAC"):
-        return Digest(arguments.get(0, "key") or UNKNOWN, arguments.get(1, "msg") or UNKNOWN, site)
-    if (
-        callee.last in ("compare_digest", "constant_time_compare")
-        and len(arguments.positional) == 2
-    ):
-        return operators.signature_match(
-            arguments.positional[0], arguments.positional[1], site, True
-        )
-    if name == "django.db.models.F" and (column := text_of(first)):
-        return Column(column)
-    if callee.last in known.CONTAINERS and not name.endswith("()"):
-        is_dict = known.CONTAINERS[callee.last] == "dict"
-        return containers.new_dict() if is_dict else containers.new_list(Seq(()))
-    # `wraps(f)(wrapper)`, `app.task(...)(f)`: a decorator applied by hand.
-    if isinstance(first, Func) and len(arguments.all()) == 1 and name.endswith("()"):
-        return replace(first, marks=(*first.marks, callee))
-    return None
-
-
 _MODELS = (
-    _builtin,
+    builtin_calls.call,
+    reflection.call,
+    tables.call,
+    higher_order.call,
+    injectors.call,
     _stripe,
-    _value,
+    settings.call,
+    computed.call,
     files.call,
     json_text.call,
     sessions.call,
@@ -133,23 +87,24 @@ _MODELS = (
 )
 
 
-def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value:
-    """A call with no model. It is a gap only if it is given something of the delivery."""
+def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer:
+    """A call with no model. It is a gap if it is given a function or something of the delivery."""
     arguments = arguments.frozen(state)
     atoms = sources_of((callee, *arguments.all()))
     is_response = frameworks.response(callee) is not None
-    is_inert = is_response or (
-        callee.package in known.INERT_PACKAGES
-        or callee.last[:1].isupper()
-        or callee.last in known.LOG_METHODS | known.PURE_METHODS - {"update"}
-    )
-    if not is_inert and any(
-        isinstance(a, Payload | Body | Header | Request | Result) for a in atoms
-    ):
-        atoms = (
-            unresolved.record(m, state, spelling(callee), arguments, site, cause=Cause.LIBRARY),
-            *atoms,
+    if not (is_response or _is_inert(callee, arguments)) and (
+        any(isinstance(each, Func | Partial) for each in arguments.all())
+        or any(
+            isinstance(atom, _OF_DELIVERY) for atom in (*atoms, *carried(state, arguments.all()))
         )
+    ):
+        name = spelling(callee)
+        gap = unresolved.record(
+            m, state, name, arguments, site, receiver=callee, cause=Cause.LIBRARY
+        )
+        if (outcomes := unresolved.calling_back(m, state, arguments, site)) is not None:
+            return outcomes
+        atoms = (gap, *atoms)
     return Ref(
         f"{callee.name[-200:]}()",
         tuple(arguments.positional),
@@ -160,6 +115,19 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
         else None,
         atoms[:MAX_SOURCES],
         is_response,
+    )
+
+
+def _is_inert(callee: Ref, arguments: Arguments) -> bool:
+    is_given_work = any(isinstance(each, Func | Partial) for each in arguments.positional)
+    if callee.last[:1].isupper():
+        # Making an object does nothing yet, unless it is to call something by itself.
+        return not is_given_work or callee.package in ("threading", "multiprocessing")
+    if inert.is_inert(callee.name):
+        return not is_given_work or callee.package in ("builtins", "functools", "inspect", "re")
+    return callee.last in inert.LOG_METHODS or (
+        callee.last in known.PURE_METHODS
+        and callee.last not in ("update", "add", "insert", "remove")
     )
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from stripelint import guesses
 from stripelint.graph.values import (
+    NONE,
     Class,
     Const,
     Ref,
@@ -19,16 +21,31 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.interpreter import classes, scopes
+from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import code_of
 from stripelint.interpreter.state import State
-from stripelint.libraries import known
 from stripelint.project import SourceError
 from stripelint.syntax import ir
 
+_READERS = re.compile(
+    r"os\.(getenv|environ\.get)|decouple\.config|(environ|environs)\.Env\(\)(\.str)?"
+    r"|starlette\.config\.Config\(\)(\.get)?|streamlit\.secrets\.get"
+)
+_MAPPINGS = frozenset(("os.environ", "streamlit.secrets"))
 _DJANGO = "django.conf.settings"
 _FLASK_OWN = {"flask.current_app.debug": "DEBUG", "flask.current_app.testing": "TESTING"}
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
+    name, key, default = callee.name, arguments.get(0), arguments.get(1, "default")
+    if _READERS.fullmatch(name):
+        is_optional = name.startswith(("os.", "streamlit"))
+        return Setting(text_of(key) or "", default or (NONE if is_optional else None), site)
+    if name.endswith(".config.get") and key:
+        return from_mapping(m, callee.receiver, key, default or NONE, site)
+    return None
 
 
 def from_object(
@@ -45,7 +62,7 @@ def from_mapping(
     m: Machine, subject: Ref, key: Value, default: Value | None, site: Site
 ) -> Value | None:
     name = text_of(key)
-    if subject.name in known.SETTING_MAPPINGS:
+    if subject.name in _MAPPINGS:
         return Setting(name or "", default, site)
     if name and subject.last == "config" and subject.package in ("flask", "quart"):
         return _configured(m, name, default, site)
@@ -106,7 +123,7 @@ def _search(m: Machine, name: str, folder: str) -> Value | None:
 
 def _unquoted(m: Machine, path: str) -> bytes:
     try:
-        return m.project.data(path).replace(b"'", b'"')
+        return m.project.bare(path).replace(b"'", b'"')
     except SourceError:
         return b""
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from stripelint.cache import Store, digest
+from stripelint.project.comments import without_comments
 from stripelint.project.contents import Contents
 from stripelint.project.conventions import PIN_SUFFIXES, is_schema
 from stripelint.project.discovery import TEST_CODE, discover
@@ -152,6 +153,14 @@ class Project:
     def matching(self, pattern: re.Pattern[bytes]) -> list[str]:
         """Return the sources whose bytes match, including those past the size limit."""
         return self.search(Query.of(pattern))
+
+    def commenting(self, pattern: re.Pattern[bytes]) -> list[str]:
+        """As `matching`, but comments count too."""
+        return self.search(Query.of(pattern)._replace(kind="comment"))
+
+    def bare(self, file: str) -> bytes:
+        """As `data`, without the comments and docstrings."""
+        return without_comments(self.data(file))
 
     def containing(self, word: str, *, ignore_case: bool = False) -> list[str]:
         """Return the sources whose bytes hold the word, also as part of a longer one."""

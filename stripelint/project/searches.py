@@ -1,4 +1,4 @@
-"""Search the bytes of many files without parsing them."""
+"""Search the code of many files without parsing them. Comments and docstrings do not count."""
 
 import re
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from stripelint.project.comments import is_plainly_code, without_comments
 from stripelint.project.needles import needles
 from stripelint.project.reading import SourceError, TooLargeError, search_large_file, searchable
 from stripelint.project.references import AFTER_NAME, references
@@ -25,7 +26,7 @@ class Query(NamedTuple):
     """A question that each file answers by itself, with yes or no."""
 
     kind: str
-    """`word`, `pattern`, `definition` or `reference`."""
+    """`word`, `pattern`, `definition`, `reference`, or `comment` for a pattern anywhere."""
     text: str
     """A pattern is held as its Latin-1 text."""
     flags: int = 0
@@ -56,19 +57,24 @@ class Haystack:
         }
         self._large = [file for file, data in loaded.items() if isinstance(data, TooLargeError)]
         self._name_searches = 0
+        self._bare: dict[str, bytes] = {}
 
     def search(self, query: Query) -> list[str]:
         if query.kind == "definition":
-            return list(self._definitions.get(query.text.encode(errors="replace"), ()))
+            name = query.text.encode(errors="replace")
+            files = self._definitions.get(name, ())
+            return [file for file in files if self._defines(file, name)]
         if query.kind == "reference":
             return self._referring(query.text)
         if query.kind == "word":
             word = query.text.encode(errors="replace")
-            found = self._containing(word, query.flags)
+            files = self._containing(word, query.flags)
+            found = [file for file in files if self._is_in_code(file, word, query.flags)]
             source = re.escape(word)
         else:
             source = query.text.encode("latin-1")
-            found = self._matching(source, query.flags) if self._exact else []
+            is_raw = query.kind == "comment"
+            found = self._matching(source, query.flags, is_raw=is_raw) if self._exact else []
         return found + [
             file
             for file in self._large
@@ -86,12 +92,38 @@ class Haystack:
         # `in` first tries to read the word as an integer, which takes longer than a small file.
         return [file for file, data in haystacks.items() if data.find(word) >= 0]
 
-    def _matching(self, source: bytes, flags: int) -> list[str]:
+    def _matching(self, source: bytes, flags: int, *, is_raw: bool = False) -> list[str]:
         pattern = re.compile(source, flags)
-        files: Iterable[str] = self._exact
         if words := needles(pattern):
             files = {file for word in words for file in self._containing(word, pattern.flags)}
-        return [file for file in files if pattern.search(self._exact[file])]
+        else:
+            files = set(self._exact)
+        return [
+            file
+            for file in files
+            if (match := pattern.search(self._exact[file]))
+            if is_raw or self._is_code(file, match) or pattern.search(self._code(file))
+        ]
+
+    def _is_code(self, file: str, match: re.Match[bytes]) -> bool:
+        return b"#" not in match[0] and is_plainly_code(self._exact[file], match.start())
+
+    def _is_in_code(self, file: str, word: bytes, flags: int) -> bool:
+        data = self._lowered[file] if flags else self._exact[file]
+        word = word.lower() if flags else word
+        if is_plainly_code(data, data.find(word)):
+            return True
+        return word in (self._code(file).lower() if flags else self._code(file))
+
+    def _defines(self, file: str, name: bytes) -> bool:
+        header = re.compile(rb"(?:def|class)[ \t]+%b\b" % re.escape(name))
+        match = header.search(self._exact[file])
+        return match is None or self._is_code(file, match) or bool(header.search(self._code(file)))
+
+    def _code(self, file: str) -> bytes:
+        if file not in self._bare:
+            self._bare[file] = without_comments(self._exact[file])
+        return self._bare[file]
 
     def _referring(self, endings: str) -> list[str]:
         ending = re.compile(rf"(?:{endings})\b")

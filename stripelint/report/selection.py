@@ -7,6 +7,7 @@ from pathlib import Path
 from stripelint.findings import Finding, Handler, Severity
 
 UNANALYSED_FILE = "PAY001"
+UNDECIDED_HANDLER = "PAY003"
 ABOUT_TESTS = ("PAY801", "PAY802", "PAY803", "PAY804", "PAY805")
 """The rules that are off until they are chosen."""
 

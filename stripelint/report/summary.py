@@ -64,8 +64,10 @@ def _undecided(report: Report, style: Style) -> Iterator[str]:
         if handler.undecided:
             place = escape(f"`{handler.function}` ({handler.path}:{handler.line})")
             yield f"{style.paint('Could not decide', YELLOW)} {place}:"
-            for reason in handler.undecided:
+            for reason in handler.undecided[:_LISTED]:
                 yield from style.wrap(reason, "  - ")
+            if (more := len(handler.undecided) - _LISTED) > 0:
+                yield f"  - and {more:,} more, which `stripelint map` lists"
 
 
 def _hidden(report: Report, style: Style) -> Iterator[str]:

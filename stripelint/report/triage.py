@@ -41,7 +41,7 @@ def triage(
 ) -> tuple[Analysis, Triage]:
     """Return the analysis with PAY002 added and its severities set, and what is to be hidden."""
     outlines = Outlines(project)
-    commented = () if policy.no_ignores else project.matching(suppressions.MENTION)
+    commented = () if policy.no_ignores else project.commenting(suppressions.MENTION)
     silencer = Silencer(project, outlines, commented)
 
     def suppressed_among(findings: Sequence[Finding]) -> frozenset[Finding]:

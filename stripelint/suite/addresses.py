@@ -69,7 +69,7 @@ def address(integration: Integration, entry: Entry, routes: Sequence[Route]) -> 
         found.setdefault((each.path, each.site.function), {False})
         for flow in integration.flows_of[each]:
             for step in (*flow.of(Verify), *flow.work):
-                for key in _on_the_way(step, integration.program.seeds):
+                for key in _on_the_way(step, integration.stripe_files):
                     found.setdefault(key, set()).add(isinstance(step, Verify))
     parts = [Part(*key, True in kinds, False in kinds) for key, kinds in found.items()]
     types = frozenset(name for flow in integration.flows_of[entry] for name in flow.types)

@@ -110,8 +110,8 @@ def _class(builder: Builder, node: cst.MatchClass, subject: ir.Expr) -> list[ir.
 
     tests: list[ir.Condition] = [test]
     is_builtin = isinstance(node.cls, cst.Name) and node.cls.value in _MATCH_THEMSELVES
-    for item in node.patterns:
-        part = subject if is_builtin else ir.Unsupported("positional pattern", [subject])
+    for position, item in enumerate(node.patterns):
+        part = subject if is_builtin else ir.Attr(*place, copy(subject), f"${position}")
         tests += _pattern(builder, item.value, part, place)
     for keyword in node.kwds:
         part = ir.Attr(*place, subject, builder.word(keyword.key))
@@ -153,7 +153,12 @@ def _sequence(
     count = len(node.patterns)
     tests: list[ir.Condition] = []
     if length != count:
-        tests.append(_unknown("sequence pattern", subject, place))
+        has_star = any(isinstance(item, cst.MatchStar) for item in node.patterns)
+        size = builder.temporary()
+        measure = ir.Call(*place, size, builder.read("len"), [copy(subject)], [])
+        wanted = ir.Const(*place, count - has_star)
+        fits = ir.Compare(*place, ">=" if has_star else "==", builder.read(size), wanted)
+        tests.append(ir.Thunk(*place, [measure], fits))
 
     shift = 0
     for index, item in enumerate(node.patterns):

@@ -8,7 +8,7 @@ from analysis.programs import module, on, paid, verified
 from harness import split_files
 
 from cli.support import write
-from stripelint import Confidence, Finding, check
+from stripelint import Confidence, Finding, StripelintError, check
 
 # The names are ones from which the analysis can guess nothing.
 OWN = """
@@ -113,7 +113,9 @@ def test_a_name_is_the_end_of_a_dotted_path(origin: str, name: str, tmp_path: Pa
     use = {"first": "frob(request)"} if name == "frob" else {"decorator": "@wrap"}
     source = unverified(f"from acme.tools import {name}", **use) + origin
     assert verdict(tmp_path, source, verifiers=[name]) == []
-    assert codes(tmp_path, source, verifiers=[name[1:], f"elsewhere.{name}"]) == ["PAY101"]
+    for wrong in (name[1:], f"elsewhere.{name}"):
+        with pytest.raises(StripelintError, match=rf"No function matches `{wrong}`"):
+            codes(tmp_path, source, verifiers=[wrong])
 
 
 def test_a_verifier_covers_only_the_paths_through_it(tmp_path: Path) -> None:
@@ -209,7 +211,8 @@ from models import Order
 """
     )
     assert verdict(tmp_path, source) == []
-    assert verdict(tmp_path, source, handlers=["elsewhere.receive"]) == []
+    with pytest.raises(StripelintError, match=r"Did you mean `inbound\.receive`"):
+        verdict(tmp_path, source, handlers=["elsewhere.receive"])
     assert verdict(tmp_path, source, handlers=["inbound.receive"]) == ["PAY101"]
 
 
@@ -304,6 +307,11 @@ class SignatureMiddleware:
         header = request.headers["Stripe-Signature"]
         stripe.Webhook.construct_event(request.body, header, os.environ["SECRET"])
         return self.get_response(request)
+
+# file: deploy.py
+import acme, middleware
+
+acme.install(middleware.SignatureMiddleware)
 """,
     ),
     "work_on_a_forged_event": (

@@ -40,4 +40,4 @@ def test_the_defect_is_found_and_its_twin_is_clean(tmp_path, code, body):
 
 
 def test_every_rule_has_pairs():
-    assert {path.stem for path in PAIRS} == {page.stem for page in pages()} - {"PAY001"}
+    assert {path.stem for path in PAIRS} == {page.stem for page in pages()} - {"PAY001", "PAY003"}

@@ -27,9 +27,11 @@ def test_every_setting_reaches_the_analysis(run, root, analyser):
         effects = ["ship"]
         harmless = ["track"]
         handlers = ["receive"]
+        consumed-elsewhere = ["billing-events"]
         instant-payment-methods-only = true
     """
-    write(root, {"pyproject.toml": table(settings), "old/a.py": "", "lib/python/pay.py": ""})
+    code = "def receive():\n    track(ship(once(auth.verify())))\n"
+    write(root, {"pyproject.toml": table(settings), "old/a.py": "", "lib/python/pay.py": code})
     assert run().status == 0
     (call,) = analyser.calls
     assert call.project.sources == ["lib/python/pay.py"]
@@ -41,6 +43,7 @@ def test_every_setting_reaches_the_analysis(run, root, analyser):
         effects=("ship",),
         harmless=("track",),
         handlers=("receive",),
+        consumed_elsewhere=("billing-events",),
         instant_payment_methods_only=True,
         api_version="2025-03-31.basil",
     )
@@ -72,6 +75,7 @@ def test_every_setting_reaches_the_analysis(run, root, analyser):
         ("api-version = 2025-03-31", "in quotes"),
         ('api-version = "basil"', "2025-03-31.basil"),
         ('verifiers = ["verify()"]', "not `verify()`"),
+        ('harmless = ["nowhere"]', "No function matches `nowhere`"),
     ],
 )
 def test_a_bad_setting_names_the_file_and_the_key(run, root, line, hint):
@@ -103,6 +107,7 @@ def test_odd_files(run, root, content, status):
 
 def test_a_pyproject_without_the_table_is_passed_over(run, root, analyser, monkeypatch):
     write(root, {"pyproject.toml": table('effects = ["ship"]'), "api/pyproject.toml": "[project]"})
+    write(root, {"api/a.py": "ship()"})
     monkeypatch.chdir(root / "api")
     run()
     assert analyser.calls[0].declarations.effects == ("ship",)
@@ -110,8 +115,8 @@ def test_a_pyproject_without_the_table_is_passed_over(run, root, analyser, monke
 
 @pytest.mark.parametrize("named", [".", "services", "services/api", "services/api/a.py"])
 def test_a_folder_with_settings_is_the_same_project_however_it_is_named(run, root, analyser, named):
-    files = {"services/api/pyproject.toml": table('effects = ["ship"]'), "services/api/a.py": ""}
-    write(root, {**files, "b.py": ""})
+    files = {"services/api/pyproject.toml": table('effects = ["ship"]'), "b.py": ""}
+    write(root, {**files, "services/api/a.py": "ship()"})
     assert "Not analysed" not in run(named).err
     *outer, inner = analyser.calls
     assert (inner.project.root, inner.project.sources) == (root / "services/api", ["a.py"])
@@ -154,6 +159,7 @@ def test_which_file_in_a_folder_wins(run, root, analyser):
     for name in ("pyproject.toml", "stripelint.toml", ".stripelint.toml"):
         line = f'effects = ["{name.replace(".", "_")}"]'
         write(root, {name: table(line) if name == "pyproject.toml" else line})
+        write(root, {"app.py": f"{name.replace('.', '_')}()"})
         run()
         assert analyser.calls[-1].declarations.effects == (name.replace(".", "_"),)
 

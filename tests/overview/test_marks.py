@@ -10,9 +10,8 @@ from textwrap import dedent, indent
 import pytest
 from harness import examples
 
-from stripelint import mapping
 from stripelint.engine import judge
-from stripelint.engine.analysis import examine
+from stripelint.interpreter import budget
 from stripelint.mapping import survey
 from stripelint.report.map import attribution
 from stripelint.report.map.data import Hazard, Status
@@ -204,15 +203,10 @@ def test_a_check_with_a_way_round_is_not_offered_as_evidence():
     assert reason.text == "It has no effects."
 
 
-def test_a_spent_budget_leaves_nothing_safe(monkeypatch):
-    def exhausted(*arguments, **keywords):
-        examination = examine(*arguments, **keywords)
-        for flow in examination.services[0].integration.flows:
-            flow.run.fuel = 0
-        return examination
-
-    monkeypatch.setattr(mapping, "examine", exhausted)
-    assert Status.SAFE not in statuses(events({PAID: 'rows.update(plan="pro")'})[PAID])
+def test_work_past_the_budget_is_not_safe(monkeypatch):
+    monkeypatch.setattr(budget, "MAX_DEPTH", 1)
+    work = '(lambda: rows.update(plan="pro"))()'
+    assert statuses(events({PAID: work})[PAID]) == [Status.SAFE, *[Status.UNKNOWN] * 3]
 
 
 def test_a_check_that_crashes_leaves_nothing_safe(monkeypatch):

@@ -79,3 +79,12 @@ def test_defining(tree: Tree) -> None:
     assert project.defining("pay") == ["a.py", "b.py"]
     assert project.defining("Order") == ["a.py"]
     assert project.defining("Café") == ["b.py"]
+
+
+def test_searches_pass_over_comments_and_docstrings(tree: Tree) -> None:
+    said = '"""refund"""\ndef f():  # refund\n    """\n    def refund(): ...\n    """\n'
+    meant = 'x = f(\n    """\n    refund # 1\n    """\n)\n'
+    project = Project(tree({"said.py": said, "meant.py": meant}))
+    assert project.containing("refund") == project.matching(re.compile(rb"ref.nd")) == ["meant.py"]
+    assert project.defining("refund") == []
+    assert project.commenting(re.compile(rb"# refund")) == ["said.py"]

@@ -135,10 +135,10 @@ def test_a_spent_budget_is_reported(root, capsys):
 def test_an_internal_error_names_its_place_and_keeps_the_rest(root, monkeypatch, capsys):
     write(root, {**BAD_PROJECT, "other.py": UNVERIFIED.replace("stripe_webhook", "unlucky")})
 
-    def launch(machine, entry, real=survey.launch):
+    def launch(machine, entry, focus, real=survey.launch):
         if entry.site.function == "unlucky":
             raise KeyError
-        real(machine, entry)
+        real(machine, entry, focus)
 
     with monkeypatch.context() as patch:
         patch.setattr(survey, "launch", launch)

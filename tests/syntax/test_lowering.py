@@ -196,7 +196,8 @@ CASES = {
         "$1 = e; if (($1['t'] == 1) and ('d' in $1) and {d = $1['d']}True) {}"
     ),
     match_on("e", "[1, *r, 2]: pass"): (
-        "$1 = e; if (?($1) and ($1[0] == 1) and {r = $1[1:-1]}True and ($1[-1] == 2)) {}"
+        "$1 = e; if ({$2 = len($1)}($2 >= 2) and ($1[0] == 1) "
+        "and {r = $1[1:-1]}True and ($1[-1] == 2)) {}"
     ),
     match_on("a, b", "(1, _): pass"): "$1 = tuple(a, b); if ($1[0] == 1) {}",
     match_on("e", "_: x = 1"): "$1 = e; x = 1",

@@ -89,7 +89,7 @@ def truncations(integration: Integration, flow: Flow) -> Iterator[tuple[Site, St
         yield from ((cut.site, call) for cut in cuts if isinstance(cut, Truncated))
     # An amount in cents that is stored, or handed to the client to pay, is as wrong.
     for site, name in flow.run.truncations:
-        is_service = site.path in integration.program.stripe_files and (
+        is_service = site.path in integration.stripe_files and (
             flow.entry.is_certain or not guesses.is_tooling(site.path)
         )
         if guesses.is_charged_amount(name) and is_service:

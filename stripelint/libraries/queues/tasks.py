@@ -22,13 +22,13 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import calls, containers, functions, scopes
+from stripelint.interpreter import calls, containers, functions, namesakes, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects, unresolved
+from stripelint.libraries import effects
 from stripelint.syntax import ir
 
 RUNS_NOW = {
@@ -96,7 +96,7 @@ def hand_over(
         return detach(m, state, Kind.BACKGROUND, target, rest, site)
     if name in QUEUE_METHODS:
         if label := text_of(target):
-            target = unresolved.function_named(m, label.rpartition(".")[2]) or target
+            target = namesakes.function_named(m, label.rpartition(".")[2]) or target
             if (
                 isinstance(target, Func)
                 and target.function.params[:1]
@@ -144,7 +144,7 @@ def detach(
     effect = effects.external(m, state, kind, label, arguments.frozen(state).all(), site)
     task = options(callee)[0]
     # What a task queues in turn is seldom about the payment, and there can be no end to it.
-    if not isinstance(task, Func) or (m.context.detached and task.function not in m.central):
+    if not isinstance(task, Func) or (m.context.detached and task.function not in m.run.focus):
         return derived()
     context = m.context._replace(catches=frozenset(), atomic=False, detached=effect)
     if kind is Kind.ENQUEUE:

@@ -18,7 +18,7 @@ from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import ITEMS, SHARED, State
+from stripelint.interpreter.state import FACTORY, ITEMS, SHARED, State
 from stripelint.libraries.stores import tables
 
 
@@ -27,7 +27,7 @@ def _is_store(container: Value, key: Value) -> bool:
     if not (isinstance(container, Object) and SHARED in container.fields):
         return False
     is_empty = container.kind != "instance" and (
-        len(container.fields) == 1 or container.fields.get(ITEMS) == Seq(())
+        container.fields.keys() <= {SHARED, FACTORY} or container.fields.get(ITEMS) == Seq(())
     )
     return is_empty and any(isinstance(atom, Payload | Result) for atom in sources(key))
 

@@ -75,7 +75,7 @@ def _keys(m: Machine, resource: Resource, store: str, folder: str) -> Keys:
         for path in sorted(indexing):
             if _mentions(m, path, resource):
                 files.add(path)
-                if not sources.is_migration(path) and _UNIQUE.search(m.project.data(path)):
+                if not sources.is_migration(path) and _UNIQUE.search(m.project.bare(path)):
                     unique += _of_index_calls(m, path)
     return Keys(tuple(dict.fromkeys(each for each in unique if each)), complete, frozenset(files))
 

@@ -53,7 +53,7 @@ def call_by_shape(
     m: Machine, state: State, path: Path, arguments: Arguments, site: Site
 ) -> Value | None:
     """A call on something of unknown type, such as `self.api.Refund.create`."""
-    if site.path not in m.program.stripe_files or len(path) < 2:
+    if len(path) < 2:
         return None
     if path[-1] in payments.VERIFIERS and len(arguments.all()) >= 3:
         return verification.with_sdk(m, state, path[-1], arguments, site)

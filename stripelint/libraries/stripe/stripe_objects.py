@@ -55,8 +55,7 @@ def field(m: Machine, state: State, subject: Payload | Result, name: str, site: 
         if state.inspected is not subject.origin:
             m.emit(state, Inspect(site=site, origin=subject.origin))
             state.inspected = subject.origin
-        if subject.origin.site.path in m.program.seeds:
-            m.notice_webhook()
+        m.notice_webhook()
         return m.run.scenarios.event_type
     if name == "related_object" and isinstance(subject, Payload) and not subject.path:
         # It holds the id that a snapshot would.

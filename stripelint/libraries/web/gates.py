@@ -23,6 +23,7 @@ from stripelint.graph.values import (
     Term,
     Value,
     options,
+    value_of,
 )
 from stripelint.interpreter import classes, functions, scopes
 from stripelint.interpreter.machine import Machine
@@ -148,7 +149,7 @@ def _given(m: Machine, framework: Framework, keywords: Mapping[str, Value]) -> I
                 each.args for rest in given.rest for each in options(rest) if isinstance(each, Term)
             )
             pairs = [
-                *((Const(key), held) for key, held in given.fields),
+                *((value_of(key), held) for key, held in given.fields),
                 *(each for each in entries if len(each) == 2),
             ]
             for error, handler in pairs:

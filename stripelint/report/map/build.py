@@ -30,7 +30,7 @@ from stripelint.report.map.data import (
     Overview,
     Status,
 )
-from stripelint.report.selection import ABOUT_TESTS, UNANALYSED_FILE
+from stripelint.report.selection import ABOUT_TESTS, UNANALYSED_FILE, UNDECIDED_HANDLER
 
 _EVIDENCE: Mapping[Hazard, Callable[[Integration, Flow], Iterator[Mark]]] = {
     Hazard.FORGED: forged.evidence,
@@ -58,7 +58,9 @@ def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -
     for own, integration in examination.services:
         borrowed = integration.project.borrowed
         # The findings about tests concern a whole handler, and not one of its events.
-        accounts = [each for each in own.findings if each.code not in ABOUT_TESTS]
+        accounts = [
+            each for each in own.findings if each.code not in (*ABOUT_TESTS, UNDECIDED_HANDLER)
+        ]
         tests = {} if analysis.errors else tested.by_handler(integration)
         found = [
             replace(
@@ -109,7 +111,7 @@ def _event(
 ) -> Event:
     def mark(hazard: Hazard) -> Mark:
         own = [marks.of_finding(f) for f in findings if attribution.hazard_of(f) is hazard]
-        if own := own or [*crashes, *gaps.of(flow, hazard)]:
+        if own := own or [*crashes, *gaps.of(integration, flow, hazard)]:
             return marks.worst(own)
         shown = list(_EVIDENCE[hazard](integration, flow))
         return marks.worst(shown or [marks.safe(flow.entry.site, "It has no effects.")])

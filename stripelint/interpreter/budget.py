@@ -1,0 +1,76 @@
+"""Which calls are followed. Depth does not count, and a call that is refused leaves a gap."""
+
+from __future__ import annotations
+
+from stripelint.graph.steps import StripeCall
+from stripelint.graph.values import (
+    NONE,
+    Atom,
+    Body,
+    Func,
+    Object,
+    Payload,
+    Request,
+    Result,
+    is_code,
+    text_of,
+)
+from stripelint.interpreter import classes
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State, carried
+from stripelint.syntax import ir
+
+MAX_DEPTH = 200
+"""Keeps the interpreter within Python's own stack."""
+MAX_ACTIVATIONS = 6
+_FORWARDING = (ir.Import, ir.Call, ir.Return)
+
+
+def allows(m: Machine, state: State, func: Func, arguments: Arguments) -> bool:
+    run, function = m.run, func.function
+    if len(m.active) >= MAX_DEPTH or run.fuel <= 0:
+        return False
+    if (
+        sum(each.func.function is function for each in m.active if each.func.scope is func.scope)
+        >= MAX_ACTIVATIONS
+    ):
+        return False
+    if run.fuel > run.reserve or not m.active or function in run.focus:
+        return True
+    return any(map(_is_from_outside, carried(state, (*arguments.all(), func.receiver or NONE))))
+
+
+def _is_from_outside(atom: Atom) -> bool:
+    return isinstance(atom, Payload | Body | Request) or (
+        isinstance(atom, Result) and isinstance(atom.step, StripeCall)
+    )
+
+
+def refund(function: ir.Function) -> int:
+    """A function that only passes a call on is free, so that layers change no result."""
+    body = function.body
+    is_layer = len(body) <= 3 and all(isinstance(each, _FORWARDING) for each in body)
+    return len(body) if is_layer and sum(type(each) is ir.Call for each in body) == 1 else 0
+
+
+def is_recursion(m: Machine, func: Func, arguments: Arguments) -> bool:
+    """Whether a call would only do again what a call that is under way does.
+
+    A bus that publishes another kind of event from within a subscriber is no recursion.
+    """
+    return any(
+        each.func.function is func.function
+        and each.func.scope is func.scope
+        and _shape(each.func, each.arguments) == _shape(func, arguments)
+        for each in m.active
+    )
+
+
+def _shape(func: Func, arguments: Arguments) -> list[object]:
+    """What can steer a call to other code."""
+    return [
+        classes.class_of(each) if isinstance(each, Object) else getattr(each, "function", each)
+        for each in (func.receiver or NONE, *arguments.all())
+        if is_code(each) or (text_of(each) and "." in str(text_of(each)))
+    ]

@@ -1,0 +1,247 @@
+"""Tables and lists that code elsewhere fills at start-up, as with `@bus.subscribe(...)`.
+
+Nothing leads from a registry to its subscribers, so they are searched for when it is first read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from stripelint.graph.values import Class, Key, Object, Seq, Term, Union, Value, is_code
+from stripelint.interpreter import classes, startup
+from stripelint.interpreter.machine import Home, Machine
+from stripelint.interpreter.program import Definition, code_of, instructions, spellings
+from stripelint.interpreter.state import FACTORY, ITEMS, NOWHERE, REST, SHARED, State
+from stripelint.syntax import ir
+
+MAX_ALIASES = 40
+MUTATORS = frozenset("append add setdefault update extend insert appendleft".split())
+
+
+class Alias(NamedTuple):
+    """A name through which code can register things, and the file that defines it."""
+
+    name: str
+    path: str
+    writers: frozenset[str] | None
+    """The methods that do so; `None` if any use does, as with a decorator."""
+
+
+def fill(m: Machine, container: Value) -> None:
+    """Run the code that registers things in a container, before it is read."""
+    if not isinstance(container, Object) or container.cls or m.registering:
+        return
+    if (home := m.homes.get(container)) and could_be_one(container):
+        m.memo(("filled", home), lambda: _fill(m, home), None)
+
+
+def is_unfilled(m: Machine, state: State, container: Value) -> bool:
+    """Whether a lasting container is empty, so that what fills it is out of sight."""
+    return (
+        isinstance(container, Object)
+        and container in m.homes
+        and container.cls is None
+        and not _held(state.fields(container))
+    )
+
+
+def could_be_one(container: Object) -> bool:
+    held = _held(container.fields)
+    return not held or any(_leads_to_code(NOWHERE, each) for each in held)
+
+
+def _held(fields: Mapping[Key, Value]) -> list[Value]:
+    items = fields.get(ITEMS)
+    if isinstance(items, Seq):
+        return list(items.items)
+    return [value for key, value in fields.items() if key not in (SHARED, FACTORY)]
+
+
+def _leads_to_code(state: State, value: Value, depth: int = 3) -> bool:
+    if is_code(value) or depth == 0:
+        return is_code(value)
+    if isinstance(value, Object):
+        parts: Sequence[Value] = _held(state.fields(value))
+    else:
+        parts = value.args if isinstance(value, Term) else getattr(value, "items", ())
+        parts = value.options if isinstance(value, Union) else parts
+    return any(_leads_to_code(state, each, depth - 1) for each in parts)
+
+
+def _fill(m: Machine, home: Home) -> None:
+    methods = _writing_methods(m, home.root)
+    is_part = isinstance(home.root, Object) and home.root.cls is not None
+    if (
+        is_part
+        and not methods
+        and not any(is_unfilled(m, NOWHERE, each) for each in _owned(m, home))
+    ):
+        return
+    # Most users of a class only read it, unless it has a way to register things.
+    names = home.names if methods or _has_metaclass(m, home.root) else home.names[:1]
+    aliases = [Alias(name, home.path, MUTATORS | methods) for name in names]
+    done: set[object] = set()
+    for alias in aliases:
+        for piece in startup.using(m, alias.name, alias.path):
+            node = piece.node if isinstance(piece.node, ir.Unit) else piece.node.function
+            if node not in done:
+                done.add(node)
+                known = {each[:2] for each in aliases}
+                more = [each for each in _run(m, piece, alias, home) if each[:2] not in known]
+                aliases += more[: MAX_ALIASES - len(aliases)]
+    for subject in _owned(m, home):
+        for label, held in list(subject.fields.items()):
+            m.share(held, str(label), home)
+
+
+def _owned(m: Machine, home: Home) -> list[Object]:
+    return [each for each, its in m.homes.items() if its is home]
+
+
+def _run(m: Machine, piece: startup.Piece, alias: Alias, home: Home) -> list[Alias]:
+    """Run a piece if it may register something. Gives the names through which others can."""
+    node = piece.node
+    if isinstance(node, ir.Unit):
+        last = node.code[-1]
+        is_made_here = piece.path == home.path and home.names[0] in node.binds + node.mutates
+        if isinstance(last, ir.Function):
+            if _decorated(last, alias.name, node) and _may_write(node, node.code, alias):
+                startup.run(m, piece, alias.name, filling=home)
+            return []
+        if is_made_here or not (isinstance(last, ir.Class) or _may_write(node, node.code, alias)):
+            return []
+        startup.run(m, piece, alias.name, filling=home)
+        is_method = isinstance(last, ir.Assign) and isinstance(last.value, ir.Attr)
+        return [
+            Alias(name, piece.path, None if is_method else alias.writers) for name in node.binds
+        ]
+    function, needed = node.function, startup.required(node.function)
+    if not _may_write(function, function, alias):
+        return []
+    is_hook = function.name.startswith("__")
+    if len(needed) <= 1 and not is_hook:
+        startup.run(m, piece, alias.name, skipped=needed, filling=home)
+    if is_hook or (needed and _passes_code_on(node, alias)):
+        return [Alias(_called_by(node), piece.path, None)]
+    return []
+
+
+def _has_metaclass(m: Machine, root: Value) -> bool:
+    chain = classes.ancestry(m, root) if isinstance(root, Class) else ()
+    return any("metaclass" in each.definition.keywords for each in chain)
+
+
+def _decorated(function: ir.Function, name: str, unit: ir.Unit) -> bool:
+    """Whether it is a decorator, and not the signature, that may spell the name."""
+    return bool(function.decorators) and (
+        name not in unit.words or name in spellings(function.decorators)
+    )
+
+
+def _called_by(definition: Definition) -> str:
+    """The name through which other code gets a function to run."""
+    outermost = definition.within[0] if definition.within else definition.function
+    method = definition.within[1] if len(definition.within) > 1 else definition.function
+    is_named = isinstance(outermost, ir.Class) and not method.name.startswith("__")
+    return method.name if is_named else outermost.name
+
+
+def _may_write(
+    spelled: ir.Unit | ir.Function, code: list[ir.Instruction] | ir.Function, alias: Alias
+) -> bool:
+    writers = alias.writers
+    if writers is None or "__call__" in writers or not writers.isdisjoint(spelled.words):
+        return True
+    is_start_up = isinstance(code, list) or len(startup.required(code)) <= 1
+    for node in instructions(code if isinstance(code, list) else code.body):
+        if isinstance(node, ir.Assign) and isinstance(node.target, ir.Index):
+            if alias.name in spellings(node.target.value):
+                return True
+        elif isinstance(node, ir.Call) and is_start_up:
+            given = (*node.args, *(keyword.value for keyword in node.keywords))
+            if any(isinstance(each, ir.Name) and each.id == alias.name for each in given):
+                return True
+    return False
+
+
+def _passes_code_on(definition: Definition, alias: Alias) -> bool:
+    """Whether a function stores what it is handed, where a cache stores what it works out."""
+    function = definition.function
+    outer = (each for each in definition.within if isinstance(each, ir.Function))
+    handed = {param.name for each in (function, *outer) for param in each.params}
+
+    def holds(node: object) -> bool:
+        if isinstance(node, ir.Seq | ir.Dict):
+            return any(map(holds, node.items if isinstance(node, ir.Seq) else node.values))
+        if isinstance(node, ir.Attr):
+            return holds(node.value)
+        return isinstance(node, ir.Lambda) or (isinstance(node, ir.Name) and node.id in handed)
+
+    for node in instructions(function.body):
+        if isinstance(node, ir.Function):
+            handed.add(node.name)
+        elif isinstance(node, ir.Assign | ir.For):
+            if holds(node.source if isinstance(node, ir.For) else node.value):
+                if isinstance(node.target, ir.Index):
+                    return True
+                handed.update(spellings(node.target))
+        elif isinstance(node, ir.Call):
+            callee = next(spellings(node.callee), "")
+            is_given = any(map(holds, (*node.args, *(each.value for each in node.keywords))))
+            if is_given and callee in (alias.writers or (alias.name,)):
+                return True
+            if (is_given and (callee[:1].isupper() or callee == "partial")) or (
+                isinstance(node.callee, ir.Name) and callee in handed
+            ):
+                handed.add(node.target)
+    return False
+
+
+def _writing_methods(m: Machine, root: Value) -> frozenset[str]:
+    """The methods of a registry's class, or of the classes of its parts, that add to something."""
+    parts = [root, *root.fields.values()] if isinstance(root, Object) else [root]
+    kinds = [each if isinstance(each, Class) else classes.class_of(each) for each in parts]
+    methods = [
+        node
+        for kind in filter(None, kinds)
+        for cls in classes.ancestry(m, kind)
+        for node in code_of(cls.definition)
+        if isinstance(node, ir.Function)
+    ]
+    if not isinstance(root, Class):
+        methods = [each for each in methods if each.name != "__init__"]
+    writers = {each.name for each in methods if _adds(each, ())}
+    while more := {each.name for each in methods if writers & set(each.words)} - writers:
+        writers |= more
+    return frozenset(writers)
+
+
+def _adds(function: ir.Function, within: tuple[ir.Function, ...]) -> bool:
+    nested = (node for node in instructions(function.body) if isinstance(node, ir.Function))
+    return _passes_code_on(Definition("", function, within), Alias("", "", MUTATORS)) or any(
+        _adds(each, (*within, function)) for each in nested
+    )
+
+
+def registrations(
+    m: Machine, state: State, home: Home, is_certain: bool
+) -> dict[Value, Mapping[Key, Value]]:
+    """The changes of a piece of start-up code that are to last.
+
+    Unless it `is_certain` to run at start-up, it may be a handler that notes an event.
+    """
+    kept: dict[Value, Mapping[Key, Value]] = {}
+    for subject, changes in state.heap.items():
+        if not isinstance(subject, Object) or m.homes.get(subject) is not home:
+            kept[subject] = changes
+        elif is_certain or (
+            REST not in changes and any(_leads_to_code(state, each) for each in changes.values())
+        ):
+            kept[subject] = {key: _distinct(value) for key, value in changes.items()}
+    return kept
+
+
+def _distinct(value: Value) -> Value:
+    """A function that registers is run both by itself and from its caller."""
+    return Seq(tuple(dict.fromkeys(value.items)), value.exact) if isinstance(value, Seq) else value

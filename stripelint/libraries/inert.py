@@ -1,0 +1,49 @@
+"""Library calls that can be neither a guard nor the work of a handler. Any other leaves a gap."""
+
+import re
+
+_BUILTINS = (
+    "abs all any ascii bin bool bytearray bytes callable chr complex dict divmod enumerate float "
+    "format frozenset hasattr hash hex id int isinstance issubclass iter len list max memoryview "
+    "min next object oct ord pow print range repr reversed round set slice sorted str sum super "
+    "tuple type vars open"
+)
+# Each of these modules only computes, or only reports.
+_MODULES = (
+    "base64 binascii bisect calendar codecs collections contextvars copy dataclasses datetime "
+    "decimal difflib email enum fnmatch fractions gettext gzip hashlib heapq hmac html "
+    "http.HTTPStatus inspect io ipaddress itertools json locale logging math mimetypes operator "
+    "os.path posixpath pprint random re secrets statistics string struct textwrap time traceback "
+    "types typing unicodedata urllib.parse uuid warnings zlib zoneinfo sys.stdout sys.stderr "
+    "sys.exc_info arrow babel bson dateutil dotenv jinja2 markupsafe orjson pendulum prices "
+    "pydantic pydantic_settings pytz simplejson slugify typing_extensions ujson msgspec attrs "
+    "moneyed analytics aws_lambda_powertools datadog ddtrace logfire loguru mixpanel newrelic "
+    "opentelemetry posthog prometheus_client rollbar sentry_sdk statsd structlog celery.utils.log "
+    "django.conf django.contrib.contenttypes django.contrib.messages django.contrib.sites "
+    "django.db.models django.http django.shortcuts django.template django.urls django.utils "
+    "django.core.serializers fastapi flask litestar ninja pyramid quart rest_framework starlette "
+    "werkzeug streamlit aiohttp.web flask_login flask_babel sqlalchemy sqlmodel psycopg.types "
+    "psycopg.sql psycopg2.extras.Json psycopg2.sql boto3.dynamodb.conditions boto3.dynamodb.types "
+)
+_CALLS = (
+    "asyncio.sleep asyncio.gather asyncio.wait asyncio.create_task asyncio.ensure_future "
+    "asyncio.get_event_loop asyncio.get_running_loop asyncio.iscoroutine "
+    "asyncio.iscoroutinefunction asyncio.timeout functools.wraps contextlib.nullcontext "
+    "contextlib.suppress boto3.client boto3.resource django.db.transaction.atomic "
+    "django.db.close_old_connections"
+)
+_INERT = re.compile(
+    "|".join(
+        [
+            *(rf"builtins\.{name}" for name in _BUILTINS.split()),
+            *map(re.escape, (*_MODULES.split(), *_CALLS.split())),
+        ]
+    ).join(("(?:", r")(?:$|[.(])"))
+)
+
+LOG_METHODS = frozenset("debug info warning warn error exception critical log".split())
+
+
+def is_inert(name: str) -> bool:
+    """Whether a qualified name is listed, or is a method of something that a listed call gave."""
+    return _INERT.match(name) is not None

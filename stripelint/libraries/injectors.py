@@ -1,0 +1,78 @@
+"""Containers that make the project's objects: dependency-injector, punq, dishka and their kin."""
+
+from __future__ import annotations
+
+from stripelint.graph.values import LOST_CODE, Class, Record, Ref, Seq, Site, Unknown, Value
+from stripelint.interpreter import calls, containers, hints
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Answer, Hooks
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+
+_PROVIDERS = "dependency_injector.providers"
+_PACKAGES = (
+    "dependency_injector",
+    "punq",
+    "dishka",
+    "injector",
+    "lagom",
+    "svcs",
+    "kink",
+    "inject",
+    "wireup",
+    "rodi",
+)
+_RESOLVERS = ("resolve", "get", "aget", "instance", "get_abstract", "aget_abstract")
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
+    if callee.package not in _PACKAGES:
+        return None
+    if callee.name.startswith(_PROVIDERS) and callee.name.endswith("()"):
+        return _provided(m, state, callee, site, arguments)
+    wanted = arguments.get(0)
+    if callee.last in _RESOLVERS and isinstance(wanted, Class):
+        return hints.instance_of(m, wanted, Unknown(wanted.name))
+    return None
+
+
+def _provided(
+    m: Machine, state: State, provider: Value, site: Site, more: Arguments | None = None
+) -> Value:
+    """What calling a provider gives. Those among its arguments are called first."""
+    if not (isinstance(provider, Ref) and provider.name.startswith(_PROVIDERS)):
+        return provider
+    if provider.name.endswith(".provider"):
+        return provider.receiver
+    if not provider.name.endswith("()") or provider.last == "Configuration":
+        return Unknown(provider.last)
+    given = [_provided(m, state, each, site) for each in provider.args]
+    keywords = {name: _provided(m, state, each, site) for name, each in provider.keywords}
+    if provider.last == "List":
+        return containers.new_list(Seq(tuple(given)))
+    if provider.last == "Dict":
+        listed = containers.entries(state, given[0]).fields if given else ()
+        fields = tuple((key, _provided(m, state, each, site)) for key, each in listed)
+        return containers.new_dict(Record((*fields, *keywords.items())))
+    if provider.last == "Object" and given:
+        return given[0]
+    if not given or provider.last in ("Selector", "Dependency", "Container"):
+        return LOST_CODE
+    arguments = Arguments(
+        given[1:] + (more.positional if more else []), keywords | (more.keywords if more else {})
+    )
+    made = calls.in_place(m, state, given[0], arguments, site)
+    return (
+        containers.any_of(made) if provider.last == "Resource" and isinstance(made, Seq) else made
+    )
+
+
+def _item(
+    m: Machine, state: State, container: Ref, key: Value, site: Site, default: Value | None
+) -> Value | None:
+    is_container = container.package in _PACKAGES and container.last in ("Container", "di")
+    return hints.instance_of(m, key, Unknown()) if is_container and isinstance(key, Class) else None
+
+
+def register(hooks: Hooks) -> None:
+    hooks.item.add(_item, Ref)

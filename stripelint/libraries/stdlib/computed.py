@@ -1,0 +1,86 @@
+"""Calls that only compute or wrap a value."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from stripelint.graph.values import (
+    UNKNOWN,
+    Column,
+    Digest,
+    Fresh,
+    Func,
+    PerType,
+    Ref,
+    Site,
+    Value,
+    text_of,
+)
+from stripelint.interpreter import operators
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries import known
+
+_FRESH = re.compile(
+    r"uuid\.uuid[1467]|uuid6\..*|secrets\.(token_.*|choice|rand.*)|random\..*|os\.urandom|ulid\..*"
+    r"|nanoid\..*|shortuuid\..*|cuid.*|time\.(time|time_ns|monotonic|perf_counter)"
+    r"|datetime\.datetime\.(now|utcnow)|django\.utils\.timezone\.now|arrow\.(now|utcnow)"
+    r"|pendulum\.now|django\.utils\.crypto\.get_random_string"
+)
+
+_MATCHERS: dict[str, Callable[[str, str], object]] = {
+    **dict.fromkeys(("fnmatch.fnmatch", "fnmatch.fnmatchcase"), fnmatch.fnmatchcase),
+    "re.match": re.match,
+    "re.fullmatch": re.fullmatch,
+    "re.search": re.search,
+}
+_MAX_REPEATS = 3
+
+
+def _matched(matcher: Callable[[str, str], object], first: Value, second: Value) -> Value | None:
+    """Whether the event's type fits a pattern, unless matching it could take long."""
+    pattern = text_of(first) or text_of(second) or ""
+    is_cheap = len(pattern) < 200 and len(re.findall(r"[*+?{]", pattern)) <= _MAX_REPEATS
+    if not (
+        is_cheap
+        and not re.search(r"\)[*+{]", pattern)
+        and any(isinstance(each, PerType) for each in (first, second))
+    ):
+        return None
+    try:
+        return operators.fold(lambda a, b: bool(matcher(a, b)), first, second)
+    except re.error:
+        return None
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
+    name, first = callee.name, arguments.get(0)
+    if name in known.IDENTITIES:
+        return arguments.get(known.IDENTITIES[name])
+    if _FRESH.fullmatch(name):
+        return Fresh(name, site, m.context)
+    if name in ("hmac.new", "hmac.digest", "hmac.HMAC"):
+        return Digest(arguments.get(0, "key") or UNKNOWN, arguments.get(1, "msg") or UNKNOWN, site)
+    if (
+        callee.last in ("compare_digest", "constant_time_compare")
+        and len(arguments.positional) == 2
+    ):
+        return operators.signature_match(
+            arguments.positional[0], arguments.positional[1], site, True
+        )
+    if name == "django.db.models.F" and (column := text_of(first)):
+        return Column(column)
+    if name in _MATCHERS and len(arguments.positional) == 2:
+        return _matched(_MATCHERS[name], *arguments.positional)
+    if callee.name.startswith("re.compile().") and callee.args and first:
+        matcher = _MATCHERS.get(f"re.{callee.last}")
+        return _matched(matcher, callee.args[0], first) if matcher else None
+    # `wraps(f)(wrapper)`, `app.task(...)(f)`: a decorator applied by hand.
+    if isinstance(first, Func) and len(arguments.all()) == 1 and name.endswith("()"):
+        return replace(first, marks=(*first.marks, callee))
+    return None

@@ -1,0 +1,80 @@
+"""The standard ways to build a table or a sequence, and to call a function on each element."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from stripelint.graph.values import NONE, Object, Ref, Seq, Site, Value, is_none
+from stripelint.interpreter import calls, containers
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Answer
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import FACTORY, State, carried
+
+_MAPPINGS = ("OrderedDict", "ChainMap", "TTLCache", "LRUCache", "Counter", "WeakValueDictionary")
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
+    given = arguments.positional
+
+    def listed(values: Iterable[Value]) -> list[Seq]:
+        return [containers.elements(m, state, each, site) for each in values]
+
+    if callee.name.endswith("()"):
+        return None
+    if callee.last == "defaultdict":
+        table = containers.new_dict(*(containers.pairs(m, state, each) for each in given[1:]))
+        table.fields.update({FACTORY: given[0]} if given else {})
+        return table
+    if callee.last in _MAPPINGS:
+        tables = (each for each in given[::-1] if isinstance(each, Object | Seq))
+        return containers.new_dict(*(containers.pairs(m, state, each) for each in tables))
+    if callee.last == "deque":
+        return containers.new_list(_chained(listed(given[:1])))
+    match callee.name.removeprefix("builtins."):
+        case "dict.fromkeys" if given:
+            value = arguments.get(1) or NONE
+            keys = listed(given)[0].items
+            return containers.new_dict(*(containers.entry(key, value) for key in keys))
+        case "zip":
+            return _zipped(listed(given))
+        case "itertools.chain":
+            return _chained(listed(given))
+        case "itertools.chain.from_iterable" if given:
+            [outer] = listed(given[:1])
+            return _chained(listed(outer.items), outer.exact)
+        case "map" if len(given) > 1:
+            return _mapped(m, state, given[0], _zipped(listed(given[1:])), site)
+        case "itertools.starmap" if len(given) == 2:
+            return _mapped(m, state, given[0], listed(given[1:])[0], site)
+        case "filter" if len(given) == 2:
+            [items] = listed(given[1:])
+            if not is_none(given[0]):
+                _mapped(m, state, given[0], _zipped([items]), site)
+            return Seq(tuple(each for each in items.items if not is_none(each)), exact=False)
+        case "types.SimpleNamespace":
+            fields = tuple(arguments.keywords.items())
+            return Ref(
+                f"{callee.name}()", (), fields, site, sources=carried(state, arguments.all())
+            )
+    return None
+
+
+def _chained(parts: list[Seq], exact: bool = True) -> Seq:
+    items = tuple(item for part in parts for item in part.items)
+    return Seq(items, exact and all(part.exact for part in parts))
+
+
+def _zipped(parts: list[Seq]) -> Seq:
+    if all(part.exact for part in parts):
+        return Seq(tuple(map(Seq, zip(*(part.items for part in parts), strict=False))))
+    return Seq((Seq(tuple(map(containers.any_of, parts))),), exact=False)
+
+
+def _mapped(m: Machine, state: State, function: Value, rows: Seq, site: Site) -> Value:
+    """Taken to run at once: a `map` that is never consumed is another bug."""
+    loops = m.context.loops if rows.exact else (*m.context.loops, site)
+    with m.within(m.context._replace(loops=loops)):
+        spread = (containers.elements(m, state, each, None).items for each in rows.items)
+        found = [calls.in_place(m, state, function, Arguments(list(row)), site) for row in spread]
+    return Seq(tuple(found), rows.exact)

@@ -1,0 +1,47 @@
+"""What start-up code keeps on the application object, for routes to find."""
+
+from __future__ import annotations
+
+from stripelint.graph.steps import path_of
+from stripelint.graph.values import Ref, Site, Unknown, Value
+from stripelint.interpreter import containers, wiring
+from stripelint.interpreter.hooks import Hooks
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+
+_HOLDERS = frozenset(
+    "state extensions app application current_app ctx registry config_dict".split()
+)
+
+
+def _is_holder(subject: Value) -> bool:
+    path = path_of(subject)
+    if isinstance(subject, Unknown):
+        return subject.name in ("request", "app", "self") and path[-1] in _HOLDERS
+    return path[-1] in (*_HOLDERS, "Flask", "Quart", "FastAPI", "Application")
+
+
+def _attribute(
+    m: Machine, state: State, subject: Value, name: str, site: Site, as_item: bool
+) -> Value | None:
+    is_own = name in _HOLDERS or name in ("config", "logger", "route", "get", "post")
+    if is_own or not _is_holder(subject) or m.registering or m.run.assigned is not None:
+        return None
+    return wiring.of_attribute(m, name)
+
+
+def _item(
+    m: Machine, state: State, subject: Value, key: Value, site: Site, default: Value | None
+) -> Value | None:
+    name = containers.label(key)
+    # Flask's configuration holds services as well as settings.
+    is_config = path_of(subject)[-1:] == ("config",)
+    if name is None or not (is_config or _is_holder(subject)) or m.run.assigned is not None:
+        return None
+    found = wiring.of_attribute(m, name)
+    return found if found and not (is_config and isinstance(found, Ref)) else None
+
+
+def register(hooks: Hooks) -> None:
+    hooks.attribute.add(_attribute, Ref, Unknown)
+    hooks.item.add(_item, Ref, Unknown)
