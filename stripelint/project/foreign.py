@@ -1,7 +1,7 @@
 """Recognise the parts of a tree that were installed or generated, not written."""
 
 # pathlib raises where a folder cannot be searched; os.path answers False.
-# ruff: noqa: PTH110, PTH112, PTH113
+# ruff: noqa: PTH110, PTH112
 
 import os
 import re
@@ -111,9 +111,7 @@ def _is_packaged(folder: str) -> bool:
 
 def _has_site_packages(folder: str, entries: Collection[str]) -> bool:
     # A committed environment has often lost its pyvenv.cfg.
-    if "Lib" in entries and os.path.isdir(f"{folder}/Lib/site-packages"):
-        return True
-    return "bin" in entries and "lib" in entries and os.path.isfile(f"{folder}/bin/activate")
+    return "Lib" in entries and os.path.isdir(f"{folder}/Lib/site-packages")
 
 
 def _installed_entries(folder: str, dist_info: str) -> set[str]:

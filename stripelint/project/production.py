@@ -36,21 +36,25 @@ class _Search:
         folders = {folder: _test_folder(folder) for folder in set(map(parent, tree.tests))}
         self._gates = {file: folders[parent(file)] or file for file in tree.tests}
         """For each file, the outermost part of its path that looks like tests."""
-        self._suites = {
-            gate
+        # Every Django application has a `tests.py`.
+        collected = [
+            (gate, file)
             for file, gate in self._gates.items()
-            if gate != file and _is_collected(file[len(gate) :])
-        }
+            if gate != file and not file.endswith("/tests.py") and _is_test_file(file)
+        ]
+        self._suites = {gate for gate, _ in collected}
         """The folders that do hold tests."""
+        self._mixed = {gate for gate, file in collected if not file.startswith(f"{gate}/tests/")}
+        """Those that do not keep them in a folder of their own, as an application would."""
+        names = {basename(gate).removesuffix(".py") for gate in set(self._gates.values())}
+        # Endings that all start alike are found in one pass, however many there are.
+        self._endings = {name[max(name.find("test"), 0) :] for name in names}
         self._sources = frozenset(tree.sources)
 
     def run(self) -> set[str]:
         found: set[str] = set()
         pending = [*filter(self._serves_stripe, self._gates)]
-        names = {basename(gate).removesuffix(".py") for gate in self._gates.values()}
-        # Endings that all start alike are found in one pass, however many there are.
-        endings = (name[max(name.find("test"), 0) :] for name in names)
-        for user in self._contents.answer(Query.referring(endings)):
+        for user in self._contents.answer(Query.referring(self._endings)):
             pending += self._used_by(user)
         while pending:
             file = pending.pop()
@@ -68,6 +72,8 @@ class _Search:
 
     def _used_by(self, user: str) -> Iterator[str]:
         for reference in references.references(self._read(user)):
+            if user in self._sources and not any(end in reference.name for end in self._endings):
+                continue
             for file in self._resolver.files(user, reference):
                 # A string such as "tests.settings" chooses what the tests run with.
                 if file in self._gates and (reference.is_import or "settings" not in file):
@@ -82,14 +88,14 @@ class _Search:
             each
             for each, its_gate in self._gates.items()
             if its_gate == gate
-            and not conventions.is_test_file(basename(each))
+            and not _is_test_file(each)
             and not _test_folder(parent(each)[len(gate) + 1 :])
         ]
 
     def _serves_stripe(self, file: str) -> bool:
         """Whether a file that nothing imports is an application, and not one that tests start."""
         gate, name = self._gates[file], basename(file)
-        if gate in self._suites or name in ("tests.py", "conftest.py"):
+        if gate in self._mixed or name in ("tests.py", "conftest.py"):
             return False
         if join(parent(file), name.removeprefix("test_").replace("_test.", ".")) in self._sources:
             return False
@@ -111,6 +117,5 @@ def _test_folder(folder: str) -> str | None:
     return looks[-1] if looks else None
 
 
-def _is_collected(path: str) -> bool:
-    """Whether a runner would take this file. Every Django application has a `tests.py`."""
-    return basename(path) != "tests.py" and conventions.is_test_file(basename(path))
+def _is_test_file(file: str) -> bool:
+    return conventions.is_test_file(basename(file))

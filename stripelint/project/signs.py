@@ -20,7 +20,7 @@ ROUTES = tuple(
         ),
     )
 )
-USES_STRIPE = re.compile(rb"import stripe\b|from (?:dj)?stripe\b")
+USES_STRIPE = re.compile(rb"import (?:\w+, *)*stripe\b|from (?:dj)?stripe\b")
 CREATES = re.compile(rb"stripe\.[\w.]+\.create\b")
 VERIFIES = (re.compile(rb"construct_event|[sS]tripe-[sS]ignature|STRIPE_SIGNATURE"),)
 EVENT_TYPE = re.compile(
@@ -48,7 +48,7 @@ def has_entry_point(data: bytes) -> bool:
 
 
 def serves_stripe(data: bytes) -> bool:
-    return _holds(data, [USES_STRIPE]) and _holds(data, ROUTES)
+    return b"stripe" in data.lower() and _holds(data, ROUTES) and bool(payment_terms(data))
 
 
 def is_webhook(data: bytes) -> bool:

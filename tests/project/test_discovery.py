@@ -141,7 +141,15 @@ def test_own_code_beside_installed_code_is_kept(tree: Tree, beside: list[object]
 
 def test_project_shares_folders_with_an_environment_or_a_build(tree: Tree) -> None:
     files = [".github/payout.py", "bin/refund.py", "build/lib/quotes.py", "lib/hooks.py"]
-    root = tree("pyvenv.cfg", "pyproject.toml", *files, ".trees/a/.git", ".trees/a/app.py")
+    files += ["shop/lib/hooks.py"]
+    root = tree(
+        "shop/bin/activate",
+        "pyvenv.cfg",
+        "pyproject.toml",
+        *files,
+        ".trees/a/.git",
+        ".trees/a/app.py",
+    )
     assert Project(root).sources == files
 
 

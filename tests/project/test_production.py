@@ -7,7 +7,7 @@ from stripelint.project import Project
 
 Tree = Callable[..., Path]
 
-ROUTE = "import stripe\n\n@app.post('/hook')\ndef test_drive_paid(): ...\n"
+ROUTE = "import stripe\n\n@app.post('/hook')\ndef test_drive_paid(): stripe.Refund.create()\n"
 TEST = "def test_paid(client): ...\n"
 
 
@@ -41,7 +41,7 @@ def test_application_with_tests_inside(tree: Tree) -> None:
 
 @pytest.mark.parametrize("file", ["test_drives.py", "shop/book_test.py", "eye_tests/app.py"])
 def test_application_that_nothing_imports(tree: Tree, file: str) -> None:
-    assert Project(tree({file: ROUTE})).sources == [file]
+    assert Project(tree({file: ROUTE, "eye_tests/tests/test_app.py": TEST})).sources == [file]
 
 
 @pytest.mark.parametrize(
