@@ -93,15 +93,19 @@ class Contents:
     def fingerprint(self, reads: Sequence[tuple[str, int]], queries: Sequence[Query]) -> str:
         """Return a digest of what these reads and searches give now."""
         return digest(
-            *(self._state(file, limit) for file, limit in reads),
+            "\0".join(self._state(file, limit) for file, limit in reads),
             *("\0".join(self.answer(query)) for query in queries),
         )
 
-    def _state(self, file: str, limit: int) -> str | bytes:
+    def _state(self, file: str, limit: int) -> str:
         if limit > MAX_FILE_SIZE and (settled := self._large_stamp(file)):
             return settled
-        data = self._load(file, limit)
-        return data if isinstance(data, bytes) else f"\0{data.reason}"
+        known = self._index.digests if self._index else {}
+        if file not in known:
+            if isinstance(data := self._load(file, limit), SourceError):
+                return f"\0{data.reason}"
+            known[file] = digest(data)
+        return known[file]
 
     def _large_stamp(self, file: str) -> str | None:
         """Hashing a dump of a database would take longer than the rest of a warm run."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 VCS_FOLDERS = frozenset({".git", ".hg", ".jj", ".sl", ".svn"})
 
@@ -45,6 +46,7 @@ def holds_project(entries: Iterable[str]) -> bool:
     return any(name.endswith(".py") or is_project_marker(name) for name in entries)
 
 
+@cache
 def is_test_folder(name: str) -> bool:
     return _TEST_FOLDER.fullmatch(name) is not None
 

@@ -175,7 +175,7 @@ class _Walk:
             elif entry.is_symlink() and (is_folder or name.endswith(".py")):
                 self._links.append((path, is_folder, inner))
             else:
-                self._add(path, inner, is_folder=is_folder)
+                self._add(path, name, inner, is_folder=is_folder)
 
     def _list(self, folder: str, location: str) -> dict[str, _Entry]:
         entries = dict(self._unsaved.get(folder, {}))
@@ -221,10 +221,10 @@ class _Walk:
             self._tree.skipped[link] = "outside the project"
             return
         self._followed[target] = link
-        self._add(link, context, is_folder=is_folder)
+        self._add(link, basename(link), context, is_folder=is_folder)
 
-    def _add(self, path: str, context: _Context, *, is_folder: bool) -> None:
-        tree, name = self._tree, basename(path)
+    def _add(self, path: str, name: str, context: _Context, *, is_folder: bool) -> None:
+        tree = self._tree
         if is_folder:
             self._listed.add(path)
             self._pending.append((path, context))

@@ -18,19 +18,27 @@ class Index:
         self._key = digest("index", code_version("project"), root)
         self._stamps = dict(stamps(root, files))
         stored = store.read(self._key)
-        old, answers = json.loads(stored or "[{}, []]")
+        old, answers, digests = json.loads(stored or "[{}, [], {}]")
         self._old_stamps: dict[str, str] = old
         self.unchanged = {
             file for file, now in self._stamps.items() if self._old_stamps.get(file) == now
         }
         """The files for which `answers` still holds."""
         self.answers: dict[Query, list[str]] = {Query(*query): found for query, found in answers}
+        self.digests: dict[str, str] = {
+            file: each for file, each in digests.items() if file in self.unchanged
+        }
+        """Of the files that a verdict read. The caller adds to it."""
+        self._known_digests = len(self.digests)
 
     def save(self, answers: Mapping[Query, list[str]], unreadable: Collection[str]) -> None:
         """Replace what is stored. An unreadable file may open next time, with no change to it."""
         kept = {file: now for file, now in self._stamps.items() if file not in unreadable}
-        if kept != self._old_stamps or not answers.keys() <= self.answers.keys():
-            self._store.write(self._key, json.dumps([kept, list(answers.items())]).encode())
+        digests = {file: each for file, each in self.digests.items() if file in kept}
+        has_grown = len(digests) > self._known_digests or answers.keys() - self.answers.keys()
+        if kept != self._old_stamps or has_grown:
+            entry = [kept, list(answers.items()), digests]
+            self._store.write(self._key, json.dumps(entry).encode())
 
 
 def stamps(root: str, files: Iterable[str]) -> Iterable[tuple[str, str]]:
