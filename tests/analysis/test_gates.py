@@ -306,6 +306,23 @@ pay = Blueprint("pay", __name__)
         + "app.register_blueprint(pay)",
         *('"pay.stripe_hook"', '"stripe_hook"', "PAY106"),
     ),
+    by_a_mark=(
+        FLASK
+        + """
+def public(view):
+    view.is_public = True
+    return view
+@app.before_request
+def log_in():
+    if getattr(app.view_functions[request.endpoint], "is_public", False):
+        return
+    if not Account.objects.filter(plan=request.cookies.get("sid")).first():
+        abort(401)
+@app.post("/stripe")
+@public"""
+        + FLASK_HOOK,
+        *("@public\n", "", "PAY106"),
+    ),
     after_another_hook=(
         FLASK
         + """

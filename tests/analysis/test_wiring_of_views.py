@@ -1,8 +1,8 @@
 """What a view is given: dependencies, a subclass's settings, and what the SDK passes."""
 
 import pytest
-from analysis.programs import cases, module, using
-from harness import expect
+from analysis.programs import cases, module, paid, using
+from harness import expect, run, split_files
 
 SERVICE = """
 from dataclasses import dataclass
@@ -194,6 +194,14 @@ class Base(View):
 )
 def test_a_base_view_is_run_as_each_view_configures_it(tmp_path, source):
     assert [each.function for each in expect(tmp_path, source).handlers] == ["Base.post"]
+
+
+@pytest.mark.parametrize(
+    "call", ["stripe.Novel.create(customer=obj.customer)", "obj.novel()", "request.novel()"]
+)
+def test_an_unknown_method_of_the_sdk_or_the_request_is_a_gap(tmp_path, call):
+    [handler] = run(tmp_path, split_files(paid(call))).handlers
+    assert "novel" in " ".join(handler.undecided).lower()
 
 
 THIN = """

@@ -128,7 +128,7 @@ def at(m: Machine, stack: tuple[Gate, ...], view: View) -> Trial:
 
 
 def _try(m: Machine, stack: tuple[Gate, ...], framework: Framework, view: View | None) -> Trial:
-    trial, request = Trial(Run(Scenarios(()), FUEL * len(stack), 4)), Request(framework)
+    trial, request = Trial(Run(Scenarios(()), FUEL * len(stack))), Request(framework)
     gate = stack[-1]
 
     def arrive(states: list[State]) -> Outcomes:
