@@ -1,16 +1,16 @@
 """Sets one adversary on an application whose clean run is known."""
 
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
 
-from stripelint.testing import explain, plans
+from stripelint.testing import blame, explain, forgery, plans
 from stripelint.testing.adversary import Adversary
-from stripelint.testing.baseline import writes_unseen
 from stripelint.testing.record import Record, Unit
-from stripelint.testing.run import Setting, play
-from stripelint.testing.schedule import Schedule
+from stripelint.testing.run import play
+from stripelint.testing.schedule import Schedule, Twist
+from stripelint.testing.setting import Setting
 from stripelint.testing.shrink import shrink
-from stripelint.testing.signing import FORGERIES
 from stripelint.testing.workers import django_connections
 
 _NOTHING = {
@@ -22,22 +22,28 @@ _NOTHING = {
     Adversary.FAILED_CALL: "no delivery calls Stripe",
     Adversary.LOST_RESPONSE: "no delivery calls Stripe",
 }
+_SERIALISED = (
+    "only SQLite's lock on the whole database keeps two deliveries of {} apart, and a server would "
+    "let them race (PAY302). Run the test on the database that you deploy, or take the lock before "
+    "the read"
+)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     adversary: Adversary
     schedules: int = 0
-    failure: str = ""
+    failures: list[str] = field(default_factory=list)
+    """One for each cause."""
     obstacle: str = ""
     """Why the adversary could not do its work, or all of it."""
 
     @property
     def survived(self) -> bool:
-        return bool(self.schedules) and not (self.failure or self.obstacle)
+        return bool(self.schedules) and not (self.failures or self.obstacle)
 
     def __str__(self) -> str:
-        if self.failure:
+        if self.failures:
             return f"{self.adversary} failed"
         if self.survived:
             plural = "s" if self.schedules > 1 else ""
@@ -49,66 +55,107 @@ def attack(setting: Setting, adversary: Adversary, seed: int) -> Outcome:
     if adversary is Adversary.CONCURRENT and (obstacle := _single_threaded(setting)):
         return Outcome(adversary, obstacle=obstacle)
     units = _units(setting)
-    schedules = plans.schedules(adversary, units, seed, shared_loop=setting.workers.share_loop)
+    forgeries = len(setting.forgeries) if adversary is Adversary.FORGED else 0
+    shared_loop = setting.workers.share_loop
+    due = plans.schedules(adversary, [*units.values()], seed, forgeries, shared_loop=shared_loop)
+    outcome = Outcome(adversary, len(due), obstacle=_doubt(setting, adversary))
+    played = cache(partial(play, setting))
+    explained: list[Twist] = []
+    causes = set()
+    while due:
+        planned = due.pop(0)
+        schedule = tuple(t for t in planned if not any(_alike(units, t, e) for e in explained))
+        if not schedule:
+            continue
+        record = played(schedule)
+        if limit := blame.rate_limit(record):
+            outcome.obstacle = limit
+            break
+        if record.breach is None:
+            outcome.obstacle = outcome.obstacle or _obstacle(setting, schedule, record)
+            due += [(lie,) for t in record.believed for lie in forgery.lies(units[t.unit], t)]
+            continue
+        shortest = shrink(schedule, lambda s: played(s).breach is not None, list(units))
+        rules = blame.rules(setting, shortest, played)
+        cause = rules, None if adversary is Adversary.FORGED else units[shortest[0].unit].label
+        if cause not in causes:
+            causes.add(cause)
+            outcome.failures.append(explain.failure(played(shortest), shortest, rules))
+        if adversary is Adversary.FORGED and "PAY101" in rules:
+            # The other forgeries would only pass the same open door.
+            break
+        # The rest of the schedule may hide another cause.
+        explained += shortest
+        due.insert(0, schedule)
+    return outcome
 
-    @cache
-    def played(schedule: Schedule) -> Record:
-        return play(setting, schedule)
 
-    for schedule in schedules:
-        if played(schedule).breach:
-            numbers = [unit.number for unit in units]
-            shortest = shrink(schedule, lambda s: played(s).breach is not None, numbers)
-            return Outcome(
-                adversary, failure=explain.failure(played(shortest), shortest, _clean(setting))
-            )
-    obstacle = _unseen_store(setting, adversary)
-    raced = adversary is Adversary.CONCURRENT and schedules
-    if raced and not any(played(schedule).races_forced for schedule in schedules):
-        obstacle = obstacle or (
-            "no second delivery could run while the first was held. Pass the application itself to "
-            "`Harness`, not a client that serves one request at a time"
-        )
-    return Outcome(adversary, len(schedules), obstacle=obstacle)
+def _alike(units: dict[int, Unit], twist: Twist, explained: Twist) -> bool:
+    """Whether `twist` would only show again what `explained` has shown."""
+    if twist.adversary is Adversary.FORGED:
+        return twist.point == explained.point
+    is_fault = not twist.other
+    same_label = units[twist.unit].label == units[explained.unit].label
+    return same_label and (twist.point == explained.point or not is_fault)
 
 
 def replay(setting: Setting, schedule: Schedule) -> Outcome:
-    units = {unit.number: unit for unit in _units(setting)}
+    units = _units(setting)
+    most = max(len(unit.operations) for unit in units.values())
     for twist in schedule:
-        unit = units.get(twist.unit)
+        unit, others = units.get(twist.unit), [0, *units]
         if twist.adversary is Adversary.FORGED:
-            points = len(FORGERIES) if unit and unit.event else 0
+            points = len(setting.forgeries) if unit and unit.event else 0
+            others = [*forgery.Lie]
         elif twist.adversary is Adversary.DUPLICATED:
             points = 2
         else:
-            points = len(unit.operations) if unit else 0
-        if unit is None or twist.other not in (0, *units) or twist.point >= max(points, 1):
+            points = most
+        if unit is None or twist.other not in others or twist.point >= max(points, 1):
             raise ValueError(
                 "`replay` does not fit this story and application. Run the check without it."
             )
-    record = play(setting, schedule)
-    failure = explain.failure(record, schedule, _clean(setting)) if record.breach else ""
-    return Outcome(schedule[0].adversary, 1, failure)
+    played: Callable[[Schedule], Record] = cache(partial(play, setting))
+    record, outcome = played(schedule), Outcome(schedule[0].adversary, 1)
+    if record.breach:
+        outcome.failures = [
+            explain.failure(record, schedule, blame.rules(setting, schedule, played))
+        ]
+    else:
+        outcome.obstacle = _obstacle(setting, schedule, record)
+    return outcome
 
 
-def _clean(setting: Setting) -> Record:
-    assert setting.clean is not None
-    return setting.clean
+def _units(setting: Setting) -> dict[int, Unit]:
+    return {u.number: u for u in setting.known.values() if u.key not in setting.ignored}
 
 
-def _units(setting: Setting) -> list[Unit]:
-    return [unit for unit in _clean(setting).units if unit.key not in setting.ignored]
+def _obstacle(setting: Setting, schedule: Schedule, record: Record) -> str:
+    """Why a schedule that the application survived shows nothing."""
+    if record.serialised and not record.obstacle:
+        record = play(setting, schedule, loose=True)
+        if record.breach and record.serialised:
+            held = [line for line in record.lines if line.note.startswith("held")]
+            return _SERIALISED.format(held[-1].unit.label)
+    return record.obstacle
 
 
-def _unseen_store(setting: Setting, adversary: Adversary) -> str:
-    unseen = writes_unseen(_clean(setting))
-    if not unseen or adversary not in (Adversary.CONCURRENT, Adversary.FAILED_WRITE):
-        return ""
-    return (
-        f"{unseen[0].label} changes the state by a write that the kit cannot see. It watches "
-        "Django, SQLAlchemy and what `sqlite3.connect` opens during the check; for the rest, pass "
-        "`store=`"
-    )
+def _doubt(setting: Setting, adversary: Adversary) -> str:
+    """What the clean run has shown to be beyond this adversary."""
+    for unit in setting.known.values():
+        if unit.refusals:
+            return (
+                f"{unit.label} goes on after the fake Stripe has refused {unit.refusals[0]}, so "
+                "what follows that call is not tested. Mend the call, or `add` what it looks for"
+            )
+        if unit.writes_unseen and adversary in (Adversary.CONCURRENT, Adversary.FAILED_WRITE):
+            return (
+                f"{unit.label} changes the state by a write that the kit cannot see. It watches "
+                "Django, SQLAlchemy, psycopg 3, Redis and what `sqlite3.connect` opens during the "
+                "check; for the rest, pass `store=`"
+            )
+    doubts = setting.subject.stripe._stage.doubts
+    return doubts[0] if doubts and adversary is Adversary.CONCURRENT else ""
 
 
 def _single_threaded(setting: Setting) -> str:
@@ -122,7 +169,7 @@ def _single_threaded(setting: Setting) -> str:
     if record.breach is None:
         return ""
     refusal = next((f" ({line.answer})" for line in record.lines if not line.answer.accepted), "")
-    return (
+    return blame.rate_limit(record) or (
         f"deliveries from a second thread do not reach the same state{refusal}. Use a database "
         "in a file or on a server, with a connection for each thread"
     )

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import NoReturn
 
-from stripelint.testing import explain
+from stripelint.testing import blame, explain
 from stripelint.testing.errors import CheckFailed
-from stripelint.testing.operations import Kind
 from stripelint.testing.record import Breach, Record, Unit
-from stripelint.testing.run import Setting, play
+from stripelint.testing.run import play
+from stripelint.testing.setting import Setting
 from stripelint.testing.story import Step
 
 ANYTHING = object()
 
 
-def establish(setting: Setting, opposite: tuple[Step, ...] | None, expect: object) -> Setting:
+def establish(setting: Setting, opposite: tuple[Step, ...] | None) -> Setting:
     """The setting for the adversaries: with the clean run, and without the events it ignores."""
     __tracebackhide__ = True
     clean = play(setting)
@@ -28,19 +28,17 @@ def establish(setting: Setting, opposite: tuple[Step, ...] | None, expect: objec
         _contrast(setting, clean, opposite)
     elif not any(unit.changed for unit in clean.units):
         _fail(clean, Breach(_UNCHANGED, found=clean.final))
-    if expect is not ANYTHING and clean.final.state != expect:
-        expected = clean.final._replace(state=expect)
-        breach = Breach("it does not end in the expected state", expected, clean.final)
-        _fail(clean, breach, "PAY203", "PAY305", "PAY403", "PAY404", "PAY405")
     return setting
 
 
-def writes_unseen(clean: Record) -> list[Unit]:
-    """The units that changed something by no write or call that the kit could see."""
+def unexpected(clean: Record, expect: object) -> list[str]:
+    """The report, if the clean run does not end as the test says that it must."""
+    if expect is ANYTHING or clean.final.state == expect:
+        return []
+    expected = clean.final._replace(state=expect)
+    breach = Breach("it does not end in the expected state", expected, clean.final)
     return [
-        unit
-        for unit in clean.units
-        if unit.changed and not any(o.kind in (Kind.WRITE, Kind.CALL) for o in unit.operations)
+        explain.clean_failure(clean, breach, ("PAY203", "PAY305", "PAY403", "PAY404", "PAY405"))
     ]
 
 
@@ -55,12 +53,14 @@ def _repeat(setting: Setting, clean: Record) -> Setting:
     """Run again, which must give the same states. Leave out what can be shown to do nothing."""
     __tracebackhide__ = True
     setting = replace(setting, clean=clean)
-    if any(unit.changed for unit in clean.units) and not writes_unseen(clean):
+    if any(unit.changed for unit in clean.units) and not any(u.writes_unseen for u in clean.units):
         idle = [u for u in clean.units if u.event and not u.changed and len(u.attempts) == 1]
         lean = replace(setting, ignored=frozenset(u.key for u in idle if not u.operations))
         if lean.ignored and play(lean).breach is None:
             return lean
     again = play(setting)
+    if limit := blame.rate_limit(again):
+        _fail(again, Breach(limit))
     if again.breach:
         reason = (
             "it gives another result after `reset`. Either `reset` misses a store, or `observe` "
@@ -87,6 +87,8 @@ def _contrast(setting: Setting, clean: Record, opposite: tuple[Step, ...]) -> No
 def _reject(clean: Record, unit: Unit) -> NoReturn:
     __tracebackhide__ = True
     status = unit.answer.status if unit.answer and unit.answer.status else 500
+    if limit := blame.rate_limit(clean):
+        _fail(clean, Breach(limit))
     clean = replace(clean, lines=[line for line in clean.lines if line.unit is unit][:1])
     reason = f"{unit.label} is rejected with {unit.answer}, also when retried"
     if unit.action or status >= 500:
@@ -94,8 +96,13 @@ def _reject(clean: Record, unit: Unit) -> NoReturn:
     if status == 400:
         hint = "Is `secret` the one that the application uses?"
         _fail(clean, Breach(f"{reason}. {hint}"), "PAY103", "PAY104")
-    hint = "Is the path exact? Stripe follows no redirect, and has no session or CSRF token."
-    _fail(clean, Breach(f"{reason}. {hint}"), "PAY106")
+    if status in (302, 303, 401, 403):
+        hint = "Stripe follows no redirect, and has no session or CSRF token."
+        _fail(clean, Breach(f"{reason}. {hint}"), "PAY106")
+    if status < 400 or status in (404, 405):
+        _fail(clean, Breach(f"{reason}. Is the path exact? Stripe follows no redirect."))
+    hint = "Does the route ask for a parameter, header or field that Stripe does not send?"
+    _fail(clean, Breach(f"{reason}. {hint}" if status == 422 else reason))
 
 
 def _fail(record: Record, breach: Breach, *rules: str) -> NoReturn:

@@ -6,10 +6,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from stripelint.testing.adversary import Adversary
-from stripelint.testing.operations import Kind
 from stripelint.testing.record import Breach, Record
 from stripelint.testing.schedule import Schedule, encode
-from stripelint.testing.signing import FORGERIES
 
 # How each rule's mistake would produce the failure at hand.
 CAUSES = {
@@ -38,10 +36,9 @@ CAUSES = {
     "PAY503": "an unknown outcome is recorded as a failure",
     "PAY504": "part of the work is committed, and the retry skips the rest",
 }
-_KEYS = ("PAY201", "PAY202", "PAY204")
 _EXPIRED = (
     "Stripe may forget an idempotency key after 24 hours, and retries an event for three days. "
-    "Record the result of the call, and skip the call when that record exists."
+    "Record the work in a row that is kept for that long, and skip it when the row exists."
 )
 _SQLITE = (
     "This ran on SQLite, which ignores FOR UPDATE. If a row lock is the safeguard, run the test on "
@@ -49,7 +46,7 @@ _SQLITE = (
 )
 
 
-def failure(record: Record, schedule: Schedule, clean: Record) -> str:
+def failure(record: Record, schedule: Schedule, rules: Sequence[str]) -> str:
     assert record.breach is not None
     adversary = schedule[0].adversary
     operations = [operation for unit in record.units for operation in unit.operations]
@@ -58,7 +55,7 @@ def failure(record: Record, schedule: Schedule, clean: Record) -> str:
         _wrapped(f"{adversary}: {_sentence(record.breach.reason)}"),
         _deliveries(record),
         _difference(record.breach, "before" if adversary is Adversary.FORGED else "clean run"),
-        _causes(_rules(record, schedule, clean)),
+        _causes(rules),
         _wrapped(_SQLITE) if adversary is Adversary.CONCURRENT and on_sqlite else "",
         _wrapped(_EXPIRED) if adversary is Adversary.DUPLICATED and schedule[0].point else "",
         f'Replay: harness.check(story, replay="{encode(schedule)}")',
@@ -82,34 +79,6 @@ def outlived(reason: str) -> str:
     return _paragraphs(
         _wrapped(f"Work outlives the check: {reason}. {advice}"), _causes(["PAY502"])
     )
-
-
-def _rules(record: Record, schedule: Schedule, clean: Record) -> Sequence[str]:
-    twist, breach = schedule[0], record.breach
-    assert breach is not None
-    overpaid = breach.found and breach.found.money - (breach.expected or clean.final).money
-    keys = _KEYS if overpaid else ()
-    match twist.adversary:
-        case Adversary.FORGED:
-            return FORGERIES[twist.point].rules
-        case Adversary.DUPLICATED if twist.point:
-            return ("PAY301",)
-        case Adversary.DUPLICATED:
-            return (*keys, "PAY301", *(["PAY401"] if twist.other != twist.unit else []))
-        case Adversary.CONCURRENT:
-            operations = clean.units[twist.unit - 1].operations
-            if not any(operation.kind is Kind.READ for operation in operations):
-                return (*keys, "PAY301")
-            return (*keys, "PAY302", *(["PAY305"] if twist.other != twist.unit else []))
-        case Adversary.REORDERED:
-            late = {line.unit.label for line in record.lines if line.note == "late"}
-            return ("PAY405",) if "customer.subscription.deleted" in late else ("PAY401", "PAY402")
-    if record.fault_answer and record.fault_answer.accepted:
-        return ("PAY501", "PAY502") if twist.adversary is Adversary.FAILED_WRITE else _CAUGHT
-    return keys or ("PAY301", "PAY304", "PAY504")
-
-
-_CAUGHT = ("PAY501", "PAY502", "PAY503")
 
 
 def _deliveries(record: Record) -> str:

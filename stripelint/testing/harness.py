@@ -1,21 +1,22 @@
 """The entry point of the kit."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from stripelint.testing import attack, baseline, explain, schedule, stores
+from stripelint.testing import attack, baseline, explain, lifespan, schedule, stores
 from stripelint.testing.adversary import Adversary
 from stripelint.testing.containment.leftovers import Leftovers, Outlived
-from stripelint.testing.errors import CheckFailed
+from stripelint.testing.errors import CheckFailed, NotModelled
 from stripelint.testing.fake import FakeStripe
 from stripelint.testing.operations import CALLS
-from stripelint.testing.run import Setting
+from stripelint.testing.setting import Setting
 from stripelint.testing.story import Story
 from stripelint.testing.subject import Subject
-from stripelint.testing.targets import target_for
+from stripelint.testing.targets import is_asgi, target_for
 from stripelint.testing.workers import Workers
 
 
@@ -34,6 +35,8 @@ class Harness:
         store: For a store other than Django, SQLAlchemy and sqlite3: takes a function `before`, and
             returns a context manager inside which `before(label, write=...)` precedes each
             operation of the store.
+        lifespan: Whether an ASGI application is started up and shut down around each check. By
+            default it is, if the clean run fails without.
     """
 
     def __init__(
@@ -47,6 +50,7 @@ class Harness:
         invariants: Iterable[Callable[[Any, FakeStripe], object]] = (),
         events: Iterable[str] | None = None,
         store: stores.StoreHook | None = None,
+        lifespan: bool | None = None,
     ) -> None:
         if not isinstance(secret, str):
             raise TypeError(f"`secret` must be the application's signing secret, not {secret!r}.")
@@ -60,8 +64,10 @@ class Harness:
         self.stripe = FakeStripe()
         """Answers the SDK during a check. Each run starts from what was added to it before."""
         self._store = store
+        self._lifespan = lifespan if path is not None and is_asgi(app) else False
+        self._app, self._state = app, dict[str, Any]()
         self._subject = Subject(
-            None if app is None else target_for(app, path),
+            None if app is None else target_for(app, path, self._state),
             secret,
             reset,
             observe,
@@ -77,28 +83,34 @@ class Harness:
         expect: object = baseline.ANYTHING,
         seed: int = 0,
         replay: str | None = None,
+        allow_not_run: Iterable[Adversary] = (),
     ) -> dict[Adversary, int]:
         """Run `story` cleanly, then against each adversary: those named, or else all.
 
         Raises `CheckFailed` unless the application survives. Skips the test when an adversary could
-        not be run. Otherwise, returns the number of schedules that each adversary tried.
+        not be run, or fails it if `CI` is set. Otherwise, returns the number of schedules that each
+        adversary tried.
 
         Args:
             expect: The state in which the clean run must end.
             seed: Chooses the orders, where there are too many to try all.
             replay: Runs only the schedule that a failure printed.
+            allow_not_run: The adversaries that only skip the test when not run, also under `CI`.
         """
         __tracebackhide__ = True
         if not isinstance(story, Story) or not story._steps:
             raise TypeError(f"Expected a story such as `Story.card_checkout()`, not {story!r}.")
-        for adversary in adversaries:
+        if not isinstance(allow_not_run, Iterable) or isinstance(allow_not_run, str):
+            raise TypeError("`allow_not_run` is a list of adversaries, even of one.")
+        allowed = tuple(allow_not_run)
+        for adversary in (*adversaries, *allowed):
             if not isinstance(adversary, Adversary):
                 raise TypeError(f"Expected one such as `Adversary.FORGED`, not {adversary!r}.")
         replayed = None if replay is None else schedule.decode(replay)
         with self._setting(story) as setting:
-            opposite = story._opposite._steps if story._opposite else None
-            setting = baseline.establish(setting, opposite, expect)
+            setting = self._establish(setting, story)
             assert setting.clean is not None
+            failures = baseline.unexpected(setting.clean, expect)
             setting.workers.share_loop = any(
                 operation.awaited and operation.kind not in CALLS
                 for unit in setting.clean.units
@@ -110,7 +122,27 @@ class Harness:
                 with _quiet():
                     chosen = dict.fromkeys(adversaries or Adversary)
                     outcomes = [attack.attack(setting, each, seed) for each in chosen]
-        return _verdict(outcomes, named=bool(adversaries))
+        return _verdict(failures, outcomes, allowed, named=bool(adversaries))
+
+    def _establish(self, setting: Setting, story: Story) -> Setting:
+        __tracebackhide__ = True
+        opposite = story._opposite._steps if story._opposite else None
+        if self._lifespan:
+            setting.workers.enter(lifespan.running(self._app, self._state))
+        try:
+            return baseline.establish(setting, opposite)
+        except (Outlived, NotModelled):
+            raise
+        except Exception as failure:
+            # Not before now: a start-up may undo what a fixture has set, such as the database.
+            if self._lifespan is not None:
+                raise
+            try:
+                setting.workers.enter(lifespan.running(self._app, self._state))
+            except CheckFailed as error:
+                failure.add_note(str(error))
+                raise failure from None
+        return baseline.establish(setting, opposite)
 
     @contextmanager
     def _setting(self, story: Story) -> Iterator[Setting]:
@@ -120,6 +152,7 @@ class Harness:
             stack.callback(setattr, server, "account", account)
             stack.enter_context(self.stripe)
             stack.enter_context(stores.watching(self.stripe._stage, self._store))
+            self.stripe._stage.doubts.clear()
             leftovers = Leftovers(self.stripe._stage.late_calls)
             try:
                 yield Setting(self._subject, story._steps, Workers(stack), leftovers, account)
@@ -129,19 +162,32 @@ class Harness:
                 raise CheckFailed(explain.outlived(str(outlived))) from None
 
 
-def _verdict(outcomes: list[attack.Outcome], *, named: bool) -> dict[Adversary, int]:
+def _verdict(
+    failures: list[str],
+    outcomes: list[attack.Outcome],
+    allowed: tuple[Adversary, ...],
+    *,
+    named: bool,
+) -> dict[Adversary, int]:
     import pytest
 
     __tracebackhide__ = True
     summary = "\n".join(map(str, outcomes))
-    if failures := [outcome.failure for outcome in outcomes if outcome.failure]:
+    if failures := failures + [failure for outcome in outcomes for failure in outcome.failures]:
         parts = [*failures, summary] if len(outcomes) > 1 else failures
         raise CheckFailed(f"\n\n{'-' * 40}\n\n".join(parts))
     print(summary)
     # Among all the adversaries, one that finds nothing to attack leaves nothing unproven.
     if missed := [o for o in outcomes if o.obstacle or (named and not o.survived)]:
         passed = ", ".join(str(outcome.adversary) for outcome in outcomes if outcome.survived)
-        pytest.skip("; ".join([*map(str, missed), *([f"passed: {passed}"] if passed else [])]))
+        reason = "; ".join([*map(str, missed), *([f"passed: {passed}"] if passed else [])])
+        names = ", ".join(f"Adversary.{o.adversary}" for o in missed if o.adversary not in allowed)
+        if names and os.environ.get("CI", "").lower() not in ("", "0", "false"):
+            raise CheckFailed(
+                f"{reason}\n\nNobody reads a skip in CI, so this fails there. To accept it, pass "
+                f"`allow_not_run=[{names}]`."
+            )
+        pytest.skip(reason)
     return {outcome.adversary: outcome.schedules for outcome in outcomes}
 
 

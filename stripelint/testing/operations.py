@@ -30,6 +30,10 @@ class Link:
     in_transaction: Callable[[], bool]
     blocks_another: Callable[[], bool]
     """Whether the server says that another connection waits for this one. PostgreSQL only."""
+    rows_changed: Callable[[], int]
+    """Since the connection was opened. SQLite only."""
+    give_up_locks: Callable[[], None]
+    """Commits behind the application's back, and opens a transaction like the last. SQLite only."""
 
 
 @dataclass(frozen=True)
@@ -39,3 +43,10 @@ class Operation:
     link: Link | None = None
     awaited: bool = False
     """Whether holding it leaves its event loop free to run another delivery."""
+    tables: frozenset[str] = frozenset()
+    only_adds: bool = False
+    """Whether it is an insert that changes no row that exists."""
+    rows_before: int = 0
+    """What `link.rows_changed` said just before it."""
+    continues: bool = False
+    """Whether a transaction was open just before it."""

@@ -5,14 +5,14 @@ each step. The number of runs then grows with the busiest step, not with the sto
 """
 
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, pairwise, permutations, zip_longest
+from itertools import chain, combinations, groupby, pairwise, permutations, zip_longest
 
 from stripelint.testing.adversary import Adversary
-from stripelint.testing.operations import CALLS, WRITES, Kind
+from stripelint.testing.operations import CALLS, WRITES, Kind, Operation
 from stripelint.testing.record import Unit
 from stripelint.testing.schedule import Schedule, Twist
-from stripelint.testing.signing import FORGERIES
 
 _ALL_ORDERS_UP_TO = 5
 _ORDERS_IN_A_STEP = 12
@@ -20,17 +20,17 @@ _SHUFFLES = 8
 
 
 def schedules(
-    adversary: Adversary, units: Sequence[Unit], seed: int, *, shared_loop: bool
+    adversary: Adversary, units: Sequence[Unit], seed: int, forgeries: int, *, shared_loop: bool
 ) -> list[Schedule]:
     events = [unit for unit in units if unit.event]
     match adversary:
         case Adversary.FORGED:
-            kinds = range(len(FORGERIES))
+            kinds = range(forgeries)
             found = [tuple(Twist(adversary, u.number, 0, kind) for u in events for kind in kinds)]
         case Adversary.DUPLICATED:
             found = _duplicates(units, events)
         case Adversary.CONCURRENT:
-            found = _packed(_races(step, shared_loop) for step in _with_overlap(units))
+            found = _races([unit for unit in units if unit.operations], shared_loop)
         case Adversary.REORDERED:
             found = _orders(units, random.Random(seed))
         case _:
@@ -73,22 +73,46 @@ def _faults(adversary: Adversary, step: list[Unit], kinds: frozenset[Kind]) -> I
                 yield (Twist(adversary, unit.number, 0, point),)
 
 
-def _races(step: list[Unit], shared_loop: bool) -> Iterator[Schedule]:
-    """Each unit against itself, then against the next, and each event against a later action."""
-    busy = [unit for unit in step if unit.operations]
-    simple = [unit for unit in busy if len(unit.attempts) == 1]
-    pairs = [(unit, unit) for unit in busy] + list(pairwise(simple))
-    pairs += [(a, b) for a in simple for b in simple if b.action and a.event and a.step < b.step]
-    for first, second in dict.fromkeys(pairs):
-        if first.action and first is not second:
-            # What follows an action may depend on it, so it is never made to wait.
-            continue
-        operations = first.attempts[-1]
+def _races(busy: list[Unit], shared_loop: bool) -> list[Schedule]:
+    def held(unit: Unit, other: Unit, operations: list[Operation]) -> Iterator[Schedule]:
         # Holding a delivery before it has done anything is only another order.
         begun = [i for i, operation in enumerate(operations) if operation.kind is not Kind.BEGIN]
-        for point in begun[1:] or begun:
+        for point in begun[1:] or (begun if unit is other else []):
             if operations[point].awaited or not shared_loop:
-                yield (Twist(Adversary.CONCURRENT, first.number, second.number, point),)
+                yield (Twist(Adversary.CONCURRENT, unit.number, other.number, point),)
+
+    def within(step: list[Unit]) -> Iterator[Schedule]:
+        """Each unit against itself, and against each earlier event that changes something."""
+        for unit in step:
+            yield from held(unit, unit, unit.attempts[-1])
+        for earlier, unit in combinations(filter(_is_simple, step), 2):
+            if earlier.event and earlier.changed and (unit.changed or habits[_habit(unit)] < 3):
+                # If it comes first, it may have the work to do that the earlier one did.
+                yield from held(unit, earlier, max(unit.operations, earlier.operations, key=len))
+
+    def across(step: list[Unit], following: list[Unit]) -> Iterator[Schedule]:
+        """Each event against all that comes after it, up to the end of the next step."""
+        last = (following or step)[-1]
+        # What follows an action may depend on it, so it is never made to wait.
+        for unit in filter(_is_simple, step):
+            if unit.event and unit is not last:
+                yield from held(unit, last, unit.operations)
+
+    # What many events do alike, with no effect, is only the record that each has been handled.
+    habits = Counter(_habit(unit) for unit in busy if not unit.changed)
+    spans = list(zip_longest(_by_step(busy), _by_step(busy)[1:], fillvalue=list[Unit]()))
+    found = _packed(map(within, _with_overlap(busy)))
+    for offset in (0, 1):
+        found += _packed(across(*span) for span in spans[offset::2])
+    return found
+
+
+def _is_simple(unit: Unit) -> bool:
+    return len(unit.attempts) == 1
+
+
+def _habit(unit: Unit) -> tuple[str, ...]:
+    return tuple(operation.label for operation in unit.operations)
 
 
 def _orders(units: Sequence[Unit], rng: random.Random) -> list[Schedule]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from stripelint.testing.fake.account import Movement
 from stripelint.testing.fake.params import Json
 from stripelint.testing.operations import Operation
+from stripelint.testing.schedule import Twist
 from stripelint.testing.targets import Answer
 
 
@@ -31,7 +32,16 @@ class Unit:
     answer: Answer | None = None
     accepted: bool = False
     changed: bool = False
-    """Whether it changed the state or moved money. Known in the clean run only."""
+    """Whether it changed the state or moved money. Known in the clean run only, as are the next."""
+    writes_unseen: bool = False
+    """Whether it changed the state by no write that the kit could see."""
+    after: Snapshot | None = None
+    refusals: list[str] = field(default_factory=list)
+    """The calls of its latest attempt that Stripe refused as mistaken."""
+    seconds: float = 0
+
+    def changed_in(self, clean: dict[str, "Unit"]) -> bool:
+        return self.key in clean and clean[self.key].changed
 
     @property
     def operations(self) -> list[Operation]:
@@ -61,7 +71,12 @@ class Record:
     after_step: list[Snapshot | None] = field(default_factory=list)
     """None for a step at whose end some event was still undelivered."""
     breach: Breach | None = None
-    races_forced: int = 0
+    obstacle: str = ""
+    """Why surviving this run shows less than it should."""
+    serialised: bool = False
+    """Whether SQLite kept a race from happening."""
+    believed: list[Twist] = field(default_factory=list)
+    """The forgeries that did what the genuine event does, after asking Stripe."""
     fault_answer: Answer | None = None
     """The answer of the latest attempt into which a failure was injected."""
 

@@ -80,7 +80,7 @@ class Scene:
         self.open("subscription", params)
         if self._session:
             self._subscription = checkout.subscribe(self._account, self._session)
-        elif self._current()["status"] == "incomplete":
+        else:
             self._pay_latest_invoice()
         self._known.add(self._current()["id"])
 
@@ -92,7 +92,9 @@ class Scene:
             return
         items = [{"price": item["price"]["id"]} for item in old["items"]["data"]]
         params = {"customer": old["customer"], "items": items, "metadata": old["metadata"]}
+        params["payment_behavior"] = "default_incomplete"
         self._subscription = subscriptions.create_subscription(self._account, params)
+        self._pay_latest_invoice()
 
     def renew(self, *, paid: bool) -> None:
         subscriptions.renew(self._account, self._current(), paid=paid)
@@ -122,7 +124,8 @@ class Scene:
 
     def _pay_latest_invoice(self) -> None:
         invoice = self._account.objects[self._current()["latest_invoice"]]
-        subscriptions.pay_invoice(self._account, invoice, {})
+        if invoice["status"] == "open":
+            subscriptions.collect(self._account, invoice)
 
     def _payment(self) -> Json:
         if self._intent is None:

@@ -10,10 +10,10 @@ class Twist(NamedTuple):
     """Events and actions are called units, and are numbered as in the clean run, from 1.
 
     | Adversary | `other` | `point` |
-    | FORGED | | which forgery comes just before `unit` |
+    | FORGED | the `Lie` that it tells | which forgery comes just before `unit` |
     | DUPLICATED | the unit after which `unit` comes again | 1 if that is days later |
     | REORDERED | the unit for which `unit` waits | |
-    | CONCURRENT | the unit that runs while `unit` is held | where it is held |
+    | CONCURRENT | the last unit that runs while `unit` is held | where it is held |
     | the rest | | which operation of `unit` goes wrong |
     """
 

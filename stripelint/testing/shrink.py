@@ -31,12 +31,12 @@ def _shorter_delays(
     schedule: Schedule, fails: Callable[[Schedule], bool], units: Sequence[int]
 ) -> Schedule:
     for index, twist in enumerate(schedule):
-        if twist.adversary not in (Adversary.DUPLICATED, Adversary.REORDERED):
+        if twist.adversary is Adversary.FORGED:
             continue
         sooner = (*schedule[:index], twist._replace(point=0), *schedule[index + 1 :])
-        if twist.point and fails(sooner):
+        if twist.adversary is Adversary.DUPLICATED and twist.point and fails(sooner):
             return sooner
-        soonest = twist.unit + (twist.adversary is Adversary.REORDERED)
+        soonest = twist.unit + (twist.adversary is not Adversary.DUPLICATED)
         for other in (number for number in units if soonest <= number < twist.other):
             candidate = (*schedule[:index], twist._replace(other=other), *schedule[index + 1 :])
             if fails(candidate):

@@ -5,8 +5,11 @@ import hmac
 import json
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import NamedTuple
 
+from stripelint.testing import secret as secrets
 from stripelint.testing.fake.params import Json
 
 # What people leave as a default. A header may carry any number of signatures.
@@ -23,20 +26,23 @@ class Forgery(NamedTuple):
     rules: tuple[str, ...]
     header: Callable[[bytes, bytes, str], str | None]
     """From the forged body, the genuine one and the secret."""
+    deployment: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Configures the application as the forger hopes to find it."""
 
 
-def _header(body: bytes, *secrets: str, age: int = 0) -> str:
+def _header(body: bytes, *keys: str, age: int = 0) -> str:
     now = int(time.time()) - age
     signed = b"%d.%s" % (now, body)
-    digests = (hmac.new(secret.encode(), signed, hashlib.sha256).hexdigest() for secret in secrets)
+    digests = (hmac.new(key.encode(), signed, hashlib.sha256).hexdigest() for key in keys)
     return ",".join([f"t={now}", *(f"v1={digest}" for digest in digests)])
 
 
-_UNVERIFIED = ("PAY101", "PAY102")
-FORGERIES = (
-    Forgery("no signature", _UNVERIFIED, lambda *_: None),
-    Forgery("a wrong secret", _UNVERIFIED, lambda body, _, secret: _header(body, f"{secret}x")),
-    Forgery("an altered body", _UNVERIFIED, lambda _, genuine, secret: _header(genuine, secret)),
+UNVERIFIED = ("PAY101", "PAY102")
+WRONG_SECRET = 1
+_FORGERIES = (
+    Forgery("no signature", UNVERIFIED, lambda *_: None),
+    Forgery("a wrong secret", UNVERIFIED, lambda body, _, secret: _header(body, f"{secret}x")),
+    Forgery("an altered body", UNVERIFIED, lambda _, genuine, secret: _header(genuine, secret)),
     Forgery("an empty secret", ("PAY103",), lambda body, *_: _header(body, "")),
     Forgery("a placeholder secret", ("PAY103",), lambda body, *_: _header(body, *_PLACEHOLDERS)),
     Forgery(
@@ -45,6 +51,24 @@ FORGERIES = (
         lambda body, _, secret: _header(body, secret, age=86400),
     ),
 )
+
+
+def forgeries(secret: str) -> list[Forgery]:
+    return [*_FORGERIES, *(each for s in secrets.sources(secret) for each in _without(s, secret))]
+
+
+def _without(source: secrets.Source, secret: str) -> list[Forgery]:
+    unset, default = partial(secrets.unset, source, secret), source.default or ""
+    signed = "the default secret" if default else "an empty secret"
+    return [
+        Forgery(f"no signature while {source.name} is unset", ("PAY102",), lambda *_: None, unset),
+        Forgery(
+            f"{signed} while {source.name} is unset",
+            ("PAY103",) if default else ("PAY102", "PAY103"),
+            lambda body, *_: _header(body, default),
+            unset,
+        ),
+    ]
 
 
 def _body(event: Json) -> bytes:

@@ -61,9 +61,17 @@ class Subject:
 
 
 def act(action: Callable[[], object], workers: Workers, worker: int) -> Answer:
-    answer = answer_of(_outcome(action, workers, worker))
+    response = _outcome(action, workers, worker)
+    if (answer := answer_of(response)) is None:
+        return Answer(None)
     # A page may well answer with a redirect.
-    return answer if answer and answer.status and answer.status >= 400 else Answer(None)
+    if answer.status and answer.status >= 400:
+        return answer
+    headers = getattr(response, "headers", {})
+    # Django's messages and Flask's flashes travel in a cookie.
+    cookies = sorted(getattr(response, "cookies", None) or ()), "Set-Cookie" in headers
+    text = getattr(response, "text", None) or getattr(response, "content", None)
+    return Answer(None, page=(answer.status, headers.get("Location"), cookies, text))
 
 
 def _outcome(function: Callable[[], object], workers: Workers, worker: int) -> object:

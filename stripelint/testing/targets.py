@@ -18,10 +18,21 @@ class Answer(NamedTuple):
     """None when an action returned no response."""
     detail: str = ""
     """The exception, or the start of the body of a refusal."""
+    page: tuple[object, ...] = ()
+    """What a person would see of an action's response."""
+    again: bool = False
+    """Whether it is asked for again, whatever the status."""
 
     @property
     def accepted(self) -> bool:
-        return self.status is None or 200 <= self.status < 300
+        return not self.again and (self.status is None or 200 <= self.status < 300)
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.status is not None and 400 <= self.status < 500
+
+    def not_taken(self, reason: str) -> "Answer":
+        return self._replace(again=True, detail=reason) if self.accepted else self
 
     def __str__(self) -> str:
         return f"{self.status or 'returned'}" + (f" ({self.detail})" if self.detail else "")
@@ -51,7 +62,12 @@ def _brief(text: str) -> str:
     return line if len(line) <= 100 else f"{line[:96]} ..."
 
 
-def target_for(app: Any, path: str | None) -> Target:
+def is_asgi(app: Any) -> bool:
+    return callable(app) and any(map(inspect.iscoroutinefunction, (app, type(app).__call__)))
+
+
+def target_for(app: Any, path: str | None, state: dict[str, Any]) -> Target:
+    """`state` is where an ASGI application's lifespan keeps things for its requests."""
     django = sys.modules.get("django.test.client")
     is_client = django is not None and isinstance(app, django.Client)
     if not (is_client or callable(app)):
@@ -68,8 +84,7 @@ def target_for(app: Any, path: str | None) -> Target:
     if is_client:
         return _django(app, path)
     url = _ORIGIN + path if path.startswith("/") else path
-    is_async = any(map(inspect.iscoroutinefunction, (app, type(app).__call__)))
-    return _asgi(app, url) if is_async else _wsgi(app, url)
+    return _asgi(app, url, state) if is_asgi(app) else _wsgi(app, url)
 
 
 def _takes(function: Any, count: int) -> bool:
@@ -108,15 +123,15 @@ def _wsgi(app: Any, url: str) -> Target:
     return send
 
 
-def _asgi(app: Any, url: str) -> Target:
+def _asgi(app: Any, url: str, state: dict[str, Any]) -> Target:
     async def send(post: Post) -> Any:
         import httpx
 
         errors = []
 
-        async def recording(*arguments: Any) -> None:
+        async def recording(scope: Any, *channels: Any) -> None:
             try:
-                await app(*arguments)
+                await app(scope | {"state": dict(state)}, *channels)
             except Exception as error:
                 errors.append(error)
                 raise

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -41,6 +41,11 @@ class Workers:
             self._loops[number] = self._stack.enter_context(_running(_loop(number)))
         job = asyncio.run_coroutine_threadsafe(_awaited(result), self._loops[number])
         return result_of(job)
+
+    def enter(self, manager: AbstractAsyncContextManager[None]) -> None:
+        """Stay inside `manager` for the rest of the check."""
+        self.call(manager.__aenter__)
+        self._stack.callback(self.call, lambda: manager.__aexit__(None, None, None))
 
     def submit(self, worker: int, function: Callable[[], T]) -> Future[T]:
         if worker not in self._threads:

@@ -6,10 +6,13 @@ import pytest
 
 from testing import patience
 
+IN_CI = os.environ.get("CI") == "true"
+
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     patience.lengthen(monkeypatch.setattr)
+    monkeypatch.delenv("CI", raising=False)
 
 
 @pytest.fixture
@@ -23,7 +26,7 @@ def postgres():
     server = os.environ.get("STRIPELINT_TEST_POSTGRES")
     if not server:
         reason = "needs PostgreSQL: run the tests as `.ci/postgres make test`"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        (pytest.fail if IN_CI else pytest.skip)(reason)
     import psycopg
 
     name = f"stripelint_{uuid.uuid4().hex}"

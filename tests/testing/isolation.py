@@ -17,7 +17,7 @@ _LIBRARIES = """
     sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite sqlalchemy.orm stripe._charge
     stripe._event stripe._invoice stripe._payment_intent stripe._stripe_client stripe._subscription
     stripe.checkout._session stripelint.testing.fake.transport stripelint.testing.stores.alchemy
-    stripelint.testing.stores.django_orm stripelint.testing.stores.sqlite
+    stripelint.testing.stores.django_orm stripelint.testing.stores.sqlite time_machine
 """
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(_LIBRARIES.split())
@@ -41,6 +41,7 @@ def _call(sender, function, arguments, cwd, environment):
     # A collection would touch, and so copy, all the memory that the fork shares.
     gc.disable()
     patience.lengthen(setattr)
+    os.environ.pop("CI", None)
     os.chdir(cwd)
     os.environ.update(environment)
     try:

@@ -2,12 +2,9 @@
 
 import os
 import sys
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from unittest.mock import patch
 
-import psycopg
 import sqlalchemy as sa
 import stripe
 
@@ -139,25 +136,12 @@ class Program:
             reset=lambda: (self.reset(), seeded and self.seed()),
             observe=options.pop("observe", self.observe),
             invariants=options.pop("invariants", ()),
-            store=watch_psycopg if self.uses_psycopg else None,
         )
         try:
             harness.check(story, *adversaries, **options)
         except CheckFailed as failure:
             return str(failure)
         return None
-
-
-@contextmanager
-def watch_psycopg(before):
-    execute = psycopg.Connection.execute
-
-    def watched(connection, query, *args):
-        before(query, write=not query.startswith("SELECT"))
-        return execute(connection, query, *args)
-
-    with patch.object(psycopg.Connection, "execute", watched):
-        yield
 
 
 def _singular(table):

@@ -4,7 +4,7 @@ Work that will end is given all the time it wants. A test that shortens the wait
 work on something that only the test releases.
 """
 
-from stripelint.testing import stage
+from stripelint.testing import race
 from stripelint.testing.containment import work
 
 HOUR = 3600
@@ -12,8 +12,8 @@ HOUR = 3600
 
 def lengthen(set_attribute):
     set_attribute(work, "GRACE", 30)
-    set_attribute(stage, "_PATIENCE", 30)
+    set_attribute(race, "PATIENCE", 30)
 
 
 def shorten(set_attribute):
-    set_attribute(stage, "_PATIENCE", 0.02)
+    set_attribute(race, "PATIENCE", 0.02)

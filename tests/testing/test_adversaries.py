@@ -191,7 +191,9 @@ def test_a_guard_on_created_fails_where_seconds_tie(wallet):
         status = stripe.Subscription.retrieve(event.data.object.id).status
         db.execute("UPDATE wallet SET status = ?", [status])
 
-    story = Story.subscription()
+    story = Story.subscription(
+        lambda: stripe.Subscription.create(customer="cus_ada", items=[{"price": "price_1"}])
+    )
     report = failure(wallet.harness(guarded, SUBSCRIPTION_EVENTS), story, Adversary.REORDERED)
     assert "+ {'balance': 0, 'status': 'incomplete'}" in report
     assert passed(wallet.harness(refetching, SUBSCRIPTION_EVENTS), story, Adversary.REORDERED)

@@ -266,3 +266,72 @@ def test_an_unpaid_invoice_can_be_voided(fake):
     with pytest.raises(stripe.InvalidRequestError, match="void, not open"):
         stripe.Invoice.pay(invoice)
     assert fake.ledger == []
+
+
+DECLINED = {"default_payment_method": "pm_card_chargeDeclined"}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda _: stripe.PaymentIntent.create(**CHARGE, customer="cus_2", expand=["amount"]),
+        lambda _: stripe.Refund.create(charge=stripe.Charge.list().data[0].id, expand=["typo"]),
+        lambda old: old.cancel(expand=["typo"]),
+        lambda old: stripe.Subscription.modify(old.id, items=[{"price": "p"}, {"id": "si_none"}]),
+        lambda old: stripe.Customer.modify(old.customer, name="Ada", metadata={"a": {"b": 1}}),
+        lambda _: subscribe(**DECLINED, payment_behavior="error_if_incomplete"),
+    ],
+)
+def test_a_request_that_is_refused_leaves_no_trace(fake, call):
+    def everything():
+        kinds = "Charge Customer Event Invoice PaymentIntent Price Subscription".split()
+        return fake.ledger, [getattr(stripe, kind).list(limit=100).to_dict() for kind in kinds]
+
+    subscription = subscribe()
+    before = everything()
+    with pytest.raises(stripe.StripeError):
+        call(subscription)
+    assert everything() == before
+
+
+def test_a_declined_first_payment_leaves_a_subscription_incomplete(fake):
+    subscription = subscribe(**DECLINED, expand=["latest_invoice.payments"])
+    invoice = subscription.latest_invoice
+    assert (subscription.status, invoice.status, fake.ledger) == ("incomplete", "open", [])
+    with pytest.raises(stripe.CardError):
+        invoice.pay()
+    intent = invoice.payments.data[0].payment.payment_intent
+    assert stripe.PaymentIntent.confirm(intent, payment_method="pm_card_visa").status == "succeeded"
+    assert (subscription.refresh().status, invoice.refresh().status) == ("active", "paid")
+    assert len(fake.ledger) == 1
+
+
+def test_an_invoice_that_is_sent_is_not_charged(fake):
+    subscription = subscribe(collection_method="send_invoice", days_until_due=30)
+    invoice = stripe.Invoice.retrieve(subscription.latest_invoice)
+    assert (subscription.status, invoice.amount_paid, fake.ledger) == ("active", 0, [])
+
+
+def test_each_client_gets_the_shapes_of_its_version(fake):
+    def fetch(version):
+        client = stripe.StripeClient("sk_test_old", stripe_version=version)
+        expand = ["latest_invoice.payment_intent"]
+        return client.v1.subscriptions.retrieve(new.id, {"expand": expand})
+
+    new = subscribe()
+    old, oldest = fetch("2024-06-20"), fetch("2020-08-27")
+    assert old.current_period_end == new["items"].data[0].current_period_end
+    assert "current_period_end" not in new and "current_period_end" not in old["items"].data[0]
+    invoice = old.latest_invoice
+    assert (invoice.subscription, invoice.lines.data[0].price.id) == (new.id, "price_1")
+    assert "parent" not in invoice and "charges" not in invoice.payment_intent
+    (charge,) = oldest.latest_invoice.payment_intent.charges
+    assert (charge.id, charge.invoice, charge.refunds.data) == (invoice.charge, invoice.id, [])
+    with pytest.raises(stripe.InvalidRequestError, match="cannot be expanded"):
+        fetch(stripe.api_version)
+
+
+def test_a_version_that_is_not_modelled_is_refused(monkeypatch):
+    monkeypatch.setattr(stripe, "api_version", "2019-12-03")
+    with pytest.raises(NotModelled, match="not 2019-12-03"), FakeStripe():
+        stripe.Customer.create()

@@ -104,14 +104,15 @@ def test_with_a_hook_it_is_raced_and_failed():
     assert passed(harness, PAYMENT, Adversary.FAILED_WRITE) == {Adversary.FAILED_WRITE: 1}
 
 
-def test_a_lock_that_the_kit_cannot_see_does_not_hang_it(impatient):
+def test_a_lock_in_one_process_is_no_proof(impatient):
     cache, lock = Cache(), threading.Lock()
 
     def handle(event):
         with lock:
             cache.credit(event)
 
-    assert passed(cache.harness(handle, store=cache.hook), PAYMENT, Adversary.CONCURRENT)
+    reason = not_run(cache.harness(handle, store=cache.hook), PAYMENT, Adversary.CONCURRENT)
+    assert "A lock or flag in one process does not stop another" in reason
 
 
 def test_a_store_that_is_tied_to_one_thread_is_not_raced():

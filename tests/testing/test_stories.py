@@ -176,9 +176,11 @@ def test_delayed_payment(succeeds, end):
     assert told(story, "checkout.session.", "payment_status") == [("completed", "unpaid"), end]
 
 
-def test_subscription():
+@pytest.mark.parametrize(("version", "start"), [(None, []), ("2024-06-20", ["incomplete"])])
+def test_subscription(version, start, monkeypatch):
+    monkeypatch.setattr(stripe, "api_version", version or stripe.api_version)
     story = Story.subscription().renew().fail_renewal().recover().change_plan("p").cancel()
-    statuses = ["incomplete", "active", "active", "active", "past_due", "active", "active"]
+    statuses = [*start, "active", "active", "active", "past_due", "active", "active"]
     assert [status for _, status in told(story, "customer.subscription.")] == [
         *statuses,
         "canceled",
@@ -239,3 +241,8 @@ def test_the_applications_own_calls_cause_events():
 def test_a_story_that_cannot_happen_says_why(story, reason):
     harness = Harness(lambda *_: 200, secret=SECRET, reset=dict, observe=dict)
     assert reason in unwrapped(failure(harness, story, Adversary.DUPLICATED))
+
+
+def test_the_session_of_a_trial_says_paid():
+    story = Story.subscription(subscription_data={"trial_period_days": 7})
+    assert told(story, "checkout.session.", "payment_status") == [("completed", "paid")]

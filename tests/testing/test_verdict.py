@@ -40,9 +40,9 @@ def test_a_failure_shrinks_and_replays(wallet):
         "REORDERED: the state differs from the clean run.\n"
         "\n"
         "Deliveries:\n"
-        "  (4 earlier, in order and undisturbed)\n"
-        "  5. customer.subscription.updated -> 200\n"
-        "  6. customer.subscription.updated, late -> 200\n"
+        "  (3 earlier, in order and undisturbed)\n"
+        "  4. customer.subscription.updated -> 200\n"
+        "  5. customer.subscription.updated, late -> 200\n"
         "\n"
         "State (- clean run, + this run):\n"
         "  - {'balance': 0, 'status': 'past_due'}\n"
@@ -52,10 +52,10 @@ def test_a_failure_shrinks_and_replays(wallet):
         "  PAY401: an old event overwrites what a newer one stored\n"
         "  PAY402: an early event finds no row and is dropped\n"
         "\n"
-        'Replay: harness.check(story, replay="reordered:5.6.0")'
+        'Replay: harness.check(story, replay="reordered:4.5.0")'
     )
-    assert failure(harness, story, replay="reordered:5.6.0") == report
-    assert passed(wallet.harness(refetch_status, events), story, replay="reordered:5.6.0")
+    assert failure(harness, story, replay="reordered:4.5.0") == report
+    assert passed(wallet.harness(refetch_status, events), story, replay="reordered:4.5.0")
 
 
 def test_a_long_schedule_shrinks_to_the_twist_that_matters(wallet):

@@ -99,9 +99,9 @@ def passed(harness, *arguments, **options):
         pytest.fail(f"skipped: {skip}")
 
 
-def not_run(harness, *arguments):
+def not_run(harness, *arguments, **options):
     with pytest.raises(pytest.skip.Exception) as caught:
-        harness.check(*arguments)
+        harness.check(*arguments, **options)
     return str(caught.value)
 
 

@@ -1,19 +1,26 @@
 import stripe
-from sqlalchemy import select, update
+from sqlalchemy import orm, select, update
 
 from saas.models import Account, Grant, Session
 
 CREDITS_PER_INVOICE = 100
 
 
+def locked_account(db: orm.Session, customer: str) -> Account:
+    # An update locks the row on every database, while SQLite ignores FOR UPDATE.
+    db.execute(update(Account).filter_by(customer_id=customer).values(plan=Account.plan))
+    return db.scalars(select(Account).filter_by(customer_id=customer)).one()
+
+
 def sync_subscription(snapshot: stripe.Subscription) -> None:
-    # The event may be older than one that has been handled, so ask how things stand now.
-    subscription = stripe.Subscription.retrieve(snapshot.id)
-    if subscription.status == "canceled":
-        end_subscription(subscription)
-        return
     with Session.begin() as db:
-        account = db.scalars(select(Account).filter_by(customer_id=subscription.customer)).one()
+        # The event may be older than one that has been handled, so ask how things stand now. The
+        # lock comes first, or an older answer could be written last.
+        account = locked_account(db, snapshot.customer)
+        subscription = stripe.Subscription.retrieve(snapshot.id)
+        if subscription.status == "canceled":
+            downgrade(account, subscription)
+            return
         account.subscription_id = subscription.id
         account.plan = subscription.items.data[0].price.id
         account.status = subscription.status
@@ -21,12 +28,15 @@ def sync_subscription(snapshot: stripe.Subscription) -> None:
 
 def end_subscription(subscription: stripe.Subscription) -> None:
     with Session.begin() as db:
-        account = db.scalars(select(Account).filter_by(customer_id=subscription.customer)).one()
-        # The customer may have subscribed again since.
-        if account.subscription_id == subscription.id:
-            account.subscription_id = None
-            account.plan = "free"
-            account.status = None
+        downgrade(locked_account(db, subscription.customer), subscription)
+
+
+def downgrade(account: Account, subscription: stripe.Subscription) -> None:
+    # The customer may have subscribed again since.
+    if account.subscription_id == subscription.id:
+        account.subscription_id = None
+        account.plan = "free"
+        account.status = None
 
 
 def grant_credits(invoice: stripe.Invoice) -> None:

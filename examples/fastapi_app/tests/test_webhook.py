@@ -46,8 +46,8 @@ harness = Harness(
 
 
 def test_a_customer_who_leaves_and_comes_back():
-    story = Story.subscription(start).cancel().resubscribe()
-    harness.check(story, expect={"plan": "price_basic", "status": "active", "credits": 200})
+    story = Story.subscription(start).renew().cancel().resubscribe()
+    harness.check(story, expect={"plan": "price_basic", "status": "active", "credits": 300})
 
 
 def test_the_life_of_a_subscription():

@@ -34,7 +34,11 @@ def position(stack: Sequence[FrameType]) -> Position:
 
 def is_own(code: CodeType) -> bool:
     """Whether it is the application's, and not that of Python, a library or the kit."""
-    return not code.co_filename.startswith(_libraries())
+    return is_own_file(code.co_filename)
+
+
+def is_own_file(path: str) -> bool:
+    return not path.startswith(_libraries())
 
 
 @cache

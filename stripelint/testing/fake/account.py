@@ -1,5 +1,6 @@
 """Everything that one Stripe account holds: objects, events, keys, a clock and a ledger."""
 
+import copy
 import hashlib
 import time
 from collections import Counter
@@ -7,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from stripelint.testing.fake.params import Json, Refusal
-from stripelint.testing.fake.shapes import api_version, completed
+from stripelint.testing.fake import versions
+from stripelint.testing.fake.journal import Objects
+from stripelint.testing.fake.params import Declined, Json, Refusal
+from stripelint.testing.fake.shapes import completed
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -61,7 +64,7 @@ class Account:
 
     def __init__(self) -> None:
         self.now = int(time.time())
-        self.objects: dict[str, Json] = {}
+        self.objects = Objects()
         self.events: list[Json] = []
         self.ledger: list[Movement] = []
         self.responses: dict[tuple[str, str], StoredResponse] = {}
@@ -76,6 +79,40 @@ class Account:
             yield
         finally:
             self._author = "app"
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Undo the block if it raises, unless for a declined card, which does leave traces."""
+        events, moved = len(self.events), len(self.ledger)
+        objects, counts = dict(self.objects), self._counts.copy()
+        self.objects.saved = {}
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, Declined):
+                self.objects.restore()
+                self.objects.clear()
+                self.objects.update(objects)
+                self._counts = counts
+                del self.events[events:], self.ledger[moved:]
+            raise
+        finally:
+            self.objects.saved = None
+
+    def shown(self, value: Any, version: str | None = None) -> Any:
+        """A deep copy as an API version has it, by default the endpoint's, with no private keys."""
+        version = version or versions.current()
+        if isinstance(value, list):
+            return [self.shown(item, version) for item in value]
+        if not isinstance(value, dict):
+            return value
+        # An event is fixed when it is made.
+        if value.get("object") == "event":
+            return copy.deepcopy(value)
+        if "object" in value and "id" in value:
+            value = {name: field for name, field in value.items() if not name.startswith("_")}
+            versions.reshape(value, self.objects, version)
+        return {name: self.shown(field, version) for name, field in value.items()}
 
     def create(self, kind: str, /, **fields: Any) -> Json:
         obj: Json = {"id": fields.pop("id", None) or self._next_id(kind), "object": kind}
@@ -98,12 +135,12 @@ class Account:
         if obj is None or obj["object"] != kind:
             status = 404 if param == "id" else 400
             raise Refusal(f"No such {kind}: '{id_}'", status, code="resource_missing", param=param)
-        return obj
+        return self.objects[id_]
 
     def all(self, kind: str, /, **fields: Any) -> list[Json]:
         """The objects of a kind that have these fields, newest first."""
         return [
-            obj
+            self.objects[obj["id"]]
             for obj in reversed(self.objects.values())
             if obj["object"] == kind
             and not obj.get("deleted")
@@ -113,7 +150,7 @@ class Account:
     def emit(self, type_: str, obj: Json, previous: Json | None = None) -> None:
         self._counts[type_, obj["id"]] += 1
         name = f"{type_} {obj['id']} {self._counts[type_, obj['id']]}"
-        data = {"object": public(obj)}
+        data = {"object": self.shown(obj)}
         if previous is not None:
             data["previous_attributes"] = previous
         event = self.create(
@@ -121,7 +158,7 @@ class Account:
             id=f"evt_{hashlib.sha256(name.encode()).hexdigest()[:24]}",
             type=type_,
             data={},
-            api_version=api_version(),
+            api_version=versions.current(),
             pending_webhooks=1,
             request={"id": None, "idempotency_key": None},
         )
@@ -134,19 +171,11 @@ class Account:
     @contextmanager
     def updating(self, type_: str, obj: Json) -> Iterator[None]:
         """Emit an event with `previous_attributes`, if the block changes `obj`."""
-        before = public(obj)
+        before = self.shown(obj)
         yield
-        after = public(obj)
+        after = self.shown(obj)
         if previous := {name: old for name, old in before.items() if after.get(name) != old}:
             self.emit(type_, obj, previous)
-
-
-def public(value: Any) -> Any:
-    """A deep copy without the fake's own keys."""
-    if isinstance(value, dict):
-        own = "object" in value and "id" in value
-        return {k: public(v) for k, v in value.items() if not (own and k.startswith("_"))}
-    return [public(item) for item in value] if isinstance(value, list) else value
 
 
 def listing(data: list[Json], url: str, *, has_more: bool = False) -> Json:

@@ -1,9 +1,17 @@
 """Checkout sessions, and what a customer does with one."""
 
 from stripelint.testing.errors import NotModelled
-from stripelint.testing.fake import catalogue, payments, subscriptions
+from stripelint.testing.fake import catalogue, payments, subscriptions, versions
 from stripelint.testing.fake.account import DAY, Account, listing
-from stripelint.testing.fake.params import Json, Refusal, integer, metadata, picked, required
+from stripelint.testing.fake.params import (
+    Json,
+    Refusal,
+    TooLate,
+    integer,
+    metadata,
+    picked,
+    required,
+)
 from stripelint.testing.fake.shapes import completed
 
 _FIELDS = (
@@ -63,7 +71,7 @@ def create_session(account: Account, params: Json) -> Json:
 
 def expire_session(account: Account, session: Json, params: Json) -> Json:
     if session["status"] != "open":
-        raise Refusal(f"{session['id']} is {session['status']}, not open.")
+        raise TooLate(f"{session['id']} is {session['status']}, not open.")
     session.update(status="expired", url=None)
     account.emit("checkout.session.expired", session)
     return session
@@ -92,14 +100,20 @@ def subscribe(account: Account, session: Json) -> Json:
     if any(not account.objects[item["price"]]["recurring"] for item in items):
         raise NotModelled("The fake Stripe does not model one-time prices in a subscription.")
     given = session["_params"].get("subscription_data", {})
-    subscription = subscriptions.create_subscription(
-        account, given | {"customer": session["customer"], "items": items}
-    )
+    params = given | {"customer": session["customer"], "items": items}
+    if versions.current() >= versions.BASIL:
+        subscription = subscriptions.create_paid_subscription(account, params)
+    else:
+        params["payment_behavior"] = "default_incomplete"
+        subscription = subscriptions.create_subscription(account, params)
     invoice = account.objects[subscription["latest_invoice"]]
+    if invoice["status"] == "open":
+        subscriptions.collect(account, invoice)
     session.update(
         subscription=subscription["id"], invoice=invoice["id"], amount_total=invoice["total"]
     )
-    complete(account, session, "paid" if invoice["total"] else "no_payment_required")
+    # A trial's invoice is for nothing, and is paid like any other.
+    complete(account, session, "paid")
     return subscription
 
 

@@ -58,7 +58,7 @@ _ACTIONS: dict[tuple[str, str, str], Callable[[Account, Json, Json], Json]] = {
     ("POST", "payment_intent", ""): payments.update_intent,
     ("POST", "payment_intent", "cancel"): payments.cancel_intent,
     ("POST", "payment_intent", "capture"): payments.capture_intent,
-    ("POST", "payment_intent", "confirm"): payments.confirm_intent,
+    ("POST", "payment_intent", "confirm"): subscriptions.confirm_intent,
     ("POST", "subscription", ""): subscriptions.update_subscription,
     ("DELETE", "subscription", ""): subscriptions.cancel_subscription,
 }

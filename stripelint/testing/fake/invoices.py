@@ -2,7 +2,7 @@
 
 from stripelint.testing.fake import payments
 from stripelint.testing.fake.account import DAY, Account, listing
-from stripelint.testing.fake.params import Json, Refusal
+from stripelint.testing.fake.params import Json, Refusal, TooLate
 
 
 def open_invoice(account: Account, subscription: Json, reason: str) -> Json:
@@ -16,7 +16,7 @@ def open_invoice(account: Account, subscription: Json, reason: str) -> Json:
         attempted=False,
         automatic_tax={"enabled": False},
         billing_reason=reason,
-        collection_method="charge_automatically",
+        collection_method=subscription["collection_method"],
         currency=subscription["currency"],
         customer=subscription["customer"],
         customer_email=account.objects[subscription["customer"]]["email"],
@@ -49,6 +49,8 @@ def open_invoice(account: Account, subscription: Json, reason: str) -> Json:
     subscription.update(latest_invoice=invoice["id"], _invoiced=account.now)
     account.emit("invoice.created", invoice)
     invoice["status"] = "open"
+    if days := subscription["days_until_due"]:
+        invoice["due_date"] = account.now + days * DAY
     invoice["status_transitions"]["finalized_at"] = account.now
     if total:
         _request_payment(account, invoice)
@@ -100,13 +102,13 @@ def void_invoice(account: Account, invoice: Json, params: Json) -> Json:
 
 def expect_open(invoice: Json) -> None:
     if invoice["status"] != "open":
-        raise Refusal(f"{invoice['id']} is {invoice['status']}, not open.")
+        raise TooLate(f"{invoice['id']} is {invoice['status']}, not open.")
 
 
 def _request_payment(account: Account, invoice: Json) -> None:
     terms = {name: invoice[name] for name in ("currency", "customer")}
     intent = payments.create_intent(account, terms | {"amount": invoice["total"]})
-    invoice["_intent"] = intent["id"]
+    invoice["_intent"], intent["_invoice"] = intent["id"], invoice["id"]
     invoice["_confirmation_secret"] = {
         "type": "payment_intent",
         "client_secret": intent["client_secret"],
@@ -150,4 +152,5 @@ def _line(account: Account, invoice: Json, subscription: Json, item: Json) -> Js
         },
         quantity=item["quantity"],
         subtotal=amount,
+        _plan=item["plan"],
     )

@@ -13,7 +13,16 @@ class Refusal(Exception):  # noqa: N818 - an answer, not a fault of the kit
     def __init__(self, message: str, status: int = 400, **details: Any) -> None:
         super().__init__(message)
         self.status = status
+        self.details = details
         self.body = {"error": {"type": "invalid_request_error", "message": message, **details}}
+
+
+class TooLate(Refusal):
+    """A sound request that the object's state rules out. Catching this is a common guard."""
+
+
+class Declined(Refusal):
+    """The request was carried out, and the card said no."""
 
 
 def decode(form: str) -> Json:

@@ -1,10 +1,12 @@
 """Payment intents, charges, refunds and transfers."""
 
-from stripelint.testing.fake.account import Account, Movement, listing, public
+from stripelint.testing.fake.account import Account, Movement, listing
 from stripelint.testing.fake.catalogue import named_customer
 from stripelint.testing.fake.params import (
+    Declined,
     Json,
     Refusal,
+    TooLate,
     flag,
     integer,
     metadata,
@@ -54,9 +56,9 @@ def update_intent(account: Account, intent: Json, params: Json) -> Json:
 def confirm_intent(account: Account, intent: Json, params: Json) -> Json:
     _expect_status(intent, *UNPAID)
     intent.update(picked(params, "payment_method"))
-    if _is_declined(intent["payment_method"]):
+    if is_declined(intent["payment_method"]):
         decline(account, intent)
-        raise _card_error(payment_intent=public(intent))
+        raise card_error(payment_intent=account.shown(intent))
     succeed(account, intent)
     return intent
 
@@ -121,9 +123,9 @@ def create_charge(account: Account, params: Json) -> Json:
         description=params.get("description"),
         metadata=metadata(params),
     )
-    if _is_declined(params.get("source")):
+    if is_declined(params.get("source")):
         _fail(account, charge)
-        raise _card_error(charge=charge["id"])
+        raise card_error(charge=charge["id"])
     charge.update(status="succeeded", paid=True)
     _collect(account, charge, charge["amount"])
     account.emit("charge.succeeded", charge)
@@ -138,7 +140,7 @@ def create_refund(account: Account, params: Json) -> Json:
     else:
         charge = account.get("charge", required(params, "charge"), "charge")
     if charge["refunded"]:
-        raise Refusal(f"{charge['id']} is refunded already.", code="charge_already_refunded")
+        raise TooLate(f"{charge['id']} is refunded already.", code="charge_already_refunded")
     left = charge["amount_captured"] - charge["amount_refunded"]
     amount = integer(params, "amount", left, least=1)
     if not 0 < amount <= left:
@@ -185,7 +187,9 @@ def _attempt(account: Account, intent: Json) -> Json:
         return pending[0]
     shared = ("amount", "currency", "customer", "metadata", *_INTENT_FIELDS)
     charge = _new_charge(
-        account, payment_intent=intent["id"], **{name: public(intent[name]) for name in shared}
+        account,
+        payment_intent=intent["id"],
+        **{name: account.shown(intent[name]) for name in shared},
     )
     intent["latest_charge"] = charge["id"]
     return charge
@@ -218,19 +222,19 @@ def _fail(account: Account, charge: Json) -> None:
     account.emit("charge.failed", charge)
 
 
-def _is_declined(method: str | None) -> bool:
+def is_declined(method: str | None) -> bool:
     """Stripe's test values for this are `pm_card_chargeDeclined` and the like."""
     return "chargeDeclined" in (method or "")
 
 
-def _card_error(**subject: object) -> Refusal:
+def card_error(**subject: object) -> Declined:
     details = {name: value for name, value in _DECLINE.items() if name != "message"}
-    return Refusal(_DECLINE["message"], 402, **details, **subject)
+    return Declined(_DECLINE["message"], 402, **details, **subject)
 
 
 def _expect_status(intent: Json, *statuses: str) -> None:
     if intent["status"] not in statuses:
-        raise Refusal(
+        raise TooLate(
             f"{intent['id']} has the status {intent['status']}, not {' or '.join(statuses)}.",
             code="payment_intent_unexpected_state",
         )

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from stripelint.testing.errors import NotModelled
-from stripelint.testing.fake.account import Account, listing, public
+from stripelint.testing.fake.account import Account, listing
 from stripelint.testing.fake.params import Json, Refusal, integer
 
 _PAGING = {"limit", "starting_after", "ending_before", "expand"}
@@ -19,20 +19,20 @@ _CHILDREN = {
 _INCLUDED = {("checkout.session", "line_items"), ("invoice", "confirmation_secret")}
 
 
-def expanded(account: Account, obj: Json, paths: list[str]) -> Json:
+def expanded(account: Account, obj: Json, paths: list[str], version: str) -> Json:
     """The response for `obj`."""
-    response: Json = public(obj)
+    response: Json = account.shown(obj, version)
     for path in paths:
         if path.count(".") > 3:
             raise Refusal(f"{path} is more than four levels deep.", param="expand")
-        _expand(account, response, path.split("."))
+        _expand(account, response, path.split("."), version)
     return response
 
 
-def _expand(account: Account, node: Any, path: list[str]) -> None:
+def _expand(account: Account, node: Any, path: list[str], version: str) -> None:
     if isinstance(node, list):
         for item in node:
-            _expand(account, item, path)
+            _expand(account, item, path, version)
         return
     if node is None or not path:
         return
@@ -40,19 +40,21 @@ def _expand(account: Account, node: Any, path: list[str]) -> None:
     if name not in node:
         if (kind, name) in _CHILDREN:
             child, link = _CHILDREN[kind, name]
-            node[name] = public(select(account, child, {link: node["id"]}, f"/v1/{child}s"))
+            node[name] = account.shown(
+                select(account, child, {link: node["id"]}, f"/v1/{child}s"), version
+            )
             node[name]["url"] += f"?{link}={node['id']}"
         elif (kind, name) in _INCLUDED:
-            node[name] = public(account.objects[node["id"]].get(f"_{name}"))
+            node[name] = account.shown(account.objects[node["id"]].get(f"_{name}"), version)
         else:
             raise Refusal(f"This property cannot be expanded ({name}).", param="expand")
     elif isinstance(id_ := node[name], str) and id_ in account.objects and name != "id":
-        node[name] = public(account.objects[id_])
+        node[name] = account.shown(account.objects[id_], version)
     elif isinstance(id_, str) and name.endswith(("payment_method", "destination")):
         raise NotModelled(f"The fake Stripe has no {id_} to expand. Give it one with `add`.")
     elif not isinstance(id_, dict | list | None):
         raise Refusal(f"This property cannot be expanded ({name}).", param="expand")
-    _expand(account, node[name], path[1:])
+    _expand(account, node[name], path[1:], version)
 
 
 def select(account: Account, kind: str, params: Json, url: str) -> Json:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote, urlsplit
 
 from stripelint.testing.errors import NotModelled
-from stripelint.testing.fake import endpoints, reading
+from stripelint.testing.fake import endpoints, reading, versions
 from stripelint.testing.fake.account import DAY, Account, Movement, StoredResponse
-from stripelint.testing.fake.params import Json, Refusal, decode
+from stripelint.testing.fake.params import Json, Refusal, TooLate, decode
 
 Response: TypeAlias = tuple[str, int, Mapping[str, str]]
 
@@ -26,6 +26,7 @@ class Request:
     params: Json
     key: tuple[str, str] | None
     """The idempotency key, with the connected account that it belongs to."""
+    version: str
 
     @classmethod
     def parse(cls, method: str, url: str, headers: Mapping[str, str], body: Any) -> "Request":
@@ -39,7 +40,9 @@ class Request:
             params = json.loads(text) if "json" in content else decode(f"{parts.query}&{text}")
         key = named.get("idempotency-key") if method.upper() == "POST" else None
         scoped = (named.get("stripe-account", ""), key) if key else None
-        return cls(method.upper(), unquote(parts.path), params, scoped)
+        return cls(
+            method.upper(), unquote(parts.path), params, scoped, named.get("stripe-version", "")
+        )
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
@@ -60,6 +63,8 @@ class Server:
         self.routes: list[Route] = []
         self.gaps: list[NotModelled] = []
         """Kept because the application may catch the exception and carry on."""
+        self.refusals: list[str] = []
+        """The requests that were mistaken, for the same reason."""
         self._in_flight: set[tuple[str, str]] = set()
         self._keys_lock = threading.Lock()
         self._lock = threading.RLock()
@@ -92,6 +97,8 @@ class Server:
             try:
                 return self._replayed(request) or self._executed(request)
             except Refusal as refusal:
+                if not isinstance(refusal, TooLate):
+                    self.refusals.append(f"{request} ({refusal})")
                 return refused(refusal)
             except NotModelled as gap:
                 self.gaps.append(gap)
@@ -115,8 +122,12 @@ class Server:
             if name in request.params:
                 raise Refusal(f"Unknown parameter: {name}", code="parameter_unknown", param=name)
         try:
-            obj = self._dispatch(request)
-            body = reading.expanded(self.account, obj, request.params.get("expand", []))
+            version = versions.checked(request.version or versions.current())
+            with self.account.all_or_nothing():
+                obj = self._dispatch(request)
+                body = reading.expanded(
+                    self.account, obj, request.params.get("expand", []), version
+                )
             response: Response = json.dumps(body), 200, {}
         except Refusal as refusal:
             # A request that fails validation never starts, and leaves its key unused.

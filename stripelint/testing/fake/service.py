@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any, Self
 
 from stripelint.testing.fake import catalogue
-from stripelint.testing.fake.account import Movement, public
+from stripelint.testing.fake.account import Movement
 from stripelint.testing.fake.endpoints import CREATORS
 from stripelint.testing.fake.params import Refusal
 from stripelint.testing.fake.server import Route, Server
@@ -53,8 +53,9 @@ class FakeStripe:
             params = catalogue.price_defaults(recurring=False) | params
         emitted = len(account.events)
         try:
-            obj = CREATORS[kind](account, params) if kind in CREATORS else None
-            added: dict[str, Any] = public(obj or account.create(kind, **params))
+            with account.all_or_nothing():
+                obj = CREATORS[kind](account, params) if kind in CREATORS else None
+                added: dict[str, Any] = account.shown(obj or account.create(kind, **params))
         except Refusal as refusal:
             raise ValueError(f"Cannot add this {kind}: {refusal}") from None
         del account.events[emitted:]

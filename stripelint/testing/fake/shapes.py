@@ -31,13 +31,6 @@ def sdk_class(kind: str) -> Any:
     return found
 
 
-@cache
-def api_version() -> str:
-    from stripe._api_version import _ApiVersion
-
-    return _ApiVersion.CURRENT
-
-
 def _fill(obj: Json, cls: Any, absent: set[str]) -> Json:
     for name in _nullable(cls):
         if name not in absent:

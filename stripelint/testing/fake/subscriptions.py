@@ -1,10 +1,19 @@
 """Subscriptions, from their start to their end."""
 
 from stripelint.testing.errors import NotModelled
-from stripelint.testing.fake import invoices
+from stripelint.testing.fake import invoices, payments
 from stripelint.testing.fake.account import DAY, Account, listing
 from stripelint.testing.fake.catalogue import named_customer, named_price
-from stripelint.testing.fake.params import Json, Refusal, flag, integer, metadata, picked, required
+from stripelint.testing.fake.params import (
+    Json,
+    Refusal,
+    TooLate,
+    flag,
+    integer,
+    metadata,
+    picked,
+    required,
+)
 from stripelint.testing.fake.shapes import completed
 
 UPDATED = "customer.subscription.updated"
@@ -12,7 +21,37 @@ _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 
 
 def create_subscription(account: Account, params: Json) -> Json:
+    subscription, invoice = _begin(account, params)
+    is_sent = subscription["collection_method"] == "send_invoice"
+    behaviour = params.get("payment_behavior")
+    is_due = invoice["total"] and not is_sent and behaviour != "default_incomplete"
+    declines = is_due and _declines(account, subscription, {})
+    if declines and behaviour == "error_if_incomplete":
+        # Not `Declined`, as no subscription is left behind.
+        error = payments.card_error()
+        raise Refusal(str(error), error.status, **error.details)
+    account.emit("customer.subscription.created", subscription)
+    if declines:
+        invoices.fail(account, invoice)
+    elif is_due or not invoice["total"]:
+        collect(account, invoice)
+    return subscription
+
+
+def create_paid_subscription(account: Account, params: Json) -> Json:
+    """As Checkout does from the 2025-03-31 version on, where it takes the payment first."""
+    subscription, invoice = _begin(account, params)
+    if subscription["status"] == "incomplete":
+        subscription["status"] = "active"
+    account.emit("customer.subscription.created", subscription)
+    collect(account, invoice)
+    return subscription
+
+
+def _begin(account: Account, params: Json) -> tuple[Json, Json]:
+    """A subscription that has not been announced, and its first invoice."""
     required(params, "customer")
+    is_sent = params.get("collection_method") == "send_invoice"
     terms = [_terms(account, line) for line in required(params, "items")]
     trial = integer(params, "trial_period_days", 0) * DAY
     trial_end = integer(params, "trial_end", account.now + trial if trial else 0) or None
@@ -23,14 +62,15 @@ def create_subscription(account: Account, params: Json) -> Json:
         billing_mode={"type": "flexible"},
         billing_schedules=[],
         cancel_at_period_end=False,
-        collection_method="charge_automatically",
+        collection_method="send_invoice" if is_sent else "charge_automatically",
+        days_until_due=integer(params, "days_until_due") if is_sent else None,
         currency=terms[0]["price"]["currency"],
         customer=named_customer(account, params),
         discounts=[],
         invoice_settings={"issuer": {"type": "self"}},
         metadata=metadata(params),
         start_date=account.now,
-        status="trialing" if trial_end else "incomplete",
+        status="trialing" if trial_end else "active" if is_sent else "incomplete",
         trial_end=trial_end,
         trial_start=account.now if trial_end else None,
         **picked(params, "default_payment_method", "description"),
@@ -40,11 +80,7 @@ def create_subscription(account: Account, params: Json) -> Json:
         f"/v1/subscription_items?subscription={subscription['id']}",
     )
     _start_period(account, subscription, trial_end)
-    invoice = invoices.open_invoice(account, subscription, "subscription_create")
-    account.emit("customer.subscription.created", subscription)
-    if not invoice["total"] or params.get("payment_behavior") != "default_incomplete":
-        pay_invoice(account, invoice, {})
-    return subscription
+    return subscription, invoices.open_invoice(account, subscription, "subscription_create")
 
 
 def update_subscription(account: Account, subscription: Json, params: Json) -> Json:
@@ -85,6 +121,33 @@ def delete_customer(account: Account, customer: Json, params: Json) -> Json:
 
 
 def pay_invoice(account: Account, invoice: Json, params: Json) -> Json:
+    invoices.expect_open(invoice)
+    if _declines(account, account.objects[invoice["_subscription"]], params):
+        invoices.fail(account, invoice)
+        raise payments.card_error()
+    return collect(account, invoice)
+
+
+def confirm_intent(account: Account, intent: Json, params: Json) -> Json:
+    """The intent of an invoice pays that invoice."""
+    if "_invoice" not in intent or intent["status"] not in payments.UNPAID:
+        return payments.confirm_intent(account, intent, params)
+    intent.update(picked(params, "payment_method"))
+    pay_invoice(account, account.objects[intent["_invoice"]], intent)
+    return intent
+
+
+def _declines(account: Account, subscription: Json, params: Json) -> bool:
+    settings = account.objects[subscription["customer"]].get("invoice_settings") or {}
+    return payments.is_declined(
+        params.get("payment_method")
+        or subscription["default_payment_method"]
+        or settings.get("default_payment_method")
+    )
+
+
+def collect(account: Account, invoice: Json) -> Json:
+    """The invoice is paid, by whatever means."""
     invoices.pay(account, invoice)
     subscription = account.objects[invoice["_subscription"]]
     if subscription["status"] in ("incomplete", "past_due"):
@@ -108,7 +171,7 @@ def renew(account: Account, subscription: Json, *, paid: bool) -> None:
         _start_period(account, subscription, None)
         invoice = invoices.open_invoice(account, subscription, "subscription_cycle")
     if paid:
-        pay_invoice(account, invoice, {})
+        collect(account, invoice)
         return
     invoices.fail(account, invoice)
     with account.updating(UPDATED, subscription):
@@ -168,4 +231,4 @@ def _change_item(account: Account, subscription: Json, line: Json) -> None:
 
 def _expect_alive(subscription: Json) -> None:
     if subscription["status"] == "canceled":
-        raise Refusal(f"{subscription['id']} is canceled.")
+        raise TooLate(f"{subscription['id']} is canceled.")

@@ -9,10 +9,17 @@ from typing import Protocol, TypeAlias
 
 from stripelint.testing.operations import Kind, Operation
 from stripelint.testing.stage import Stage
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import drivers, sql
 
 # A library that the application has not imported is not imported on its behalf.
-_WATCHERS = {"django.db": "django_orm", "sqlalchemy": "alchemy", "sqlite3": "sqlite"}
+_WATCHERS = {
+    "celery": "celery_tasks",
+    "django.db": "django_orm",
+    "psycopg": "postgres",
+    "redis": "redis_commands",
+    "sqlalchemy": "alchemy",
+    "sqlite3": "sqlite",
+}
 _watchers: dict[str, ExitStack] = {}
 _kept: set[str] = set()
 
@@ -27,12 +34,15 @@ StoreHook: TypeAlias = Callable[[Before], AbstractContextManager[object]]
 @contextmanager
 def watching(stage: Stage, hook: StoreHook | None) -> Iterator[None]:
     def before(label: str, *, write: bool = False) -> None:
-        if stage.reach(Operation(Kind.WRITE if write else Kind.READ, label)):
+        caller = sys._getframe(1)
+        drivers.hooks.add(caller.f_code)
+        if stage.reach(Operation(Kind.WRITE if write else Kind.READ, label), hook=caller):
             raise ConnectionError(sql.INJECTED)
 
     with ExitStack() as stack:
         sql.stages.append(stage)
         stack.callback(sql.stages.pop)
+        stack.callback(drivers.hooks.clear)
         for library, watcher in _WATCHERS.items():
             if library in sys.modules and library not in _watchers:
                 _watchers[library] = ExitStack()

@@ -26,9 +26,12 @@ def watching() -> Iterator[None]:
         sleep = _yield_to_loop if awaited else time.sleep
         return bool(operation and sql.stages[-1].reach(operation, sleep))
 
-    def execute(connection: Connection, cursor: Any, statement: str, *_: Any) -> None:
+    def execute(
+        connection: Connection, cursor: Any, statement: str, parameters: Any, *_: Any
+    ) -> Any:
         if fails(connection, statement):
             raise OperationalError(statement, None, ConnectionError(sql.INJECTED))
+        return sql.on_time(statement, connection.dialect.name), parameters
 
     def commit(connection: Connection) -> None:
         if fails(connection, "COMMIT"):
@@ -36,7 +39,7 @@ def watching() -> Iterator[None]:
             connection.connection.rollback()
             raise OperationalError("COMMIT", None, ConnectionError(sql.INJECTED))
 
-    event.listen(Engine, "before_cursor_execute", execute)
+    event.listen(Engine, "before_cursor_execute", execute, retval=True)
     event.listen(Engine, "commit", commit)
     try:
         yield

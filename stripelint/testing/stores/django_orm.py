@@ -10,6 +10,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
 from stripelint.testing.stores import sql
+from stripelint.testing.stores.sql import on_time
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def watching() -> Iterator[None]:
     def watched(execute: Callable[..., Any]) -> Callable[..., Any]:
         def run(cursor: Any, sql: object, *args: Any, **kwargs: Any) -> Any:
             reach(cursor.db, sql)
-            return execute(cursor, sql, *args, **kwargs)
+            return execute(cursor, on_time(sql, cursor.db.vendor), *args, **kwargs)
 
         return run
 

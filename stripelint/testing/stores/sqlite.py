@@ -25,7 +25,7 @@ def _reach(connection: Any, statement: str) -> None:
 class _Cursor(sqlite3.Cursor):
     def execute(self, statement: str, parameters: Any = (), /) -> Any:
         _reach(self.connection, statement)
-        return super().execute(statement, parameters)
+        return super().execute(sql.on_time(statement, "sqlite"), parameters)
 
     def executemany(self, statement: str, parameters: Any, /) -> Any:
         _reach(self.connection, statement)
