@@ -54,6 +54,28 @@ class Scene:
             status = "paid" if captured else "unpaid" if self._intent else "no_payment_required"
             checkout.complete(self._account, self._session, status)
 
+    def abandon(self) -> None:
+        self._account.now += DAY
+        if self._intent:
+            payments.cancel_intent(self._account, self._intent, {})
+        if self._session:
+            checkout.expire_session(self._account, self._session, {})
+
+    def pay_again(self, *, is_started: bool) -> None:
+        """A new payment: the one that the application has started, or else one like the last."""
+        self._account.now += HOUR
+        last, self._intent = self._intent, None
+        if is_started:
+            self.open("payment", None)
+        elif self._session and self._session["mode"] == "payment":
+            self.open("payment", self._session["_params"] | {"customer": self._session["customer"]})
+        elif last:
+            terms = {name: last[name] for name in ("amount", "currency", "customer", "metadata")}
+            self._intent = payments.create_intent(self._account, terms)
+        else:
+            raise Refusal("There is no purchase to repeat; give `buy_again` a `start`.")
+        self.pay(succeeds=True)
+
     def start_debit(self) -> None:
         payments.process(self._account, self._payment())
         if self._session:

@@ -81,6 +81,18 @@ class Story:
         params = None if start else session
         return Story()._with(Step("subscription", lambda scene: scene.subscribe(params), start))
 
+    @staticmethod
+    def abandoned_checkout(start: Action | None = None, **session: Any) -> "Story":
+        """The card is declined, and a day later the intent is canceled and the session expires."""
+        declined = Story.card_checkout(start, declined_first=True, **session)._steps[0]
+        return Story()._with(declined, Step("expiry", Scene.abandon))
+
+    def buy_again(self, start: Action | None = None) -> "Story":
+        """The same customer pays by card once more: by default, for the same thing."""
+        _validate(start, {})
+        step = Step("next purchase", lambda scene: scene.pay_again(is_started=bool(start)), start)
+        return self._with(step)
+
     def refund(self, amount: int | None = None) -> "Story":
         """The latest payment is refunded from the Dashboard: `amount`, or all that is left."""
         return self._with(Step("refund", lambda scene: scene.refund(amount)))

@@ -3,12 +3,13 @@
 The SDK is pointed at a listener on the loopback address, so a call that escapes lands there.
 """
 
+import _thread
 import asyncio
 import atexit
 import collections
 import http.client
 import http.server
-import multiprocessing
+import multiprocessing.pool
 import queue
 import socket
 import subprocess
@@ -157,6 +158,17 @@ def on_new_pool():
     return lambda job: ThreadPoolExecutor(1).submit(job)
 
 
+def on_thread_pool():
+    pool = multiprocessing.pool.ThreadPool(1)
+    # Closed at the end, as collecting it would wait for a job that the test still holds.
+    atexit.register(pool.close)
+    return pool.apply_async
+
+
+def on_bare_thread():
+    return lambda job: _thread.start_new_thread(job, ())
+
+
 def on_older_worker():
     jobs = queue.Queue()
     daemon(consume, jobs.get, rests=stacks.waiter)
@@ -199,6 +211,8 @@ CARRIERS = [
     on_timer,
     on_older_pool,
     on_new_pool,
+    on_thread_pool,
+    on_bare_thread,
     on_older_worker,
     on_lazy_worker,
     on_condition,

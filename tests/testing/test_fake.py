@@ -335,3 +335,18 @@ def test_a_version_that_is_not_modelled_is_refused(monkeypatch):
     monkeypatch.setattr(stripe, "api_version", "2019-12-03")
     with pytest.raises(NotModelled, match="not 2019-12-03"), FakeStripe():
         stripe.Customer.create()
+
+
+def test_a_card_is_saved_and_removed(fake):
+    stripe.SetupIntent.create(customer="cus_1", payment_method="pm_1", confirm=True)
+    with pytest.raises(stripe.CardError):
+        stripe.SetupIntent.create(customer="cus_1").confirm(payment_method="pm_chargeDeclined")
+    stripe.PaymentMethod.attach("pm_2", customer="cus_1")
+    with pytest.raises(stripe.InvalidRequestError, match="another customer"):
+        stripe.PaymentMethod.attach("pm_2", customer="cus_2")
+    assert [card.id for card in stripe.Customer.list_payment_methods("cus_1")] == ["pm_2", "pm_1"]
+    stripe.PaymentMethod.detach("pm_1")
+    assert [card.id for card in stripe.PaymentMethod.list(customer="cus_1", type="card")] == [
+        "pm_2"
+    ]
+    assert fake.ledger == []

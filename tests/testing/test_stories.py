@@ -9,12 +9,13 @@ from typing import ForwardRef, Literal, Union, get_args, get_origin
 import pytest
 import stripe
 
-from stripelint.testing import Adversary, Harness, Story
+from stripelint.testing import Adversary, FakeStripe, Harness, Story
 from stripelint.testing.fake.shapes import sdk_class
 from testing.wallet import SECRET, failure, passed, unwrapped
 
 EVERYTHING = [
     Story.card_checkout(declined_first=True, customer_creation="always").refund(100).refund(),
+    Story.abandoned_checkout(),
     Story.delayed_payment(succeeds=False),
     Story.delayed_payment(),
     Story.subscription(subscription_data={"trial_period_days": 7})
@@ -246,3 +247,41 @@ def test_a_story_that_cannot_happen_says_why(story, reason):
 def test_the_session_of_a_trial_says_paid():
     story = Story.subscription(subscription_data={"trial_period_days": 7})
     assert told(story, "checkout.session.", "payment_status") == [("completed", "paid")]
+
+
+def test_an_abandoned_checkout():
+    story = Story.abandoned_checkout()
+    assert told(story, "checkout.session.") == [("expired", "expired")]
+    assert told(story, "payment_intent.")[-1] == ("canceled", "canceled")
+
+
+def pay_by_intent():
+    stripe.PaymentIntent.create(amount=5, currency="usd", customer="cus_ada")
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        Story.card_checkout(customer_creation="always").buy_again(),
+        Story.card_checkout(pay_by_intent).buy_again(),
+        Story.card_checkout(customer="cus_ada").buy_again(pay_by_intent),
+    ],
+)
+def test_a_second_purchase_is_another_payment_of_the_same_customer(story):
+    first, second = (
+        event["data"]["object"]
+        for event in events_of(story)
+        if event["type"] == "payment_intent.succeeded"
+    )
+    assert first["id"] != second["id"]
+    assert first["customer"] == second["customer"] is not None
+
+
+def test_saved_cards_and_portal_sessions_have_the_declared_shapes():
+    with FakeStripe():
+        objects = [
+            stripe.SetupIntent.create(customer="cus_1", payment_method="pm_1", confirm=True),
+            stripe.PaymentMethod.retrieve("pm_1"),
+            stripe.billing_portal.Session.create(customer="cus_1"),
+        ]
+    assert [shape_errors(json.loads(obj.last_response.body)) for obj in objects] == [[], [], []]

@@ -3,8 +3,10 @@
 The hooks stay for the life of the process, as work that outlives a check can hand on more.
 """
 
+import _thread
 import asyncio
 import atexit
+import multiprocessing.pool
 import queue
 import sys
 import threading
@@ -25,6 +27,9 @@ def install() -> None:
     wrap(threading.Thread, "start", _start)
     wrap(threading.Condition, "notify", _notify)
     wrap(queue.Queue, "get", _get)
+    wrap(_thread, "start_new_thread", _start_bare)
+    wrap(multiprocessing.pool.Pool, "apply_async", _apply)
+    wrap(multiprocessing.pool.Pool, "_map_async", _apply)
     wrap(ThreadPoolExecutor, "submit", _submit)
     wrap(ProcessPoolExecutor, "submit", _submit_to_process)
     wrap(asyncio.BaseEventLoop, "create_task", _create_task)
@@ -89,9 +94,17 @@ def _get(get: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 def _submit(
     submit: Callable[..., Future[Any]], pool: Any, function: Any, /, *args: Any, **kwargs: Any
 ) -> Future[Any]:
-    owner, job = scope.current(), work.Job("the job", function)
+    job = work.Job("the job", function)
+    job.future = submit(pool, _carried(job, function), *args, **kwargs)
+    scope.current().add(job)
+    return job.future
 
-    def run() -> Any:
+
+def _carried(job: work.Job, function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, to run on another thread on behalf of the present caller."""
+    owner = scope.current()
+
+    def run(*args: Any, **kwargs: Any) -> Any:
         with scope.entered(owner):
             job.thread = threading.current_thread()
             try:
@@ -99,9 +112,25 @@ def _submit(
             finally:
                 job.thread = None
 
-    job.future = submit(pool, run)
-    owner.add(job)
-    return job.future
+    return run
+
+
+def _apply(apply: Callable[..., Any], pool: Any, func: Any, *args: Any, **kwargs: Any) -> Any:
+    job = work.PoolJob("the job", func)
+    is_local = isinstance(pool, multiprocessing.pool.ThreadPool)
+    job.result = apply(pool, _carried(job, func) if is_local else func, *args, **kwargs)
+    scope.current().add(job)
+    return job.result
+
+
+def _start_bare(
+    start: Callable[..., int], function: Any, args: Any, kwargs: dict[str, Any] | None = None
+) -> int:
+    if scope.current().state is State.FREE:
+        return start(_carried(work.Job("the job", function), function), args, kwargs or {})
+    thread = threading.Thread(None, function, None, args, kwargs, daemon=True)
+    thread.start()
+    return thread.ident or 0
 
 
 def _submit_to_process(

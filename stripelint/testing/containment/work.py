@@ -152,6 +152,19 @@ class Job(Work):
             _interrupt(thread)
 
 
+class PoolJob(Job):
+    """Given to a pool of `multiprocessing`, which cannot take it back."""
+
+    result: Any
+
+    def done(self) -> bool:
+        return bool(self.result.ready())
+
+    def stop(self) -> None:
+        if thread := self.thread:
+            _interrupt(thread)
+
+
 def _soon(loop: asyncio.AbstractEventLoop, function: Callable[[], object]) -> None:
     # The loop may have been closed meanwhile.
     with suppress(RuntimeError):

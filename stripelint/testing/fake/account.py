@@ -17,6 +17,7 @@ HOUR = 3600
 DAY = 24 * HOUR
 
 _PREFIXES = {
+    "billing_portal.session": "bps",
     "charge": "ch",
     "checkout.session": "cs",
     "customer": "cus",
@@ -27,6 +28,7 @@ _PREFIXES = {
     "payment_intent": "pi",
     "product": "prod",
     "refund": "re",
+    "setup_intent": "seti",
     "subscription": "sub",
     "subscription_item": "si",
     "transfer": "tr",

@@ -9,11 +9,13 @@ from stripelint.testing.fake import (
     payments,
     reading,
     subscriptions,
+    wallets,
 )
 from stripelint.testing.fake.account import Account
 from stripelint.testing.fake.params import Json, metadata
 
 _COLLECTIONS = {
+    "/v1/billing_portal/sessions": "billing_portal.session",
     "/v1/charges": "charge",
     "/v1/checkout/sessions": "checkout.session",
     "/v1/customers": "customer",
@@ -21,9 +23,11 @@ _COLLECTIONS = {
     "/v1/invoice_payments": "invoice_payment",
     "/v1/invoices": "invoice",
     "/v1/payment_intents": "payment_intent",
+    "/v1/payment_methods": "payment_method",
     "/v1/prices": "price",
     "/v1/products": "product",
     "/v1/refunds": "refund",
+    "/v1/setup_intents": "setup_intent",
     "/v1/subscription_items": "subscription_item",
     "/v1/subscriptions": "subscription",
     "/v1/transfers": "transfer",
@@ -40,6 +44,16 @@ CREATORS: dict[str, Callable[[Account, Json], Json]] = {
     "subscription": subscriptions.create_subscription,
     "transfer": payments.create_transfer,
 }
+# For these, `FakeStripe.add` takes an object's fields and not a request's parameters.
+_REQUESTED = CREATORS | {
+    "billing_portal.session": wallets.create_portal_session,
+    "setup_intent": wallets.create_setup,
+}
+
+
+def _methods(account: Account, customer: Json, params: Json) -> Json:
+    url = f"/v1/customers/{customer['id']}/payment_methods"
+    return reading.select(account, "payment_method", params | {"customer": customer["id"]}, url)
 
 
 def _embedded(field: str) -> Callable[[Account, Json, Json], Json]:
@@ -52,6 +66,7 @@ _ACTIONS: dict[tuple[str, str, str], Callable[[Account, Json, Json], Json]] = {
     ("POST", "checkout.session", "expire"): checkout.expire_session,
     ("POST", "customer", ""): catalogue.update_customer,
     ("DELETE", "customer", ""): subscriptions.delete_customer,
+    ("GET", "customer", "payment_methods"): _methods,
     ("GET", "invoice", "lines"): _embedded("lines"),
     ("POST", "invoice", "pay"): subscriptions.pay_invoice,
     ("POST", "invoice", "void"): invoices.void_invoice,
@@ -59,6 +74,9 @@ _ACTIONS: dict[tuple[str, str, str], Callable[[Account, Json, Json], Json]] = {
     ("POST", "payment_intent", "cancel"): payments.cancel_intent,
     ("POST", "payment_intent", "capture"): payments.capture_intent,
     ("POST", "payment_intent", "confirm"): subscriptions.confirm_intent,
+    ("POST", "payment_method", "attach"): wallets.attach,
+    ("POST", "payment_method", "detach"): wallets.detach,
+    ("POST", "setup_intent", "confirm"): wallets.confirm_setup,
     ("POST", "subscription", ""): subscriptions.update_subscription,
     ("DELETE", "subscription", ""): subscriptions.cancel_subscription,
 }
@@ -76,7 +94,9 @@ def answer(account: Account, method: str, path: str, params: Json) -> Json | Non
     if not id_:
         if method == "GET":
             return reading.select(account, kind, params, base)
-        return CREATORS[kind](account, params) if kind in CREATORS else None
+        return _REQUESTED[kind](account, params) if kind in _REQUESTED else None
+    if (kind, action) == ("payment_method", "attach"):
+        wallets.named_method(account, id_)
     if (method, kind, action) in _ACTIONS:
         return _ACTIONS[method, kind, action](account, account.get(kind, id_), params)
     if (method, action) == ("GET", ""):

@@ -46,7 +46,7 @@ def create_intent(account: Account, params: Json) -> Json:
 
 def update_intent(account: Account, intent: Json, params: Json) -> Json:
     if "amount" in params:
-        _expect_status(intent, *UNPAID)
+        expect_status(intent, *UNPAID)
         intent["amount"] = integer(params, "amount", least=1)
     intent["customer"] = named_customer(account, params) or intent["customer"]
     intent.update(picked(params, *_INTENT_FIELDS), metadata=metadata(params, intent["metadata"]))
@@ -54,7 +54,7 @@ def update_intent(account: Account, intent: Json, params: Json) -> Json:
 
 
 def confirm_intent(account: Account, intent: Json, params: Json) -> Json:
-    _expect_status(intent, *UNPAID)
+    expect_status(intent, *UNPAID)
     intent.update(picked(params, "payment_method"))
     if is_declined(intent["payment_method"]):
         decline(account, intent)
@@ -64,7 +64,7 @@ def confirm_intent(account: Account, intent: Json, params: Json) -> Json:
 
 
 def capture_intent(account: Account, intent: Json, params: Json) -> Json:
-    _expect_status(intent, "requires_capture")
+    expect_status(intent, "requires_capture")
     amount = integer(params, "amount_to_capture", intent["amount"], least=1)
     if amount > intent["amount"]:
         raise Refusal("That is more than was authorised.", param="amount_to_capture")
@@ -77,7 +77,7 @@ def capture_intent(account: Account, intent: Json, params: Json) -> Json:
 
 
 def cancel_intent(account: Account, intent: Json, params: Json) -> Json:
-    _expect_status(intent, *UNPAID, "requires_capture")
+    expect_status(intent, *UNPAID, "requires_capture")
     intent.update(picked(params, "cancellation_reason"))
     intent.update(status="canceled", canceled_at=account.now, amount_capturable=0)
     account.emit("payment_intent.canceled", intent)
@@ -135,7 +135,7 @@ def create_charge(account: Account, params: Json) -> Json:
 def create_refund(account: Account, params: Json) -> Json:
     if "payment_intent" in params:
         intent = account.get("payment_intent", params["payment_intent"], "payment_intent")
-        _expect_status(intent, "succeeded")
+        expect_status(intent, "succeeded")
         charge = account.objects[intent["latest_charge"]]
     else:
         charge = account.get("charge", required(params, "charge"), "charge")
@@ -232,9 +232,9 @@ def card_error(**subject: object) -> Declined:
     return Declined(_DECLINE["message"], 402, **details, **subject)
 
 
-def _expect_status(intent: Json, *statuses: str) -> None:
+def expect_status(intent: Json, *statuses: str) -> None:
     if intent["status"] not in statuses:
         raise TooLate(
             f"{intent['id']} has the status {intent['status']}, not {' or '.join(statuses)}.",
-            code="payment_intent_unexpected_state",
+            code=f"{intent['object']}_unexpected_state",
         )

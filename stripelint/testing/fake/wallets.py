@@ -1,0 +1,78 @@
+"""Payment methods, setup intents and the billing portal."""
+
+from stripelint.testing.fake import payments
+from stripelint.testing.fake.account import Account
+from stripelint.testing.fake.catalogue import named_customer
+from stripelint.testing.fake.params import Json, Refusal, TooLate, flag, metadata, picked, required
+
+_CARD = {"brand": "visa", "exp_month": 12, "exp_year": 2099, "funding": "credit", "last4": "4242"}
+
+
+def named_method(account: Account, id_: str) -> Json:
+    """One that the account has not met is taken to be a card that a browser has just sent."""
+    if id_ not in account.objects:
+        fields = {"type": "card", "card": dict(_CARD), "billing_details": {}, "metadata": {}}
+        account.create("payment_method", id=id_, **fields)
+    return account.get("payment_method", id_)
+
+
+def attach(account: Account, method: Json, params: Json) -> Json:
+    required(params, "customer")
+    customer = named_customer(account, params)
+    if method["customer"] not in (None, customer):
+        raise Refusal(f"{method['id']} belongs to another customer.", param="customer")
+    if method["customer"] is None:
+        method["customer"] = customer
+        account.emit("payment_method.attached", method)
+    return method
+
+
+def detach(account: Account, method: Json, params: Json) -> Json:
+    if method["customer"] is None:
+        raise TooLate(f"{method['id']} belongs to no customer.")
+    with account.updating("payment_method.detached", method):
+        method["customer"] = None
+    return method
+
+
+def create_setup(account: Account, params: Json) -> Json:
+    setup = account.create(
+        "setup_intent",
+        customer=named_customer(account, params),
+        metadata=metadata(params),
+        payment_method_types=["card"],
+        status=payments.UNPAID[bool(params.get("payment_method"))],
+        usage=params.get("usage", "off_session"),
+        **picked(params, "description", "payment_method"),
+    )
+    setup["client_secret"] = f"{setup['id']}_secret_fake"
+    account.emit("setup_intent.created", setup)
+    return confirm_setup(account, setup, {}) if flag(params, "confirm") else setup
+
+
+def confirm_setup(account: Account, setup: Json, params: Json) -> Json:
+    payments.expect_status(setup, *payments.UNPAID)
+    setup.update(picked(params, "payment_method"))
+    method = named_method(account, required(setup, "payment_method"))
+    if payments.is_declined(method["id"]):
+        setup.update(status=payments.UNPAID[0], payment_method=None)
+        account.emit("setup_intent.setup_failed", setup)
+        raise payments.card_error()
+    if setup["customer"]:
+        attach(account, method, setup)
+    setup["status"] = "succeeded"
+    account.emit("setup_intent.succeeded", setup)
+    return setup
+
+
+def create_portal_session(account: Account, params: Json) -> Json:
+    required(params, "customer")
+    session = account.create(
+        "billing_portal.session",
+        configuration=params.get("configuration", "bpc_default"),
+        customer=named_customer(account, params),
+        **picked(params, "locale", "return_url"),
+    )
+    session["url"] = f"https://billing.invalid/{session['id']}"
+    account.emit("billing_portal.session.created", session)
+    return session
