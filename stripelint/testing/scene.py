@@ -1,9 +1,12 @@
 """Plays the customer, the bank and the Dashboard on an account."""
 
+import copy
+
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake import checkout, payments, subscriptions
 from stripelint.testing.fake.account import DAY, HOUR, Account
-from stripelint.testing.fake.params import Json, Refusal
+from stripelint.testing.fake.params import Json, Refusal, picked
+from stripelint.testing.fake.shapes import subject_of
 
 
 class Scene:
@@ -139,6 +142,14 @@ class Scene:
         else:
             self._account.now += HOUR
             subscriptions.cancel_subscription(self._account, self._current(), {})
+
+    def announce(self, type_: str, fields: Json) -> None:
+        self._account.now += HOUR
+        kind = subject_of(type_)
+        existing = self._account.all(kind, **picked(fields, "id"))
+        obj = existing[0] if existing else self._account.create(kind, **picked(fields, "id"))
+        obj.update(copy.deepcopy(fields))
+        self._account.emit(type_, obj)
 
     def _update(self, params: Json) -> None:
         self._account.now += HOUR

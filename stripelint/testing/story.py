@@ -129,6 +129,10 @@ class Story:
 
         return self._with(Step("new subscription", again, start))
 
+    def send(self, event_type: str, /, **fields: Any) -> "Story":
+        """Any event. `fields` are set on the newest object of its kind, or on a new one."""
+        return self._with(Step(event_type, lambda scene: scene.announce(event_type, fields)))
+
     def then(self, action: Action) -> "Story":
         """The application's own code runs: a task, or a request such as the return page.
 

@@ -233,6 +233,7 @@ def test_the_applications_own_calls_cause_events():
     [
         (Story.card_checkout(lambda: None), "`start` created no Checkout session"),
         (Story.card_checkout(mode="subscription"), "in subscription mode, not payment mode"),
+        (Story().send("paymnet.made"), "no object for an event called"),
         (Story.card_checkout().renew(), "There is no subscription"),
         (Story.subscription().recover(), "`fail_renewal` comes first"),
         (Story.subscription().cancel().renew(), "is canceled"),
@@ -285,3 +286,12 @@ def test_saved_cards_and_portal_sessions_have_the_declared_shapes():
             stripe.billing_portal.Session.create(customer="cus_1"),
         ]
     assert [shape_errors(json.loads(obj.last_response.body)) for obj in objects] == [[], [], []]
+
+
+def test_any_event_can_be_sent():
+    story = Story.subscription().send("customer.subscription.paused", status="paused")
+    story = story.send("charge.dispute.created", status="needs_response")
+    story = story.send("charge.dispute.closed", status="lost")
+    assert told(story, "customer.subscription.") == [("created", "active"), ("paused", "paused")]
+    assert told(story, "charge.dispute.") == [("created", "needs_response"), ("closed", "lost")]
+    assert len({id_ for _, id_ in told(story, "charge.dispute.", "id")}) == 1

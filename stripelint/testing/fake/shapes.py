@@ -1,10 +1,11 @@
 """Takes the shape of each object from the installed SDK's types."""
 
 import inspect
+from contextlib import suppress
 from functools import cache
 from typing import Any, get_args
 
-from stripelint.testing.fake.params import Json
+from stripelint.testing.fake.params import Json, Refusal
 
 # Optional in the SDK's types because Stripe leaves them out unless asked. They are never null.
 _ABSENT = {
@@ -29,6 +30,15 @@ def sdk_class(kind: str) -> Any:
     if found is stripe.StripeObject:
         raise ValueError(f"The Stripe SDK has no object called {kind!r}.")
     return found
+
+
+def subject_of(event_type: str) -> str:
+    """The kind of object in an event: a `dispute` in `charge.dispute.created`."""
+    words = event_type.split(".")[:-1]
+    for start in range(len(words)):
+        with suppress(ValueError):
+            return str(sdk_class(".".join(words[start:])).OBJECT_NAME)
+    raise Refusal(f"The Stripe SDK has no object for an event called {event_type!r}.")
 
 
 def _fill(obj: Json, cls: Any, absent: set[str]) -> Json:
