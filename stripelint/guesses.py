@@ -49,6 +49,18 @@ def is_undo(name: str) -> bool:
     return _has(name, "down downgrade undo rollback rollbacks revert reverse backward backwards")
 
 
+def is_message_record(resource: str) -> bool:
+    """A table whose rows a person reads, each as a message."""
+    return _has(resource, "notification notifications alert alerts message messages") and not _has(
+        resource, "log logs"
+    )
+
+
+def names_sender(column: str) -> bool:
+    """A column that says whose event a row holds, in a table that several services write to."""
+    return _has(column, "provider source gateway vendor origin processor psp")
+
+
 def is_session_record(resource: str) -> bool:
     return _has(resource, "session sessions")
 

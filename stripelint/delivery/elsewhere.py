@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from stripelint import guesses
 from stripelint.delivery.integration import Integration
-from stripelint.graph.steps import Resource
+from stripelint.graph.steps import Effect, Resource, Step
+from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.program import Definition, instructions, spellings
 from stripelint.syntax import ir
 
@@ -95,9 +96,11 @@ def _is_blank(value: ir.Expr | None) -> bool:
     return value is None or (isinstance(value, ir.Const) and not value.value)
 
 
-def replays(integration: Integration, resource: Resource) -> bool:
-    """Whether something looks as if it goes through stored events again."""
+def replays(integration: Integration, resource: Resource, lost: Step) -> bool:
+    """Whether something goes through stored events again, or queues the task that was lost."""
+    task = lost.resource.name if isinstance(lost, Effect) and lost.kind is Kind.ENQUEUE else None
     return any(
-        guesses.is_replay(definition.function.qualname + definition.path.rpartition("/")[2])
-        for definition in _outside_webhooks(integration, resource.label)
+        task in each.function.words
+        or guesses.is_replay(f"{each.function.qualname} {each.path.rpartition('/')[2]}")
+        for each in _outside_webhooks(integration, resource.label)
     )

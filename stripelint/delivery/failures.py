@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stripelint import guesses
-from stripelint.delivery import provenance, work
+from stripelint.delivery import inboxes, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.money import moves_money
 from stripelint.graph.steps import (
@@ -38,6 +38,7 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
     """Failures of the work after which Stripe is told that all went well."""
     if not flow.successes:
         return
+    yield from (Swallowed(step, catch) for step, catch in inboxes.given_up(flow))
     working = [step for step in flow.work if not step.context.detached]
     # A clause that looks at the exception picks out an expected one.
     stops: set[Step] = {
@@ -234,7 +235,7 @@ def in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
     }
     for start in flow.of(Effect):
         if start.kind is Kind.BACKGROUND and not start.context.detached:
-            held = (s for s in flow.work if s.context.detached is start)
+            held = (s for s in flow.work if start in s.context.handovers)
             is_recorded = any(
                 flow.precedes(each, start) or flow.precedes(start, each) for each in records
             )

@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
 from stripelint import guesses
-from stripelint.delivery import provenance, replays, work
+from stripelint.delivery import inboxes, provenance, replays, work
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Effect, Step, StripeCall, Test, Unresolved
 from stripelint.graph.values import CHANGED, Atom, Const, Result, Unknown, Value, sources
@@ -66,6 +66,8 @@ class Guard:
         """Whether it tells deliveries apart by the event's id, and not by the payment."""
         if self.mark is None:
             return isinstance(self.step, Effect)
+        if self.mark.is_inbox:
+            return True
         return any(map(provenance.has_event_id, self.marked)) and (
             work.is_record_of_event(self.mark)
             or not any("id" in provenance.snapshot_fields(each) for each in self.marked)
@@ -112,7 +114,7 @@ class Guard:
 
 def find(flow: Flow, is_unique: IsUnique) -> list[Guard]:
     writes = [step for step in flow.of(Effect) if step.kind in work.WRITES]
-    guards = [*_claims(flow, writes, is_unique), *_opaque(flow)]
+    guards = [*_claims(flow, writes, is_unique), *_opaque(flow), *_polls(flow, is_unique)]
     handed_over = {atom for step in flow.of(Unresolved) for atom in provenance.inputs(step)}
     tables = replays.by_table(writes)
 
@@ -170,11 +172,24 @@ def _claims(flow: Flow, writes: list[Effect], is_unique: IsUnique) -> Iterator[G
             continue
         strength = Strength.ATOMIC if unique else Strength.UNKNOWN
         # An object that is added to a session collides only when the session is flushed.
-        later = [each for each in flushes if flow.precedes(write, each)] if write.pending else []
+        own = (each for each in flushes if each.context.detached is write.context.detached)
+        later = [each for each in own if flow.precedes(write, each)] if write.pending else []
         copies = {each for each in writes if each.site == write.site}
         # A flush that other paths reach too, with nothing added, does not stop those.
         is_certain = later and flow.reachable(copies).isdisjoint(later)
         yield from (Guard(step, strength, write) for step in (later if is_certain else [write]))
+
+
+def _polls(flow: Flow, is_unique: IsUnique) -> Iterator[Guard]:
+    """A worker that loops over the waiting rows needs no test: its query leaves out the others."""
+    for poll in inboxes.polls(flow):
+        if poll.kind is Kind.SET:
+            # `UPDATE ... RETURNING` hands each row to one worker.
+            yield from [Guard(poll, Strength.ATOMIC, poll)] if poll.selected else ()
+            continue
+        for tick in inboxes.ticks(flow):
+            if tick in flow.ordinary and flow.precedes(poll, tick) and replays.hides(tick, poll):
+                yield Guard(poll, _strength(flow, Result(poll), tick, is_unique), tick)
 
 
 def _opaque(flow: Flow) -> Iterator[Guard]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stripelint import guesses
-from stripelint.delivery import failures, provenance, work
+from stripelint.delivery import failures, inboxes, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.guards import Strength
 from stripelint.delivery.repeats import Redelivery
@@ -25,6 +25,8 @@ class EarlyMark:
     def is_of_event(self) -> bool:
         """Whether the mark only notes the event, as opposed to being part of the work."""
         mark = self.mark
+        if mark.is_inbox and mark.context.detached:
+            return True
         data = [value for value in mark.values.values() if not isinstance(value, Const)]
         is_bare = all(provenance.has_event_id(v) or provenance.varies(v) for v in data)
         is_keyed = any(map(provenance.names_payment, (*data, *provenance.keys(mark))))
@@ -60,6 +62,8 @@ def early_marks(redelivery: Redelivery) -> Iterator[EarlyMark]:
         if guard.strength >= Strength.RACY and guard.is_exact and guard.mark:
             closes.setdefault(guard.mark, set()).add(guard.step)
     for mark, closed in closes.items():
+        if mark.is_inbox and mark.context.detached and not inboxes.is_last_word(flow, mark):
+            continue
         commit = next((each for each in commits if _commits(flow, mark, each)), None)
         later = [
             s for s in working if commit and flow.precedes(commit, s) and _can_be_lost(s, mark)
@@ -85,6 +89,9 @@ def _commits(flow: Flow, mark: Effect, step: Effect) -> bool:
 def _can_be_lost(step: Step, mark: Effect) -> bool:
     # What a queue or a thread does later has its own retries, or its own rule.
     if step.context.detached is not mark.context.detached:
+        return False
+    # Storing the event is itself what hands it to the worker.
+    if isinstance(step, Effect) and step.is_inbox:
         return False
     if isinstance(step, Effect) and mark.store != tables.DYNAMODB.name:
         return step.resource.key != mark.resource.key

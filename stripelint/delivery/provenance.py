@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from stripelint.graph.steps import Effect, Gap, Resource, Step, StripeCall, Unresolved
+from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Unresolved, given_to
 from stripelint.graph.values import (
     Atom,
     Caught,
@@ -23,14 +23,7 @@ from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 
 def inputs(step: Step) -> tuple[Atom, ...]:
     """The sources of everything that a step is given, and of the row that it acts on."""
-    match step:
-        case Effect():
-            return sources_of((*step.values.values(), *step.updates.values(), *keys(step)))
-        case StripeCall():
-            return sources_of((*step.ids, step.params))
-        case Gap():
-            return sources_of(step.args)
-    return ()
+    return sources_of((*given_to(step), *(keys(step) if isinstance(step, Effect) else ())))
 
 
 def keys(effect: Effect) -> list[Value]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from stripelint import guesses
-from stripelint.delivery import guards, places, provenance, replays, work
+from stripelint.delivery import guards, inboxes, places, provenance, replays, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.guards import Guard, IsUnique, Strength
 from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test
@@ -60,7 +60,7 @@ class Redelivery:
                 step,
                 places.of_step(step),
                 weight,
-                self._weakest(step, self.guards_for(step)),
+                self._guard(step),
             )
             for step, weight in harmful
         ]
@@ -72,9 +72,43 @@ class Redelivery:
             for guard in self.guards
             if guard.is_exact or (isinstance(guard.step, Test) and flow.decides(guard.step, step))
         ]
+        # However seldom the event is stored, a worker that polls can find its row again.
+        if any(flow.precedes(each, step) for each in self._polls):
+            found = [guard for guard in found if guard.step.context.detached]
         if isinstance(step, Effect) and replays.guards_itself(step):
             found.append(Guard(step, Strength.ATOMIC, step))
         return found
+
+    @cached_property
+    def _polls(self) -> list[Effect]:
+        return inboxes.polls(self.flow)
+
+    def _guard(self, step: Step) -> Guard | None:
+        """A worker repeats a step if it takes one row twice, or if the event gets a second row."""
+        standing = self.guards_for(step)
+        weakest = self._weakest(step, standing)
+        for insert in inboxes.inserts_before(self.flow, step):
+            # What is noted on one row says nothing about the other.
+            others = [
+                g for g in standing if g.step.context.detached and not (g.mark and g.mark.is_inbox)
+            ]
+            strongest = max(self._of_row(insert), self._weakest(step, others), key=_rank)
+            weakest = min(weakest, strongest, key=_rank)
+        return weakest
+
+    def _of_row(self, insert: Effect) -> Guard | None:
+        """What keeps a second delivery from leaving a waiting row of its own."""
+        standing = self.guards_for(insert)
+        if inboxes.is_reopened(self.flow, insert):
+            is_deleted = any(each.kind is Kind.DELETE for each in inboxes.ticks(self.flow))
+            kept = [g for g in standing if not (is_deleted and g.mark and g.mark.is_inbox)]
+            return self._weakest(insert, kept)
+        unique = self.is_unique(insert)
+        if unique is not False:
+            return Guard(insert, Strength.ATOMIC if unique else Strength.PERHAPS_ATOMIC, insert)
+        if insert.conflict in (Conflict.FETCH, Conflict.UPDATE):
+            standing.append(Guard(insert, Strength.RACY, insert))
+        return self._weakest(insert, standing)
 
     def passes(self, step: Step, standing: list[Guard]) -> bool:
         """Whether a second delivery can make `step` last, in spite of these guards."""
@@ -182,6 +216,16 @@ class Redelivery:
             and self.flow.decides(test, effect)
             for test in self.flow.of(Test)
         )
+
+
+def _rank(guard: Guard | None) -> int:
+    return (
+        -1
+        if guard is None
+        else Strength.PERHAPS_ATOMIC
+        if guard.strength is Strength.UNKNOWN
+        else guard.strength
+    )
 
 
 def _creates_again(call: StripeCall) -> bool:

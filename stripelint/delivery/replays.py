@@ -139,7 +139,8 @@ def _plain(column: str) -> str:
 def _presence(read: Effect, write: Effect) -> Value | None:
     """Whether a query finds a row once `write` has been made."""
     if write.kind is Kind.DELETE:
-        return None if work.is_record_of_event(write) else logic.NOTHING
+        is_taken = write.is_inbox and read.context.detached is not None
+        return None if work.is_record_of_event(write) and not is_taken else logic.NOTHING
     if write.store == tables.FILE.name:
         return logic.UNSETTLED
     if write.kind is Kind.INSERT:
@@ -168,6 +169,11 @@ def _excludes(write: Effect, where: tuple[Filter, ...]) -> bool:
         ):
             return True
     return False
+
+
+def hides(write: Effect, read: Effect) -> bool:
+    """Whether a query no longer finds its row once `write` has been made."""
+    return _presence(read, write) is logic.NOTHING
 
 
 def guards_itself(effect: Effect) -> bool:

@@ -12,15 +12,13 @@ from stripelint.graph.values import (
     Result,
     Site,
     Summed,
-    Term,
     Value,
     is_true,
     literals,
     sources,
-    text_of,
 )
 from stripelint.graph.vocabulary import Conflict, Kind
-from stripelint.libraries.stores import rows, tables
+from stripelint.libraries.stores import inbox, rows, tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments
 
@@ -75,17 +73,14 @@ def _moves_value(step: Step) -> bool:
 
 def record_name(effect: Effect) -> str:
     """What a row is called: by its table and, where one table holds all, by its key's prefix."""
-    keys = [each.value for each in effect.where if each.column.lower() in tables.KEY_NAMES]
-    keys += [value for column, value in effect.values.items() if column.lower() in tables.KEY_NAMES]
-    prefixes = (text_of(key.args[0]) for key in keys if isinstance(key, Term) and key.op == "text")
-    return " ".join(filter(None, (effect.resource.label, *prefixes)))
+    return " ".join(filter(None, (effect.resource.label, *inbox.key_prefixes(effect))))
 
 
 def is_record_of_event(step: Step) -> bool:
     """A write that only notes that the event came."""
     if not (isinstance(step, Effect) and step.kind in (*WRITES, Kind.FLUSH)):
         return False
-    if guesses.is_event_record(record_name(step)):
+    if step.is_inbox or guesses.is_event_record(record_name(step)):
         return True
     paths = {path for value in step.values.values() for path in provenance.event_paths(value)}
     if step.kind is Kind.INSERT and ("id",) in paths and all(len(path) == 1 for path in paths):

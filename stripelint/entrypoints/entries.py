@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter.program import Definition, Program, spellings
 from stripelint.libraries import registrations
-from stripelint.libraries.queues import tasks
+from stripelint.libraries.queues import systems
 from stripelint.libraries.stripe import djstripe
 from stripelint.libraries.stripe.stripe_api import every_type, is_stripe_type
 from stripelint.libraries.web import frameworks
@@ -62,7 +62,7 @@ def classify(program: Program, definition: Definition) -> Entry:
         pass  # A hook is run as a part of each route that it covers.
     elif caller := _caller(program, definition, params):
         entry.role, entry.framework = Role.ROUTE, caller
-    elif decorators & tasks.TASK_DECORATORS:
+    elif decorators & systems.DECORATORS:
         entry.role = Role.TASK
     elif set(params[:1]) & frameworks.REQUEST_NAMES or (
         entry.framework

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 
 from stripelint.entrypoints import serving
+from stripelint.entrypoints.consumers import Consumers
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Respond, Start
 from stripelint.graph.values import (
@@ -54,6 +55,7 @@ def _runs(
     m: Machine, entry: Entry, view: View | None, focus: Container[ir.Function]
 ) -> list[tuple[tuple[str, ...], Run]]:
     runs = []
+    consumers = Consumers(m, entry)
     scenarios = Scenarios(entry.event_types or every_type())
     left = WORKER_FUEL if entry.event_types else ENTRY_FUEL
     while True:
@@ -63,10 +65,12 @@ def _runs(
         with m.running(run, Frame(entry.path, scopes.namespace_of(m, entry.path))):
             run.files.add(entry.path)
             _run(m, entry, view)
+            consumers.follow()
         runs.append((scenarios.types, run))
         left -= FUEL + run.is_webhook * run.allowance - run.fuel
         if not scenarios.advance():
             break
+    consumers.finish([run for _, run in runs])
     entry.named_types |= dict.fromkeys(entry.event_types) | scenarios.named
     return runs
 

@@ -53,6 +53,11 @@ class Context(NamedTuple):
     loops: tuple[Site, ...] = ()
     """The loops over data that it stands in."""
 
+    @property
+    def handovers(self) -> list[Effect]:
+        """Each step that handed this work on, from the last to the first."""
+        return [self.detached, *self.detached.context.handovers] if self.detached else []
+
     def way_to(self, site: Site) -> list[tuple[Call, Site]]:
         """Each call on the way to a site, from the outside in, with its line that leads on."""
         onward = [*(call.site for call in self.calls[1:]), site]
@@ -157,6 +162,17 @@ class Effect(Step):
     """Whether a read raises when it finds nothing, so that its result is never blank."""
     guessed: bool = False
     """Whether it was recognised by a name alone."""
+    is_inbox: bool = False
+    """Whether it acts on the row or the message in which the event waits for a worker."""
+
+
+@dataclass(eq=False, slots=True)
+class Inbox:
+    """A table into which a run has put the event."""
+
+    writes: list[Effect] = field(default_factory=list)
+    taken: int = 0
+    """How often detached code has read some of the event back."""
 
 
 Style: TypeAlias = Literal["legacy", "service", "http", "djstripe"]
@@ -254,6 +270,18 @@ class Use(NamedTuple):
     name: str
     site: Site
     context: Context
+
+
+def given_to(step: Step) -> tuple[Value, ...]:
+    match step:
+        case Effect():
+            filters = (each.value for each in step.where)
+            return (*step.values.values(), *step.updates.values(), *filters)
+        case StripeCall():
+            return (*step.ids, step.params)
+        case Gap():
+            return step.args
+    return ()
 
 
 def is_sdk_object(value: Value) -> bool:

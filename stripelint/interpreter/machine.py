@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
 from stripelint.declarations import Declarations
-from stripelint.graph.steps import Context, Failure, Step, Usage, Use
+from stripelint.graph.steps import Context, Failure, Inbox, Step, Usage, Use
 from stripelint.graph.values import (
     NONE,
     Caught,
@@ -117,6 +117,8 @@ class Run:
     """The event that a worker was started for."""
     origins: dict[Site, Step] = field(default_factory=dict)
     """The first step to make an event at each place, so that all paths share one `Payload`."""
+    inboxes: dict[str, Inbox] = field(default_factory=dict)
+    """By the key of their resource."""
     reads_signature: bool = False
     leaves_path_to_caller: bool = False
     """Whether it sends a request to Stripe's API, at a path that is not known."""

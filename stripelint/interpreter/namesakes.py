@@ -67,13 +67,3 @@ def _is_real_method(definition: Definition) -> bool:
         and not hierarchy.is_stub(definition.function)
         and not guesses.is_test_double(owner.name)
     )
-
-
-def function_named(m: Machine, name: str) -> Func | None:
-    found = [
-        each
-        for path in m.project.defining(name)[:MAX_NAMESAKES]
-        for each in m.program.definitions(path)
-        if each.function.qualname == name
-    ]
-    return functions.resolve(m, found[0]) if len(found) == 1 else None

@@ -49,6 +49,8 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
     if name == "format" and (template := text_of(subject)):
         return _format(template, arguments)
     if name == "join" and isinstance(subject, Const) and arguments.positional:
+        if folded := operators.fold(str.join, subject, arguments.positional[0]):
+            return folded
         items = containers.elements(m, state, arguments.positional[0], None)
         parts = [part for item in items.items for part in (subject, state.freeze(item))][1:]
         return operators.text(parts) if items.exact else derived(*parts)

@@ -6,12 +6,12 @@ import re
 
 from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Filter, Resource
-from stripelint.graph.values import CHANGED, NONE, Ref, Result, Setting, Site, Term, Value, text_of
+from stripelint.graph.values import CHANGED, NONE, Ref, Result, Site, Value, text_of
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects
+from stripelint.libraries import effects, urls
 from stripelint.libraries.stripe import stripe_api, stripe_calls
 
 STORE = "http"
@@ -43,7 +43,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if verb not in VERBS or target is None or not callee.name.endswith(callee.last):
         return None
     host = callee.argument(0 if callee.package == "http" else None, "base_url", "host")
-    url = outline(host) + outline(target)
+    url = urls.outline(host) + urls.outline(target)
     if "api.stripe.com" in url and (method := stripe_api.http_method(verb, url.partition("?")[0])):
         return stripe_calls.over_http(m, state, method, arguments, site)
     m.run.leaves_path_to_caller |= "api.stripe.com" in url
@@ -54,12 +54,3 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return Result(effects.perform(m, state, read))
     kind = Kind.MAIL if verb == "post" and _MESSAGE_URL.search(url) else Kind.HTTP
     return Result(effects.external(m, state, kind, name, arguments.all(), site), (CHANGED,))
-
-
-def outline(url: Value | None) -> str:
-    """A URL with `{}` for each part that is not known."""
-    if isinstance(url, Term) and url.op == "text":
-        return "".join(outline(part) for part in url.args)
-    if isinstance(url, Setting):
-        url = url.default or url
-    return "" if url is None else text_of(url) or "{}"

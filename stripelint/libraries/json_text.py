@@ -6,11 +6,15 @@ from msgspec.structs import replace
 
 from stripelint.graph.values import (
     Body,
+    Object,
     Payload,
+    Record,
     Ref,
     Result,
+    Seq,
     Site,
     Term,
+    Union,
     Value,
     join,
     options,
@@ -20,6 +24,7 @@ from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
+from stripelint.libraries import travel
 from stripelint.libraries.web import exchange
 
 LOADERS = frozenset(f"{p}.loads" for p in ("json", "orjson", "ujson", "simplejson", "flask.json"))
@@ -35,18 +40,16 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             containers.used_as_dict(m, first, "json.dumps()", site)
         return term("json", state.freeze(first))
     if callee.name in LOADERS:
-        return join(_loaded(m, state, each, site) for each in options(first))
+        return join(loaded(m, state, each, site) for each in options(first))
     return None
 
 
-def _loaded(m: Machine, state: State, text: Value, site: Site) -> Value:
-    if isinstance(text, Body):
+def loaded(m: Machine, state: State, text: Value, site: Site) -> Value:
+    data = travel.as_data(text)
+    if isinstance(data, Body):
         return exchange.parse(m, state, site)
-    data = text.args[0] if isinstance(text, Term) and text.op == "json" else text
-    return (
-        replace(data, plain=True)
-        if isinstance(data, Payload | Result)
-        else data
-        if isinstance(data, Term)
-        else term("json", data)
-    )
+    if isinstance(data, Record):
+        return containers.new_dict(data)
+    if isinstance(data, Result):
+        return replace(data, plain=True)
+    return data if isinstance(data, Payload | Term | Seq | Object | Union) else term("json", data)

@@ -7,6 +7,7 @@ IDENTITIES = {
             *("copy.copy", "copy.deepcopy", "asyncio.wait_for", "asyncio.run", "asyncio.shield"),
             *("asgiref.sync.sync_to_async", "asgiref.sync.async_to_sync", "pydantic.SecretStr"),
             *("channels.db.database_sync_to_async", "contextlib.closing", "base64.b64decode"),
+            *("base64.b64encode", "base64.urlsafe_b64encode", "base64.urlsafe_b64decode"),
             *("types.MappingProxyType", "fastapi.encoders.jsonable_encoder", "sqlalchemy.text"),
             *("sqlalchemy.sql.text", "sqlmodel.text", "psycopg2.sql.SQL", "psycopg.sql.SQL"),
             *("django.utils.encoding.force_str", "django.utils.encoding.force_bytes"),

@@ -8,7 +8,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import REST, State
-from stripelint.libraries.web import exchange
+from stripelint.libraries import json_text
 
 _PARSERS = frozenset(
     ("model_validate", "model_validate_json", "parse_obj", "parse_raw", "model_construct")
@@ -27,7 +27,8 @@ def _inherited(
 ) -> Value | None:
     if isinstance(subject, Class) and name in _PARSERS and arguments.positional:
         data = arguments.positional[0]
-        data = exchange.parse(m, state, site) if isinstance(data, Body) else data
+        if isinstance(data, Body) or name in ("model_validate_json", "parse_raw"):
+            data = json_text.loaded(m, state, data, site)
         return Object("instance", {REST: data}, cls, site)
     if isinstance(subject, Object) and name in _DUMPERS:
         return containers.new_dict(containers.entries(state, subject))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stripelint.graph.steps import Cause, Effect, path_of, spelling
+from stripelint.graph.steps import Cause, Effect, path_of
 from stripelint.graph.values import (
     LOST_CODE,
     NONE,
@@ -79,7 +79,7 @@ def _recognised(
     if result := (
         sessions.call_method(m, state, receiver, name, arguments, site)
         or stripe_calls.call_by_shape(m, state, path, arguments, site)
-        or tasks.hand_over(m, state, spelling(receiver), name, arguments, site)
+        or tasks.hand_over(m, state, receiver, name, arguments, site)
     ):
         return result
     if name == "get" and (key := arguments.get(0)) and (label := text_of(key)):

@@ -335,3 +335,15 @@ def test_json_files(tmp_path, source):
 )
 def test_a_flush_is_not_a_commit(tmp_path, source):
     expect(tmp_path, source)
+
+
+@pytest.mark.parametrize("write", ['wallet.meta["{}"] = obj.id', 'wallet.meta.update({{"{}": 1}})'])
+def test_a_key_of_a_json_column_may_be_the_mark(tmp_path, write):
+    source = f"""
+        wallet = Wallet.objects.select_for_update().get(customer_id=obj.customer)
+        if "welcomed" not in wallet.meta:
+            wallet.balance += 100
+            {write.format("welcomed")}
+            wallet.save()
+    """
+    expect(tmp_path, paid(source))

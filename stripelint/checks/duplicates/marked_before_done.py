@@ -17,7 +17,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             mark, action = early.mark, work.describe(early.lost)
             # A stored event that something goes through again is an inbox.
             if not early.is_of_event or (
-                early.keeps_event and elsewhere.replays(integration, mark.resource)
+                early.keeps_event and elsewhere.replays(integration, mark.resource, early.lost)
             ):
                 continue
             if any(marks.deletes(each, mark) for each in integration.flows_of[flow.entry]):

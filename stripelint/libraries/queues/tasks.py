@@ -1,11 +1,14 @@
-"""Work that is handed to a queue, a thread or a signal."""
+"""Calls that are handed to a task queue or a thread."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
+from stripelint.graph.steps import (
+    Cause,
+    Gap,
+    spelling,
+)
 from stripelint.graph.values import (
     NONE,
     Const,
@@ -13,103 +16,159 @@ from stripelint.graph.values import (
     Partial,
     Payload,
     Ref,
+    Seq,
     Site,
+    Term,
     Unknown,
     Value,
     derived,
     is_true,
     options,
+    term,
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import calls, containers, functions, namesakes, scopes
+from stripelint.interpreter import (
+    calls,
+    containers,
+)
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects
+from stripelint.libraries import effects, travel
+from stripelint.libraries.queues import brokers, names, signals, systems
 from stripelint.syntax import ir
 
-RUNS_NOW = {
+_RUNS_NOW = {
     **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "on_commit"), 0),
     "run_in_executor": 1,
 }
 """Wrappers that call the function at this position with the arguments after it."""
-
-RUNS_LATER = frozenset(("add_task", "submit", "start_new_thread", "spawn", "start_background_task"))
-THREADS = frozenset(("threading.Thread", "multiprocessing.Process", "threading.Timer"))
-
-TASK_DECORATORS = frozenset("task shared_task actor job db_task periodic_task background".split())
-TASK_SENDERS = frozenset("delay delay_on_commit send kiq defer defer_async enqueue".split())
-TASK_SENDERS_WITH_OPTIONS = frozenset(("apply_async", "send_with_options", "apply_async_on_commit"))
-QUEUE_METHODS = frozenset("enqueue enqueue_job send_task async_task enqueue_call".split())
-CLOUD_QUEUES = frozenset("send_message publish put_events invoke start_execution".split())
-RETRY_DECORATORS = ("retry", "on_exception", "retrying")
+_RUNS_LATER = {
+    **dict.fromkeys(
+        ("add_task", "submit", "start_new_thread", "spawn", "start_background_task"), 0
+    ),
+    **dict.fromkeys(("add_job", "call_soon", "call_soon_threadsafe"), 0),
+    "call_later": 1,
+}
+_THREADS = frozenset(("threading.Thread", "multiprocessing.Process", "threading.Timer"))
+_RETRY_DECORATORS = ("retry", "on_exception", "retrying")
+_QUEUES_ON_CALL = frozenset(each.package for each in systems.TASK_QUEUES if each.queues_on_call)
+_CHAINS = frozenset((each.package, name) for each in systems.TASK_QUEUES for name in each.chains)
+_CHAIN = "|"
 
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
     name = callee.last
-    if name == "start" and callee.name.removesuffix("().start") in THREADS:
-        return thread(m, state, callee, site)
-    if callee.package in ("boto3", "google") and name in CLOUD_QUEUES:
-        return detach(m, state, Kind.ENQUEUE, Const(name), arguments, site)
-    if name in ("send", "send_robust") and callee.name.endswith(
-        (f"Signal().{name}", f"signal().{name}")
-    ):
-        return send_signal(m, state, callee.receiver, arguments, site)
+    if name == "start" and callee.name.removesuffix("().start") in _THREADS:
+        return _thread(m, state, callee, site)
     if callee.name == "celery.Task().retry":
         m.throw(state, Ref("Retry"))
         return []
-    return hand_over(m, state, callee.receiver.last, name, arguments, site)
+    if (callee.package, name) in _CHAINS:
+        return term(_CHAIN, *arguments.frozen(state).positional)
+    if (answer := signals.call(m, state, callee, arguments, site)) is not None:
+        return answer
+    return hand_over(m, state, callee.receiver, name, arguments, site)
 
 
-def call_method(
-    m: Machine, state: State, task: Func | Partial, name: str, arguments: Arguments, site: Site
+def _of_task(
+    m: Machine,
+    state: State,
+    task: Func | Partial | Term,
+    name: str,
+    arguments: Arguments,
+    site: Site,
 ) -> Answer | None:
     """`task.delay(...)` and its relatives."""
-    if name in TASK_SENDERS_WITH_OPTIONS:
+    if isinstance(task, Term) and not (task.op == _CHAIN and _links(task)):
+        return None
+    if name in systems.PACKED_SENDERS:
         return detach(m, state, Kind.ENQUEUE, task, _unpacked(m, state, arguments, 0), site)
-    if name in TASK_SENDERS:
+    if name in systems.SENDERS or (isinstance(task, Term) and name == "run"):
         return detach(m, state, Kind.ENQUEUE, task, arguments, site)
-    if name in ("s", "si"):
-        return Partial(task, tuple(arguments.positional), tuple(arguments.keywords.items()))
-    if name in ("run", "fn", "__wrapped__"):
-        return calls.invoke(m, state, task, arguments, site)
-    return derived(*arguments.frozen(state).all())
+    if name in systems.OPTIONS:
+        return task
+    if name in systems.SIGNATURES:
+        return _signature(task, arguments)
+    if name in systems.LOOKUPS:
+        return _signature(task, _unpacked(m, state, arguments, 0))
+    if name in systems.IN_PLACE:
+        return calls.invoke(m, state, _undecorated(task), arguments, site)
+    given = arguments.frozen(state).all()
+    return None if any(map(travel.carries_event, given)) else derived(*given)
+
+
+def _signature(task: Value, arguments: Arguments) -> Partial:
+    return Partial(task, tuple(arguments.positional), tuple(arguments.keywords.items()))
+
+
+def _called(
+    m: Machine, state: State, task: Func | Term, arguments: Arguments, site: Site
+) -> Value | None:
+    is_sent = (
+        (task.op == _CHAIN and bool(_links(task)))
+        if isinstance(task, Term)
+        else _undecorated(task) is not task
+    )
+    # With nothing active, it is the worker that calls.
+    return detach(m, state, Kind.ENQUEUE, task, arguments, site) if is_sent and m.active else None
+
+
+def _undecorated(task: Value) -> Value:
+    if (
+        isinstance(task, Func)
+        and (mark := task.mark(*systems.DECORATORS))
+        and mark.package in _QUEUES_ON_CALL
+    ):
+        return replace(task, marks=())
+    return task
 
 
 def hand_over(
-    m: Machine, state: State, receiver: str, name: str, arguments: Arguments, site: Site
+    m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
-    """A method, on anything, that takes a function or a task's name to run."""
-    if name == "delay" or name in TASK_SENDERS_WITH_OPTIONS:
-        return detach(m, state, Kind.ENQUEUE, Const(receiver), arguments, site)
-    position = RUNS_NOW.get(name, 0)
-    target = arguments.get(position, "func", "fn")
-    rest = arguments.after(position + 1, "func", "fn")
+    """A method, on anything, that takes a message, a function or a task's name."""
+    if (answer := brokers.call_method(m, state, receiver, name, arguments, site)) is not None:
+        return answer
+    if (
+        name.startswith(("delay", "apply_async"))
+        and name in systems.SENDERS | systems.PACKED_SENDERS
+    ):
+        return detach(m, state, Kind.ENQUEUE, Const(spelling(receiver)), arguments, site)
+    position = _RUNS_NOW.get(name) or _RUNS_LATER.get(name) or systems.SUBMITTERS.get(name, 0)
+    target = arguments.get(position, "func", "fn", "f", "name")
     if target is None:
         return None
-    if name in RUNS_NOW:
+    rest = arguments.after(position + 1, "func", "fn", "f")
+    if name in _RUNS_NOW:
         return calls.invoke(m, state, target, rest, site)
-    if name in RUNS_LATER and isinstance(options(target)[0], Func | Partial):
-        return detach(m, state, Kind.BACKGROUND, target, rest, site)
-    if name in QUEUE_METHODS:
-        if label := text_of(target):
-            target = namesakes.function_named(m, label.rpartition(".")[2]) or target
-            if (
-                isinstance(target, Func)
-                and target.function.params[:1]
-                and target.function.params[0].name == "ctx"
-            ):
-                rest = rest.preceded_by(Unknown("ctx"))
-        if "args" in rest.keywords or name == "send_task":
-            rest = _unpacked(m, state, rest, 0)
-        return detach(m, state, Kind.ENQUEUE, target, rest, site)
-    return None
+    is_packed = name == "send_task" or not {"args", "kwargs"}.isdisjoint(rest.keywords)
+    if name in _RUNS_LATER and isinstance(options(target)[0], Func | Partial):
+        return detach(
+            m,
+            state,
+            Kind.BACKGROUND,
+            target,
+            _unpacked(m, state, rest, 0) if is_packed else rest,
+            site,
+        )
+    if name in systems.LOOKUPS and (task := names.task_named(m, target)):
+        return _signature(task, _unpacked(m, state, rest, 0))
+    if name not in systems.SUBMITTERS:
+        return None
+    if isinstance(target, Ref) and (actor := target.argument(None, "actor_name")):
+        rest, is_packed = Arguments([], dict(target.keywords)), True
+        target = actor
+    target = names.task_named(m, target) or target
+    return detach(
+        m, state, Kind.ENQUEUE, target, _unpacked(m, state, rest, 0) if is_packed else rest, site
+    )
 
 
-def thread(m: Machine, state: State, started: Ref, site: Site) -> Value:
+def _thread(m: Machine, state: State, started: Ref, site: Site) -> Value:
     given = Arguments(list(started.args), dict(started.keywords))
     target = given.get(1, "target", "function") or NONE
     arguments = _unpacked(m, state, given, 2)
@@ -135,28 +194,95 @@ def _unpacked(m: Machine, state: State, arguments: Arguments, position: int) -> 
     )
 
 
+def _links(target: Value) -> list[Func | Partial]:
+    """The functions that sending something runs, in order."""
+    if isinstance(target, Func | Partial):
+        return [target]
+    parts = (
+        target.args
+        if isinstance(target, Term) and target.op == _CHAIN
+        else target.items
+        if isinstance(target, Seq)
+        else ()
+    )
+    return [link for part in parts for link in _links(part)]
+
+
+def _function(task: Value) -> ir.Function | None:
+    return _function(task.callee) if isinstance(task, Partial) else getattr(task, "function", None)
+
+
 def detach(
     m: Machine, state: State, kind: Kind, target: Value, arguments: Arguments, site: Site
 ) -> Value:
     """Follow the work on a side branch: the request goes on without waiting for it."""
-    callee = target.callee if isinstance(target, Partial) else target
-    label = callee.function.name if isinstance(callee, Func) else text_of(callee) or ""
-    effect = effects.external(m, state, kind, label, arguments.frozen(state).all(), site)
-    task = options(callee)[0]
-    # What a task queues in turn is seldom about the payment, and there can be no end to it.
-    if not isinstance(task, Func) or (m.context.detached and task.function not in m.run.focus):
-        return derived()
+    chains = [links for each in options(target) if (links := _links(each))]
+    first = _function(chains[0][0]) if chains else None
+    label = first.name if first else text_of(target) or spelling(target) or "task"
+    bound = (
+        each
+        for chain in chains
+        for link in chain
+        if isinstance(link, Partial)
+        for each in (*link.args, *dict(link.keywords).values())
+    )
+    given = (*arguments.frozen(state).all(), *map(state.freeze, bound))
+    effect = effects.external(m, state, kind, label, given, site)
+    if (
+        not chains
+        and not names.is_dispatched(m, target)
+        and any(map(travel.carries_event, (*given, target)))
+    ):
+        m.emit(state, Gap(site=site, cause=Cause.READER, name=label, args=given))
     context = m.context._replace(catches=frozenset(), atomic=False, detached=effect)
     if kind is Kind.ENQUEUE:
-        # A queue serialises what it is given, and runs a task again if it fails.
+        # A queue runs a task again if it fails.
         context = context._replace(attempt=site)
+    for chain in chains:
+        with m.collecting(), m.within(context):
+            outcomes = _run(m, state.fork(), kind, chain[0], arguments, None, site)
+            for link in chain[1:]:
+                outcomes = [
+                    each
+                    for after, result in outcomes
+                    for each in _run(m, after, kind, link, Arguments(), result, site)
+                ]
+    return derived()
+
+
+def _run(
+    m: Machine,
+    state: State,
+    kind: Kind,
+    task: Value,
+    arguments: Arguments,
+    earlier: Value | None,
+    site: Site,
+) -> Outcomes:
+    """`earlier` is what the task before it in a chain returned."""
+    while isinstance(task, Partial):
+        arguments = arguments.preceded_by(*task.args)
+        arguments.keywords, task = dict(task.keywords) | arguments.keywords, task.callee
+    if kind is Kind.ENQUEUE and isinstance(task, Func):
+        params = [
+            p.name
+            for p in task.function.params
+            if p.kind == "positional"
+            and not p.default
+            and p.name not in ("self", *arguments.keywords)
+        ]
+        if len(params) > len(arguments.positional):
+            if params[0] in systems.CONTEXTS:
+                arguments = arguments.preceded_by(Unknown(params[0]))
+            elif earlier:
+                arguments = arguments.preceded_by(earlier)
         arguments = Arguments(
             [_serialised(each) for each in arguments.positional],
             {key: _serialised(each) for key, each in arguments.keywords.items()},
+            arguments.more_positional,
+            arguments.more_keywords,
         )
-    with m.collecting(), m.within(context):
-        calls.invoke(m, state.fork(), target, arguments, site)
-    return derived()
+    return calls.invoke(m, state, _undecorated(task), arguments, site)
 
 
 def _serialised(value: Value) -> Value:
@@ -165,59 +291,10 @@ def _serialised(value: Value) -> Value:
 
 def _with_task_self(m: Machine, state: State, func: Func, arguments: Arguments) -> Arguments | None:
     """Celery passes a bound task itself as the first argument."""
-    mark = func.mark(*TASK_DECORATORS)
+    mark = func.mark(*systems.DECORATORS)
     if mark and is_true(mark.argument(None, "bind")):
         return arguments.preceded_by(Ref("celery.Task()"))
     return None
-
-
-def send_signal(
-    m: Machine, state: State, signal: Ref, arguments: Arguments, site: Site
-) -> Outcomes:
-    """Call the functions that receive a Django or blinker signal."""
-    outcomes: Outcomes = [(state, NONE)]
-    for receiver in m.memo(("receivers", signal), lambda: _receivers(m, signal), []):
-        given = Arguments(
-            [arguments.get(0, "sender") or NONE], arguments.after(0, "sender").keywords
-        )
-        outcomes = [each for s, _ in outcomes for each in calls.invoke(m, s, receiver, given, site)]
-    return outcomes
-
-
-def _receivers(m: Machine, signal: Ref) -> list[Func]:
-    if signal.site is None:
-        return []
-    namespace = scopes.namespace_of(m, signal.site.path)
-    names = {
-        name
-        for name, units in namespace.binders.items()
-        if any(node.line == signal.site.line for unit in units for node in unit.code)
-    }
-    found = []
-    for path in sorted({path for name in names for path in m.project.containing(name)}):
-        for definition in m.program.definitions(path):
-            if definition.function.decorators and not names.isdisjoint(definition.function.words):
-                func = functions.resolve(m, definition)
-                if any(signal.site in _signals_of(mark) for mark in func.marks):
-                    found.append(func)
-        found += _connected(m, path, names)
-    return found
-
-
-def _connected(m: Machine, path: str, signals: set[str]) -> Iterator[Func]:
-    """The functions that a module passes to `signal.connect(...)`."""
-    namespace = scopes.namespace_of(m, path)
-    for node in (node for unit in namespace.units for node in unit.code):
-        spelled = list(spellings(node.callee)) if isinstance(node, ir.Call) and node.args else []
-        if isinstance(node, ir.Call) and spelled[:1] == ["connect"] and signals & set(spelled):
-            thunk = ir.Thunk(node.line, node.column, [], node.args[0])
-            if isinstance(func := scopes.evaluate_in(m, namespace, thunk), Func):
-                yield func
-
-
-def _signals_of(mark: Ref) -> list[Site | None]:
-    given = [each for arg in mark.args for each in getattr(arg, "items", (arg,))]
-    return [mark.site, *(each.site for each in given if isinstance(each, Ref))]
 
 
 def _spawned(m: Machine, state: State, task: Func, arguments: Arguments, site: Site) -> Value:
@@ -225,12 +302,14 @@ def _spawned(m: Machine, state: State, task: Func, arguments: Arguments, site: S
 
 
 def _retried(m: Machine, state: State, func: Func, body: Block) -> None:
-    if retry := func.mark(*RETRY_DECORATORS):
+    if retry := func.mark(*_RETRY_DECORATORS):
         m.context = m.context._replace(attempt=retry.site)
 
 
 def register(hooks: Hooks) -> None:
-    hooks.method.add(call_method, Func, Partial)
+    hooks.method.add(_of_task, Func, Partial, Term)
+    hooks.call.add(_called, Func, Term)
+    brokers.register(hooks)
     hooks.passed.add(_with_task_self)
     hooks.spawned.add(_spawned)
     hooks.around.add(_retried)

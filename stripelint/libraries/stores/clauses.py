@@ -66,6 +66,8 @@ def read(state: State, spec: Arg, arguments: Arguments) -> Iterator[Filter]:
         case Shape.EXPRESSIONS:
             yield from _conditions(arguments.positional)
         case Shape.MAPPING if given:
+            if isinstance(given, Record) and spec.without:
+                given = Record(tuple(f for f in given.fields if f[0] != spec.without), given.rest)
             yield from _mapping(state, given, spec.op == "+")
         case Shape.PAIR if name := text_of(given):
             value = arguments.get((spec.position or 0) + 1) or UNKNOWN

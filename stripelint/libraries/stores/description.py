@@ -37,6 +37,8 @@ class Arg:
     keyword: str = ""
     op: str = "=="
     column: str = "id"
+    without: str = ""
+    """A key of the mapping that is passed over."""
 
 
 class Gives(Enum):

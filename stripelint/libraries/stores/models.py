@@ -52,6 +52,11 @@ def holds_float(m: Machine, state: State, field: Ref) -> bool | None:
     return True if kinds & {"Float", "FloatField", "REAL", "Double"} else None
 
 
+def default(m: Machine, cls: Class, column: str) -> Value | None:
+    declared = classes.member(m, cls, column)
+    return declared.argument(None, "default") if isinstance(declared, Ref) else declared
+
+
 def primary_key(m: Machine, cls: Class) -> str:
     """The column that `get(key)` and `pk=` look in."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Effect, Query
+from stripelint.graph.steps import Cause, Effect, Gap, Query
 from stripelint.graph.values import (
     Class,
     Column,
@@ -19,7 +19,7 @@ from stripelint.graph.values import (
     Value,
     text_of,
 )
-from stripelint.interpreter import classes, containers, functions
+from stripelint.interpreter import attributes, classes, containers, functions
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
@@ -70,7 +70,7 @@ def _item(
 ) -> Value | None:
     if isinstance(subject, Query):
         return containers.item(m, state, queries.read_now(m, state, subject, site), key, site)
-    return rows.index(subject, key) if text_of(key) is None else None
+    return rows.index(m, state, subject, key) if text_of(key) is None else None
 
 
 def _contains(m: Machine, state: State, found: Result, key: Value, site: Site) -> Value | None:
@@ -89,10 +89,20 @@ def _set_attribute(
 def _set_item(
     m: Machine, state: State, row: Result, key: Value, value: Value, site: Site
 ) -> bool | None:
+    rows.change_json(m, state, row, containers.entry(key, value), site)
     if not rows.writes_through_items(row):
         return None
     rows.assign(m, state, row, text_of(key) or "value", value, site)
     return True
+
+
+def _own_key(
+    m: Machine, state: State, instance: Object, name: str, site: Site, as_item: bool
+) -> Value | None:
+    """The id that the store gave a new instance."""
+    row = rows.saved_as(state, instance)
+    is_given = name in ("id", "pk") and state.load(instance, name) is None
+    return attributes.extended(row, "id") if row and is_given else None
 
 
 def _method(
@@ -101,6 +111,9 @@ def _method(
     match receiver:
         case Result(step=Effect()):
             return rows.call_method(m, state, receiver, name, arguments, site)
+        case Result(step=Gap(cause=Cause.STATEMENT)) if not arguments.all():
+            # Running it, or taking its rows, is part of the gap that it has left.
+            return receiver
         case Query():
             return queries.call_method(m, state, receiver, name, arguments, site)
         case Column():
@@ -135,6 +148,7 @@ def _typed(m: Machine, state: State, cls: Class, unknown: Value) -> Value | None
 def register(hooks: Hooks) -> None:
     hooks.attribute.add(_of_model, Class)
     hooks.attribute.add(_attribute, Result, Query, Unknown)
+    hooks.attribute.add(_own_key, Object)
     hooks.item.add(_item, Query, Result)
     hooks.contains.add(_contains, Result)
     hooks.forced.add(queries.read_now, Query)

@@ -25,14 +25,15 @@ from stripelint.graph.values import (
     term,
     text_of,
 )
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter import branches, calls, classes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import State
+from stripelint.interpreter.state import State, merge
 from stripelint.libraries import effects
-from stripelint.libraries.stores import clauses, models, tables
+from stripelint.libraries.queues import signals
+from stripelint.libraries.stores import clauses, inbox, models, tables
 from stripelint.libraries.stores.description import Arg, Gives, Op, Store
 
 _COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "==", "is_null": "=="}
@@ -93,6 +94,13 @@ def call_method(
     if op.gives is None:
         return query
     result = run(m, state, query, op.gives, site)
+    if (
+        op.kind is Kind.INSERT
+        and op.gives is not Gives.ROWS
+        and query.resource.model
+        and store is tables.DJANGO
+    ):
+        _announce(m, state, query.resource.model, op, result, site)
     if not op.missing or not isinstance(result, Result):
         return result
     found, absent = branches.on_value(m, state, result, site)
@@ -101,6 +109,19 @@ def call_method(
     for each in absent:
         m.throw(each, Ref(op.missing))
     return [(each, result) for each in found]
+
+
+def _announce(m: Machine, state: State, model: Class, op: Op, result: Value, site: Site) -> None:
+    """Django sends `post_save` for a row that it makes or saves, and not for one that it finds."""
+    if not signals.is_heard(m, model):
+        return
+    row, created = result.items if isinstance(result, Seq) else (result, Const(True))
+    saved, found = branches.on_value(
+        m, state.fork(), created if op.conflict is Conflict.FETCH else Const(True), site
+    )
+    for each in saved:
+        signals.saved(m, each, model, row, created, site)
+    state.become(merge((*saved, *found)))
 
 
 def _is_unresolved(value: Value) -> bool:
@@ -126,6 +147,9 @@ def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments)
     ]
     if any(isinstance(each, Ref) and each.last == "count" for each in arguments.positional):
         selected = ["count"]
+    if query.kind is not Kind.READ and not selected:
+        # `returning(Order)`
+        selected = ["*"]
     where = [each for spec in op.where for each in clauses.read(state, spec, arguments)]
     if resource.model and any(each.column == "id" for each in where):
         key = models.primary_key(m, resource.model)
@@ -178,6 +202,7 @@ def run(
         durable=is_write and autocommit and not m.context.atomic,
     )
     effects.perform(m, state, effect)
+    inbox.note(m, state, effect)
     if gives is Gives.ROW_AND_CREATED:
         return Seq((Result(effect), Result(effect, (CHANGED,))))
     if is_write and not (

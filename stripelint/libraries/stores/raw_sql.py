@@ -76,10 +76,10 @@ def unwrapped(
         parts = (containers.entries(state, each) for each in (statement.args[1], *rest.positional))
         fields = tuple(field for part in parts for field in part.fields)
         return unwrapped(m, state, statement.args[0], Arguments([Record(fields)]))
-    if text(statement) or not isinstance(statement, Term | Ref) or not m.frame.func:
+    if text(statement) or not isinstance(statement, Term | Ref) or not m.active:
         return statement, rest
     # What a wrapper computes from the statement that it was given differs only in its dialect.
-    given = [state.variables.get(each.name) for each in m.frame.func.function.params]
+    given = [*m.active[-1].arguments.all()]
     given += statement.args if isinstance(statement, Ref) else ()
     written = {each for each in given if each and text(each)}
     return (written.pop() if len(written) == 1 else statement), rest

@@ -17,6 +17,7 @@ from stripelint.graph.values import (
     Const,
     Func,
     Object,
+    Record,
     Result,
     Setting,
     Site,
@@ -32,7 +33,8 @@ from stripelint.interpreter.hooks import Answer
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, known
-from stripelint.libraries.stores import clauses, models, queries, tables
+from stripelint.libraries.queues import signals
+from stripelint.libraries.stores import clauses, inbox, models, queries, tables
 from stripelint.libraries.stores.description import Gives
 
 _SAVED_AS = "$saved"
@@ -59,9 +61,13 @@ def locate(value: Result | Unknown) -> tuple[Resource, str]:
     return Resource(path[-2] if len(path) > 1 else ""), path[-1] if path else ""
 
 
-def index(row: Result, key: Value) -> Value | None:
+def index(m: Machine, state: State, row: Result, key: Value) -> Value | None:
     if not isinstance(row.step, Effect):
         return None
+    position = key.value if isinstance(key, Const) and isinstance(key.value, int) else -1
+    is_column = row.path != (ROWS,) and 0 <= position < len(row.step.selected)
+    if is_column and (stored := inbox.column(m, state, row, row.step.selected[position])):
+        return stored
     if row.path in ((COUNT,), (CHANGED,)):
         return row
     if not (isinstance(key, Const) and isinstance(key.value, int)):
@@ -81,6 +87,10 @@ def index(row: Result, key: Value) -> Value | None:
 def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item: bool) -> Value:
     step = row.step
     assert isinstance(step, Effect)
+    # On a list of rows, `.data` is the client's own attribute.
+    is_wrapper = name == "data" and row.path in ((ROWS,), (CHANGED,)) and not as_item
+    if not is_wrapper and (stored := inbox.column(m, state, row, name)):
+        return stored
     if row.path in ((COUNT,), (CHANGED,)):
         return row
     if row.path in ((), (ROWS,), (ELEMENT,)):
@@ -119,6 +129,9 @@ def call_method(
         return containers.item(m, state, row, key, site)
     if is_whole and name in tables.RESULT_ACCESSORS:
         return queries.take(row, tables.RESULT_ACCESSORS[name])
+    keys = arguments.get(0) if name == "update" else None
+    if keys and change_json(m, state, row, containers.entries(state, keys), site):
+        return NONE
     if name in tables.SAME_ROWS or name == "json":
         return row
     if (result := write_method(m, state, row, name, arguments, site)) is not None:
@@ -184,6 +197,10 @@ def is_new(m: Machine, state: State, value: Value) -> bool:
     )
 
 
+def saved_as(state: State, instance: Object) -> Value | None:
+    return state.load(instance, _SAVED_AS)
+
+
 def is_row(m: Machine, state: State, value: Value) -> bool:
     if isinstance(value, Object):
         return state.load(value, _SAVED_AS) is not None
@@ -205,7 +222,7 @@ def assign(m: Machine, state: State, subject: Value, name: str, value: Value, si
     target = attributes.extended(row, name)
     assert isinstance(target, Result | Unknown)
     read = row.step if isinstance(row, Result) and isinstance(row.step, Effect) else None
-    m.emit(
+    write = m.emit(
         state,
         Effect(
             site=site,
@@ -217,6 +234,22 @@ def assign(m: Machine, state: State, subject: Value, name: str, value: Value, si
             guessed=read is None,
         ),
     )
+    inbox.note(m, state, write)
+
+
+def change_json(m: Machine, state: State, column: Result, keys: Record, site: Site) -> bool:
+    """Setting some keys of a model's JSON column is a write of that column."""
+    if not (
+        isinstance(column.step, Effect)
+        and column.step.resource.model
+        and len(column.path) == 1
+        and not column.path[0].startswith("$")
+    ):
+        return False
+    fields = tuple((key, state.freeze(value)) for key, value in keys.fields)
+    changed = Record(fields, (*keys.rest, column))
+    assign(m, state, replace(column, path=()), column.path[0], changed, site)
+    return True
 
 
 def insert(m: Machine, state: State, instance: Object, site: Site, conflict: Conflict) -> Value:
@@ -239,7 +272,10 @@ def insert(m: Machine, state: State, instance: Object, site: Site, conflict: Con
         durable=store.autocommit and not m.context.atomic,
     )
     effects.perform(m, state, effect) if store.autocommit else m.emit(state, effect)
+    inbox.note(m, state, effect)
     state.store(instance, _SAVED_AS, Result(effect))
+    if store is tables.DJANGO:
+        signals.saved(m, state, instance.cls, instance, Const(True), site)
     return instance
 
 
@@ -276,6 +312,8 @@ def write_method(
             durable=not m.context.atomic,
         )
         effects.perform(m, state, flush)
+        if step.store == tables.DJANGO.name and resource.model:
+            signals.saved(m, state, resource.model, subject, Const(False), site)
         return subject
     store = tables.STORES.get(step.store)
     if (

@@ -21,7 +21,7 @@ from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries import exceptions, http
+from stripelint.libraries import exceptions, urls
 from stripelint.libraries.stripe import payments, stripe_api, verification
 from stripelint.libraries.stripe.stripe_api import Method
 from stripelint.libraries.web import exchange
@@ -75,7 +75,7 @@ def djstripe_call(
 
 
 def _raw(m: Machine, state: State, arguments: Arguments, site: Site) -> Value | None:
-    verb, path = text_of(arguments.get(0, "method_")), http.outline(arguments.get(1, "url_"))
+    verb, path = text_of(arguments.get(0, "method_")), urls.outline(arguments.get(1, "url_"))
     method = stripe_api.http_method(verb, path) if verb else None
     return legacy(m, state, method, arguments.after(2, "method_", "url_"), site) if method else None
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores.description import (
     DELETE,
-    ROWS,
     Advice,
     Arg,
     Gives,
@@ -25,6 +24,9 @@ _ADVICE = Advice(
 _ITEM = (Arg(Shape.MAPPING, None, "Item"),)
 _ITEM_KEY = (Arg(Shape.MAPPING, None, "Key"),)
 _CONDITION = (Arg(Shape.DYNAMO_CONDITION, None, "ConditionExpression"),)
+_SEARCH = tuple(
+    Arg(Shape.DYNAMO_CONDITION, None, f"{kind}Expression") for kind in ("KeyCondition", "Filter")
+)
 _DYNAMO_OPS = {
     "get_item": Op(gives=Gives.ROW, where=_ITEM_KEY),
     "put_item": Op(
@@ -60,7 +62,7 @@ _DYNAMO_OPS = {
 
 DYNAMODB = Store(
     "dynamodb",
-    _DYNAMO_OPS | each("query scan", ROWS),
+    _DYNAMO_OPS | each("query scan", Op(gives=Gives.ROWS, where=_SEARCH)),
     openers=tuple(_DYNAMO_OPS),
     packages=("boto3.resource().Table()",),
     advice=_ADVICE,

@@ -27,8 +27,9 @@ _ADVICE = Advice(
 )
 
 _FILTER = (Arg(Shape.MAPPING, 0, "filter"),)
+_ON_MATCH = (Arg(Shape.MAPPING, 1, "update", without="$setOnInsert"),)
 _MONGO_UPSERT = Op(
-    Kind.INSERT, Gives.CHANGED, _FILTER, _FILTER + SECOND, SECOND, conflict=Conflict.UPDATE
+    Kind.INSERT, Gives.CHANGED, _FILTER, _FILTER + SECOND, _ON_MATCH, conflict=Conflict.UPDATE
 )
 _MONGO_OPS = {
     "find_one": Op(gives=Gives.ROW, where=_FILTER),

@@ -57,7 +57,6 @@ REDIS = Store(
         "setnx": _PUT_IF_ABSENT,
         **each("sadd hsetnx", replace(_PUT_IF_ABSENT, where=_MEMBER)),
         "srem": replace(DELETE, where=_MEMBER, names=True),
-        **each("lpush rpush xadd", Op(Kind.ENQUEUE, Gives.CHANGED, values=_VALUE, names=True)),
     },
     openers=("setnx", "setex", "sismember", "sadd", "hincrby", "incrby"),
     packages=("redis.", "aioredis.", "upstash_redis.", "django_redis.", "flask_redis.", "valkey."),

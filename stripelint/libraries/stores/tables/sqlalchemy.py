@@ -45,10 +45,11 @@ _STATEMENT_OPS = {
     **each(
         "order_by group_by having limit offset slice distinct join outerjoin join_from "
         "options execution_options populate_existing with_entities with_only_columns "
-        "add_columns returning subquery scalar_subquery cte alias label union union_all "
+        "add_columns subquery scalar_subquery cte alias label union union_all "
         "correlate yield_per params exists paginate",
         SAME,
     ),
+    "returning": Op(selects=True),
     "filter_by": Op(where=KEYWORDS),
     "with_for_update": Op(locks=True),
     "select_from": Op(names=True),

@@ -1,0 +1,338 @@
+"""Runs what takes the event out of a table or a queue, as a detached part of the handler's flow.
+
+A candidate is known for a consumer by running it: its steps stay if it acts on the event, and are
+taken back if not. Where none does, for any type of event, the hand-over leaves a gap.
+"""
+
+from __future__ import annotations
+
+from stripelint.entrypoints import readers
+from stripelint.entrypoints.readers import Reader
+from stripelint.graph import logic
+from stripelint.graph.entries import Entry
+from stripelint.graph.steps import (
+    Cause,
+    Context,
+    Effect,
+    Failure,
+    Gap,
+    Inbox,
+    Parse,
+    Resource,
+    Respond,
+    Step,
+    StripeCall,
+    Unresolved,
+    Verify,
+    given_to,
+)
+from stripelint.graph.values import (
+    NONE,
+    Body,
+    Const,
+    Func,
+    Payload,
+    Result,
+    Seq,
+    Value,
+    sources_of,
+)
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter import (
+    calls,
+    classes,
+    containers,
+    functions,
+    scopes,
+    statements,
+)
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Frame, Machine, Run
+from stripelint.interpreter.program import Definition, code_of
+from stripelint.interpreter.state import State
+from stripelint.libraries import travel
+from stripelint.libraries.queues import brokers
+from stripelint.libraries.queues.brokers import Message
+from stripelint.libraries.stores import inbox, models
+from stripelint.syntax import ir
+
+_OBJECT = ((), ("data",), ("data", "object"), ("related_object", "id"))
+
+
+class Consumers:
+    """Those of one entry point, over all its runs."""
+
+    def __init__(self, m: Machine, entry: Entry) -> None:
+        self.m = m
+        self.entry = entry
+        self._candidates: dict[tuple[str, ...], list[Reader]] = {}
+        self._followed: set[Resource] = set()
+        self._unfollowed: list[tuple[Run, Effect]] = []
+        self._works_itself = False
+
+    def follow(self) -> None:
+        """Go on from the end of the current run."""
+        run = self.m.run
+        if not run.is_webhook:
+            return
+        self._messages(0)
+        acts = _acts(run, run.steps)
+        self._works_itself |= not all(map(_is_unheard_signal, acts))
+        # A message, or a call that was lost sight of, may be all that is done before the worker.
+        works = any(
+            not isinstance(each, Gap) and getattr(each, "kind", None) is not Kind.MAIL
+            for each in acts
+        )
+        sent = len(run.steps)
+        for table in list(run.inboxes.values()):
+            if not (works or table.taken) and inbox.may_be_drained(table):
+                self._drain(table)
+        self._messages(sent)
+
+    def finish(self, runs: list[Run]) -> None:
+        """Settle what only all the runs together can tell."""
+        taken = {key: table for run in runs for key, table in run.inboxes.items() if table.taken}
+        for step in (step for run in runs for step in run.steps) if taken else ():
+            if isinstance(step, Effect) and inbox.holding(taken, step):
+                step.is_inbox = True
+        for step in (step for run in runs for step in run.steps) if self._works_itself else ():
+            # Beside the handler's own work, such a signal is a hook for other code to add to it.
+            if isinstance(step, Gap) and _is_unheard_signal(step):
+                step.cause = Cause.LIBRARY
+        for run, step in self._unfollowed:
+            is_table = brokers.sent_by(step) is None
+            # A table of events that the handler also acts on is their log.
+            if step.resource in self._followed or (is_table and self._works_itself):
+                continue
+            gap = Gap(
+                site=step.site,
+                cause=Cause.READER,
+                name=step.resource.label,
+                args=given_to(step),
+                context=step.context,
+                before=(step,),
+            )
+            for each in (step, gap) if is_table else (gap,):
+                each.order = len(run.steps)
+                run.steps.append(each)
+
+    def _messages(self, start: int) -> None:
+        steps = self.m.run.steps
+        # A consumer may send more, which makes the list longer.
+        while start < len(steps):
+            step, start = steps[start], start + 1
+            message = brokers.sent_by(step)
+            is_live = message and travel.carries_event(message.body) and not _is_dead_letter(step)
+            if message and is_live and not self._try(message.step, _words(message), None):
+                self._unfollowed.append((self.m.run, message.step))
+
+    def _drain(self, table: Inbox) -> None:
+        m, first = self.m, table.writes[0]
+        ends = _acknowledgements(m.run, table)
+        if not ends:
+            return
+        stored = Seq(tuple(value for write in table.writes for value in given_to(write)))
+        start = Effect(
+            site=first.site,
+            kind=Kind.ENQUEUE,
+            store=first.store,
+            resource=first.resource,
+            values={"arguments": stored},
+            is_inbox=True,
+        )
+        with m.within(first.context):
+            m.emit(State(ends), start)
+        words = tuple(dict.fromkeys((first.resource.label, first.resource.name)))
+        if not self._try(start, words, table):
+            m.run.steps.pop()
+            if inbox.is_envelope(table) and inbox.holds_data(table):
+                self._unfollowed.append((m.run, start))
+
+    def _try(self, start: Effect, words: tuple[str, ...], table: Inbox | None) -> bool:
+        m = self.m
+        if words not in self._candidates:
+            own = {self.entry.definition.function} if self.entry.definition else set()
+            spared = m.run.entered if table else own
+            self._candidates[words] = readers.spelling_one_of(m.program, words, set(spared))
+        # A consumer that puts a message back is not started again by it.
+        done = {call.function for call in start.context.calls}
+        is_found = False
+        for reader in self._candidates[words]:
+            is_spare = readers.is_route(m.program, reader) and is_found
+            if is_spare or (isinstance(reader, Definition) and reader.function in done):
+                continue
+            if (entered := self._run(start, reader, table)) is not None:
+                is_found = True
+                done |= entered
+                self._followed.add(start.resource)
+        return is_found
+
+    def _run(self, start: Effect, reader: Reader, table: Inbox | None) -> set[ir.Function] | None:
+        """The functions that a reader entered, if it turns out to be a consumer."""
+        m, run = self.m, self.m.run
+        scenarios = run.scenarios
+        steps, uses, fuel, entered = len(run.steps), len(run.uses), run.fuel, run.entered
+        types, waiting, named = scenarios.types, list(scenarios.waiting), dict(scenarios.named)
+        # What a helper receives depends on the message that is on its way.
+        run.summaries.clear()
+        inboxes = {key: (len(each.writes), each.taken) for key, each in run.inboxes.items()}
+        reads_signature, run.entered = run.reads_signature, set()
+        context = Context(
+            start.context.calls[:1],
+            detached=start,
+            attempt=start.site if start.kind is Kind.ENQUEUE else None,
+        )
+        with m.collecting(), m.within(context):
+            _start(m, State((start,), verified=True), reader, brokers.sent_by(start))
+        own, run.entered = run.entered, entered
+        made = run.steps[steps:]
+        is_fed = _is_fed(start, made, table, inboxes)
+        if is_fed and _acts(run, made) and (table is None or _ticks_off(m, table, made)):
+            entered |= own
+            return own
+        del run.steps[steps:], run.uses[uses:]
+        run.fuel, run.reads_signature = fuel, reads_signature
+        run.origins = {site: step for site, step in run.origins.items() if step not in made}
+        run.inboxes = {key: each for key, each in run.inboxes.items() if key in inboxes}
+        for key, (writes, taken) in inboxes.items():
+            del run.inboxes[key].writes[writes:]
+            run.inboxes[key].taken = taken
+        # One that tells types apart may act on those that it left for later runs.
+        if not (is_fed and len(scenarios.types) < len(types)):
+            scenarios.types, scenarios.waiting, scenarios.named = types, waiting, named
+        else:
+            entered |= own
+        return None
+
+
+def _words(message: Message) -> tuple[str, ...]:
+    broker = message.broker
+    if not broker.is_durable:
+        return (message.step.resource.name,)
+    triggers = (each.word for each in broker.triggers)
+    return tuple(dict.fromkeys((*broker.receives, *broker.subscribes, *broker.streams, *triggers)))
+
+
+def _start(m: Machine, state: State, reader: Reader, message: Message | None) -> None:
+    if isinstance(reader, str):
+        module = m.program.module(reader)
+        with m.within(m.context, Frame(reader, scopes.namespace_of(m, reader))):
+            statements.block(m, code_of(module) if module else [], [state])
+        return
+    func: Value = functions.resolve(m, reader)
+    assert isinstance(func, Func)
+    site, owner = functions.site_of(func), scopes.enclosing_scope(m, reader)[1]
+    if owner:
+        func = classes.bind(m, state, func, classes.unbuilt(owner), site)
+    count = len(reader.function.params)
+    trigger = (
+        next((each for each in message.broker.triggers if each.parameters == count), None)
+        if message and not owner
+        else None
+    )
+    if not (message and trigger):
+        calls.invoke(m, state, func, Arguments(), site)
+        return
+    for after, value in calls.invoke(
+        m, state, func, Arguments([trigger.passes(message.body)]), site
+    ):
+        answer = containers.entries(after, value)
+        if not (answer.rest or answer.get(trigger.refusal)):
+            brokers.acknowledge(m, after, message, site)
+
+
+def _is_fed(
+    start: Effect, made: list[Step], table: Inbox | None, before: dict[str, tuple[int, int]]
+) -> bool:
+    """Whether the event that a reader has is ours, and not that of a request to another handler."""
+    if table and table.taken == before[start.resource.key][1]:
+        return False
+    reads_request = any(
+        isinstance(each, Parse) or (isinstance(each, Verify) and each.how != "refetch")
+        for each in made
+    )
+    return not reads_request or Body() in sources_of(start.values.values())
+
+
+def _acts(run: Run, steps: list[Step]) -> list[Step]:
+    """Those that change something by the event's object, or by what that was used to find."""
+    given: set[Step] = set()
+    for step in run.steps:
+        row = step.row if isinstance(step, Effect) else None
+        is_own = isinstance(step, Effect) and inbox.holding(run.inboxes, step)
+        if not is_own and any(
+            (isinstance(atom, Payload) and atom.path[:2] in _OBJECT)
+            or (isinstance(atom, Result) and atom.step in given)
+            for atom in sources_of((*given_to(step), row or NONE))
+        ):
+            given.add(step)
+    return [each for each in steps if each in given and not _only_reads(each)]
+
+
+def _is_unheard_signal(step: Step) -> bool:
+    return isinstance(step, Unresolved) and step.cause is Cause.READER
+
+
+def _only_reads(step: Step) -> bool:
+    if isinstance(step, StripeCall):
+        return step.method.verb == "get"
+    return isinstance(step, Effect) and step.kind in (Kind.READ, Kind.LOCK)
+
+
+def _ticks_off(m: Machine, table: Inbox, made: list[Step]) -> bool:
+    """Whether a reader picks rows such as the handler leaves, and notes that it has had them.
+
+    A report does not do the second, and a job that retries the failed ones does not do the first.
+    """
+    write = table.writes[0]
+    own = [
+        each
+        for each in made
+        if isinstance(each, Effect) and inbox.holding(m.run.inboxes, each) is table
+    ]
+    if not any(each.kind in (Kind.SET, Kind.DELETE) for each in own):
+        return False
+    read = next((each for each in own if each.kind is Kind.READ or each.selected), own[0])
+    if any(each.kind is Kind.SET and each.order < read.order for each in own):
+        return True
+    # Filters may be joined by OR, so one that matches on a column is enough.
+    verdicts: dict[str, list[bool | None]] = {}
+    for each in read.where:
+        model = write.resource.model
+        value = write.values.get(each.column) or (
+            models.default(m, model, each.column) if model else None
+        )
+        is_known = isinstance(value, Const) and each.op in ("==", "!=", "in", "not in")
+        verdicts.setdefault(each.column, []).append(
+            logic.compare(each.op, value, each.value) if value and is_known else None
+        )
+    return not any(set(each) == {False} for each in verdicts.values())
+
+
+def _acknowledgements(run: Run, table: Inbox) -> tuple[Step, ...]:
+    """The responses that tell Stripe that the stored event has been taken care of."""
+    after: set[Step] = set(table.writes)
+    for step in run.steps:
+        if not (isinstance(step, Failure) and step.reason == "fault") and not after.isdisjoint(
+            step.before
+        ):
+            after.add(step)
+    ends = [
+        each
+        for each in run.steps
+        if each in after and isinstance(each, Respond) and (each.status or 200) < 300
+    ]
+    return (*ends, *(each for each in table.writes if each.context.detached))
+
+
+def _is_dead_letter(step: Step) -> bool:
+    """Whether a step is taken only after an outage."""
+    seen, waiting = {step}, [step]
+    while waiting:
+        current = waiting.pop()
+        if not current.before:
+            return False
+        if not (isinstance(current, Failure) and current.reason == "fault"):
+            waiting += [each for each in current.before if each not in seen]
+            seen.update(current.before)
+    return True

@@ -1,0 +1,188 @@
+"""Messages: sending one, and what its reader gets. `entrypoints/consumers.py` finds that reader."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from stripelint.graph.steps import (
+    Effect,
+    Filter,
+    Resource,
+    Step,
+)
+from stripelint.graph.values import (
+    Ref,
+    Result,
+    Seq,
+    Setting,
+    Site,
+    Term,
+    Unknown,
+    Value,
+    derived,
+    join,
+    text_of,
+)
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter import (
+    calls,
+    containers,
+)
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Answer, Hooks
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries import effects
+from stripelint.libraries.queues import names
+from stripelint.libraries.queues.description import Broker, Send
+from stripelint.libraries.queues.systems import BROKERS
+
+_BODY = "body"
+_SENDERS = frozenset(name for broker in BROKERS.values() for name in broker.sends)
+
+
+class Message(NamedTuple):
+    broker: Broker
+    step: Effect
+
+    @property
+    def body(self) -> Value:
+        return self.step.values[_BODY]
+
+    @property
+    def channel(self) -> Value:
+        return self.step.where[0].value
+
+
+def sent_by(step: Step) -> Message | None:
+    if isinstance(step, Effect) and step.store in BROKERS and _BODY in step.values:
+        return Message(BROKERS[step.store], step)
+    return None
+
+
+def _in_flight(m: Machine) -> Message | None:
+    """The message for whose sake the current code is being run."""
+    return next(filter(None, map(sent_by, m.context.handovers)), None)
+
+
+def call_method(
+    m: Machine, state: State, client: Value, name: str, arguments: Arguments, site: Site
+) -> Answer | None:
+    if (held := _in_flight(m)) and (answer := _read(m, state, held, client, name, arguments, site)):
+        return answer
+    for broker in BROKERS.values() if name in _SENDERS else ():
+        is_meant = _is_client(broker, client) or not {name, *arguments.keywords}.isdisjoint(
+            broker.distinctive
+        )
+        if name in broker.sends and is_meant:
+            return _send(
+                m, state, broker, client, broker.sends[name], arguments.frozen(state), site
+            )
+    return None
+
+
+def _is_client(broker: Broker, value: Value) -> bool:
+    return isinstance(value, Ref) and value.name.startswith(broker.clients)
+
+
+def _send(
+    m: Machine,
+    state: State,
+    broker: Broker,
+    client: Value,
+    how: Send,
+    arguments: Arguments,
+    site: Site,
+) -> Value:
+    body = how.body.of(arguments) or derived(*arguments.all())
+    if how.entry:
+        entries = containers.elements(m, state, body, None).items
+        body = join(
+            [containers.entries(state, each).get(how.entry) or derived(each) for each in entries]
+            or [body]
+        )
+    channel = how.channel.of(arguments) or client
+    effect = Effect(
+        site=site,
+        kind=Kind.ENQUEUE if broker.is_durable else Kind.BACKGROUND,
+        store=broker.name,
+        resource=Resource(_label(m, broker, channel) or broker.name),
+        where=(Filter("channel", "==", channel),),
+        values={_BODY: body},
+    )
+    if broker.is_durable:
+        effects.perform(m, state, effect)
+    else:
+        m.emit(state, effect)
+    # The future that a sender may wait on.
+    return Ref("concurrent.futures.Future()")
+
+
+def _label(m: Machine, broker: Broker, channel: Value) -> str:
+    match channel:
+        case Ref(site=Site() as site) if not broker.is_durable:
+            return next(iter(names.made_at(m, site)), "")
+        case Setting():
+            return channel.name
+        case Ref(name=name) if name.endswith("()") and (
+            given := (*channel.args, *dict(channel.keywords).values())
+        ):
+            return _label(m, broker, given[-1])
+        case Term(op="text"):
+            return _label(m, broker, channel.args[-1])
+    return re.split("/|^arn:.*:", text_of(channel) or "")[-1]
+
+
+def _read(
+    m: Machine,
+    state: State,
+    held: Message,
+    client: Value,
+    name: str,
+    arguments: Arguments,
+    site: Site,
+) -> Answer | None:
+    broker = held.broker
+    if name in broker.acknowledges:
+        return Result(acknowledge(m, state, held, site))
+    if not broker.is_durable and getattr(client, "site", None) != getattr(
+        held.channel, "site", None
+    ):
+        return None
+    if (receive := broker.receives.get(name)) and _is_on(held, receive.channel.of(arguments)):
+        return receive.gives(held.body)
+    if (how := broker.subscribes.get(name)) and (callback := how.callback.of(arguments)):
+        given = Arguments([*[Unknown()] * how.position, how.passes(held.body)])
+        with m.collecting():
+            calls.invoke(m, state.fork(), callback, given, site)
+        return Ref("concurrent.futures.Future()")
+    return None
+
+
+def _is_on(held: Message, channel: Value | None) -> bool:
+    """Two services may give one queue's setting different names, so only literals can differ."""
+    sent, read = text_of(held.channel), text_of(channel)
+    return sent is None or read is None or sent == read
+
+
+def acknowledge(m: Machine, state: State, held: Message, site: Site) -> Effect:
+    step = held.step
+    return m.emit(
+        state,
+        Effect(
+            site=site, kind=Kind.DELETE, store=step.store, resource=step.resource, is_inbox=True
+        ),
+    )
+
+
+def _stream(m: Machine, state: State, source: Ref, site: Site) -> Value | None:
+    held = _in_flight(m)
+    receive = held.broker.streams.get(source.last) if held else None
+    if held and receive and _is_on(held, receive.channel.of(Arguments(list(source.args)))):
+        return Seq((receive.gives(held.body),), exact=False)
+    return None
+
+
+def register(hooks: Hooks) -> None:
+    hooks.forced.add(_stream, Ref)

@@ -1,0 +1,95 @@
+"""Finds a task by the name that it is sent under, and the names that an object goes by."""
+
+from __future__ import annotations
+
+import re
+
+from stripelint.graph.values import (
+    Func,
+    PerType,
+    Site,
+    Value,
+    text_of,
+)
+from stripelint.interpreter import (
+    functions,
+    scopes,
+)
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import Definition, instructions, spellings
+from stripelint.syntax import ir
+
+_MIN_PREFIX = 4
+MAX_FILES = 40
+
+
+def task_named(m: Machine, name: Value) -> Func | None:
+    if isinstance(name, PerType):
+        found = _of_every_type(m, name)
+        return m.run.scenarios.decide(name, lambda each: found.get(str(each)))
+    label = text_of(name)
+    return m.memo(("task", label), lambda: _task(m, label), None) if label else None
+
+
+def is_dispatched(m: Machine, name: Value) -> bool:
+    """Whether a name is built from the event's type, and some types have their task."""
+    return isinstance(name, PerType) and bool(_of_every_type(m, name))
+
+
+def _of_every_type(m: Machine, name: PerType) -> dict[str, Func]:
+    labels = frozenset(map(str, name.table.values()))
+
+    def find() -> dict[str, Func]:
+        prefix = re.split("[.:_]", min(labels))[0]
+        paths = {
+            *m.project.containing("stripe", ignore_case=True),
+            *(
+                m.project.containing(prefix)[:MAX_FILES]
+                if len(prefix) >= _MIN_PREFIX and max(labels).startswith(prefix)
+                else ()
+            ),
+        }
+        defined = [each for path in sorted(paths) for each in m.program.definitions(path)]
+        return {
+            label: functions.resolve(m, each)
+            for each in defined
+            for label in sorted(labels.intersection(_labels(m, each)))
+        }
+
+    return m.memo(("tasks", labels), find, {})
+
+
+def _labels(m: Machine, definition: Definition) -> set[str]:
+    function = definition.function
+    given = set(spellings(function.decorators)).intersection(function.strings)
+    return given | {function.qualname, f"{m.project.dotted(definition.path)}.{function.qualname}"}
+
+
+def _task(m: Machine, label: str) -> Func | None:
+    own = re.split(r"[.:]", label)[-1]
+    paths = sorted({*m.project.containing(label)[:MAX_FILES], *m.project.defining(own)[:MAX_FILES]})
+    defined = [each for path in paths for each in m.program.definitions(path)]
+    found = [each for each in defined if label in _labels(m, each)]
+    found = found or [each for each in defined if each.function.qualname == own]
+    if len(found) > 1:
+        found = [each for each in found if each.function.decorators]
+    return functions.resolve(m, found[0]) if len(found) == 1 else None
+
+
+def made_at(m: Machine, site: Site) -> list[str]:
+    """The variables and attributes that are given what a call makes, or a table that holds it."""
+    names = [
+        name
+        for unit in scopes.namespace_of(m, site.path).units
+        if any(
+            isinstance(node, ir.Call) and node.line == site.line for node in instructions(unit.code)
+        )
+        for name in unit.binds
+    ]
+    return names or [
+        next(spellings(node.target), "")
+        for each in m.program.definitions(site.path)
+        if each.function.qualname == site.function
+        for node in instructions(each.function.body)
+        if isinstance(node, ir.Assign) and node.line == site.line
+    ]

@@ -1,0 +1,36 @@
+"""Google Cloud's Pub/Sub and Tasks, and the functions that Pub/Sub triggers."""
+
+from stripelint.libraries.queues.description import (
+    Arg,
+    Broker,
+    Receive,
+    Send,
+    Subscribe,
+    Trigger,
+    mapping,
+    message,
+    several,
+)
+
+PUBSUB = Broker(
+    "Pub/Sub",
+    ("google.cloud.pubsub",),
+    sends={"publish": Send(Arg(1, "data"), Arg(0, "topic"))},
+    receives={
+        "pull": Receive(
+            lambda body: message(received_messages=several(message(message=message(data=body))))
+        )
+    },
+    subscribes={"subscribe": Subscribe(Arg(1, "callback"), lambda body: message(data=body))},
+    triggers=(
+        Trigger("b64decode", 1, lambda body: message(data=mapping(message=mapping(data=body)))),
+        Trigger("b64decode", 2, lambda body: mapping(data=body)),
+    ),
+    acknowledges=("ack", "acknowledge"),
+)
+
+CLOUD_TASKS = Broker(
+    "Cloud Tasks",
+    ("google.cloud.tasks",),
+    sends={"create_task": Send(Arg(0, "task"), Arg(None, "parent"))},
+)
