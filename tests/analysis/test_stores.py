@@ -347,3 +347,13 @@ def test_a_key_of_a_json_column_may_be_the_mark(tmp_path, write):
             wallet.save()
     """
     expect(tmp_path, paid(source))
+
+
+def test_a_key_that_was_just_set_is_there(tmp_path):
+    source = """
+        wallet = Wallet.objects.get(customer_id=obj.customer)
+        wallet.meta.update({"welcomed": 1})
+        if "welcomed" not in wallet.meta:
+            Shipment.objects.create(order_id=1)
+    """
+    expect(tmp_path, paid(source))

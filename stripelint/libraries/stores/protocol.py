@@ -74,7 +74,9 @@ def _item(
 
 
 def _contains(m: Machine, state: State, found: Result, key: Value, site: Site) -> Value | None:
-    """`"Item" in response`, as DynamoDB has it."""
+    """A key that this path has set, or `"Item" in response`, as DynamoDB has it."""
+    if (name := text_of(key)) and found.path and state.load(found, name):
+        return Const(True)
     is_asked = text_of(key) in ("Item", "Items") and isinstance(found.step, Effect)
     return containers.item(m, state, found, key, site) if is_asked else None
 

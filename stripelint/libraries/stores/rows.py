@@ -247,6 +247,8 @@ def change_json(m: Machine, state: State, column: Result, keys: Record, site: Si
     ):
         return False
     fields = tuple((key, state.freeze(value)) for key, value in keys.fields)
+    for key, value in fields:
+        state.store(column, key, value)
     changed = Record(fields, (*keys.rest, column))
     assign(m, state, replace(column, path=()), column.path[0], changed, site)
     return True
