@@ -11,7 +11,7 @@ from stripelint.delivery import work
 from stripelint.graph import environment
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Failure, Respond, Step, Test
-from stripelint.graph.values import OTHER
+from stripelint.graph.values import OTHER, Value
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.machine import Run
 from stripelint.libraries.stripe import payments
@@ -88,6 +88,10 @@ class Flow:
     @cached_property
     def work(self) -> list[Step]:
         return [step for step in self.steps if work.is_work(step)]
+
+    @cached_property
+    def tested(self) -> list[Value]:
+        return list(dict.fromkeys(test.value for test in self.of(Test)))
 
     @cached_property
     def debug_branches(self) -> frozenset[Step]:

@@ -15,6 +15,7 @@ from stripelint.graph.values import (
     Result,
     Site,
 )
+from stripelint.libraries import inert
 
 _ALWAYS = (Cause.CALLEE, Cause.STATEMENT, Cause.READER, Cause.BUDGET)
 
@@ -30,7 +31,7 @@ def of(flow: Flow, declarations: Declarations) -> list[Gap]:
 
 
 def _is_given_data(gap: Gap) -> bool:
-    return any(
+    return not inert.changes_nothing(gap.name) and any(
         isinstance(atom, Payload | Body | Header | Request)
         or (isinstance(atom, Result) and not isinstance(atom.step, Gap))
         for atom in provenance.inputs(gap)

@@ -15,6 +15,7 @@ from stripelint.libraries import http
 from stripelint.libraries.stripe import mentions, payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import frameworks
+from stripelint.libraries.web.framework import Passing
 from stripelint.syntax import ir
 
 _RETURN_ROUTE = re.compile(
@@ -23,6 +24,7 @@ _RETURN_ROUTE = re.compile(
 _PAYMENT_REFERENCE = re.compile(
     rb"payment_intent|checkout[-_/]s|payment[-_/]success|session_id[\"']"
 )
+_HOOK_ROUTE = re.compile(rb"""(?:def |class |["']/)[\w/-]{0,80}[Hh]ook""")
 _RELEVANT = re.compile(r"stripe|hook|signature|\bevent(_type)?\b")
 _DJSTRIPE_METHODS = frozenset(name.partition(".")[2] for name in payments.DJSTRIPE_CALLS)
 
@@ -33,9 +35,29 @@ def is_relevant(entry: Entry) -> bool:
     function = entry.definition.function
     text = " ".join((function.qualname, *function.words, *function.strings)).lower()
     return (
-        bool(_RELEVANT.search(text))
+        (may_be_posted_to(entry) and bool(_RELEVANT.search(text)))
+        or ("query_params" in function.words and guesses.is_about_payment(text))
         or guesses.is_return_route(" ".join((function.name, *spellings(function.decorators))))
         or handles_events(function)
+    )
+
+
+def may_be_posted_to(entry: Entry) -> bool:
+    assert entry.definition
+    function = entry.definition.function
+    verbs = {entries.called(thunk) for thunk in function.decorators} | {function.name}
+    return verbs.isdisjoint(("get", "delete", "put", "patch")) or "post" in verbs
+
+
+def may_take_events(entry: Entry) -> bool:
+    """Whether a route that may lead to a mention of an event could be handed one."""
+    assert entry.definition
+    is_injected = entry.framework is not None and entry.framework.passing is Passing.INJECTED
+    is_raw = not (
+        is_injected and frameworks.REQUEST_NAMES.isdisjoint(entry.definition.function.words)
+    )
+    return may_be_posted_to(entry) and (
+        is_raw or is_relevant(entry) or guesses.is_webhook(entry.path)
     )
 
 
@@ -57,10 +79,11 @@ def is_stripe_file(program: Program, path: str) -> bool:
 
 def hook_routes(program: Program) -> Iterator[Definition]:
     """Routes that are called webhooks, in any file."""
-    for path in program.project.containing("hook", ignore_case=True):
+    for path in program.project.matching(_HOOK_ROUTE):
         for each in program.definitions(path):
             spelled = " ".join((path, each.function.qualname, *spellings(each.function.decorators)))
-            if guesses.is_webhook(spelled) and classify(program, each).role is Role.ROUTE:
+            entry = classify(program, each) if guesses.is_webhook(spelled) else None
+            if entry and entry.role is Role.ROUTE and may_take_events(entry):
                 yield each
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter.program import Definition, Program, spellings
@@ -25,7 +24,7 @@ _TABLES = re.compile(
 
 def classify(program: Program, definition: Definition) -> Entry:
     function = definition.function
-    decorators = {next(_called(thunk), "") for thunk in function.decorators}
+    decorators = {called(thunk) for thunk in function.decorators}
     spelled = djstripe.subscriptions(program, definition)
     params = [param.name for param in function.params if param.name not in ("self", "cls")]
     owner = definition.within[-1] if definition.within else None
@@ -38,9 +37,11 @@ def classify(program: Program, definition: Definition) -> Entry:
         and bool(owner.bases)
         and function.name in frameworks.VIEW_METHODS
     )
-    if not djstripe.SIGNALS.isdisjoint(spelled) or (
-        _imports(program, definition.path, "djstripe") and entry.event_types
-    ):
+    is_subscribed = not djstripe.SIGNALS.isdisjoint(spelled) or (
+        entry.event_types and _imports(program, definition.path, "djstripe")
+    )
+    # Where the library itself is among the sources, its view is the handler.
+    if is_subscribed and not program.project.dotted(definition.path).startswith("djstripe."):
         entry.role, entry.is_certain = Role.RECEIVER, True
         # A misspelt type subscribes it to nothing.
         entry.event_types = entry.event_types or tuple(
@@ -122,10 +123,10 @@ def _caller(program: Program, definition: Definition, params: list[str]) -> Fram
     return next((each for each in frameworks.ALL if each.calls and each.calls(seen)), None)
 
 
-def _called(thunk: ir.Thunk) -> Iterator[str]:
-    """The name that a decorator goes by, first."""
+def called(thunk: ir.Thunk) -> str:
+    """The name that a decorator goes by."""
     calls = [node for node in thunk.code if isinstance(node, ir.Call)]
-    return spellings(calls[-1].callee if calls else thunk.value)
+    return next(spellings(calls[-1].callee if calls else thunk.value), "")
 
 
 def event_type_in(text: str) -> str | None:

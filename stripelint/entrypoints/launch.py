@@ -31,11 +31,11 @@ from stripelint.syntax import ir
 # Fuel counts instructions, once for each state that runs them.
 FUEL = 3_000
 RESERVE = 2_000
-WEBHOOK_FUEL = 40_000
+WEBHOOK_FUEL = 16_000
 """What a run may be given on top, once it turns out to handle deliveries."""
-ENTRY_FUEL = 100_000
+ENTRY_FUEL = 48_000
 """What the runs of one entry point share."""
-WORKER_FUEL = 8_000
+WORKER_FUEL = 6_000
 """The share of a function that handles one kind of event, apart from its route."""
 
 

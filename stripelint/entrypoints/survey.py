@@ -101,8 +101,10 @@ class Survey:
             return
         if not classify(self.program, definition).is_certain:
             found = callers.climb(self.program, definition)
+            verifies = not payments.VERIFIERS.isdisjoint(definition.function.words)
             for caller in reversed(found):
-                if (entry := classify(self.program, caller)).role is Role.ROUTE:
+                entry = classify(self.program, caller)
+                if entry.role is Role.ROUTE and (verifies or clues.may_take_events(entry)):
                     self._consider(entry, way=found)
 
     def _drop_inner_handlers(self) -> None:
@@ -177,7 +179,7 @@ class Survey:
             and not entry.is_certain
             and (
                 _depends_on_callers(entry)
-                or (entry.returns_fetched and (not way or budget.refund(function)))
+                or (entry.returns_fetched and (not way or budget.is_layer(function)))
             )
         ):
             entry.climbed = True

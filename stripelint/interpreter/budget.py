@@ -24,6 +24,7 @@ from stripelint.syntax import ir
 MAX_DEPTH = 200
 """Keeps the interpreter within Python's own stack."""
 MAX_ACTIVATIONS = 6
+FIRST_CALL = 25
 _FORWARDING = (ir.Import, ir.Call, ir.Return)
 
 
@@ -47,11 +48,21 @@ def _is_from_outside(atom: Atom) -> bool:
     )
 
 
-def refund(function: ir.Function) -> int:
-    """A function that only passes a call on is free, so that layers change no result."""
+def is_layer(function: ir.Function) -> bool:
+    """Whether a function only passes a call on."""
     body = function.body
-    is_layer = len(body) <= 3 and all(isinstance(each, _FORWARDING) for each in body)
-    return len(body) if is_layer and sum(type(each) is ir.Call for each in body) == 1 else 0
+    is_short = len(body) <= 3 and all(isinstance(each, _FORWARDING) for each in body)
+    return is_short and sum(type(each) is ir.Call for each in body) == 1
+
+
+def charge(m: Machine, func: Func) -> None:
+    """A function costs more the first time, when it is parsed. Layers are free, so as to change
+    no result."""
+    function, run = func.function, m.run
+    if is_layer(function):
+        run.fuel += len(function.body)
+    elif function not in run.entered and not run.is_scratch:
+        run.fuel -= FIRST_CALL
 
 
 def is_recursion(m: Machine, func: Func, arguments: Arguments) -> bool:

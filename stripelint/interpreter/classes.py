@@ -13,6 +13,7 @@ from stripelint.graph.values import (
     Func,
     Object,
     Ref,
+    Result,
     Seq,
     Site,
     Unknown,
@@ -130,8 +131,9 @@ def bind(m: Machine, state: State, found: Value, receiver: Value, site: Site) ->
 def class_of(value: Value) -> Class | None:
     if isinstance(value, Object):
         return value.cls
+    is_whole = isinstance(value, Result) and all(part[:1] == "$" for part in value.path)
     resource = getattr(getattr(value, "step", None), "resource", None)
-    return resource.model if resource else None
+    return resource.model if resource and is_whole else None
 
 
 def class_attribute(m: Machine, state: State, cls: Class, name: str, site: Site) -> Value:

@@ -94,7 +94,7 @@ def entries(state: State, value: Value) -> Record:
 
 def pairs(m: Machine, state: State, value: Value) -> Record:
     """What `dict(value)` holds, given a mapping or a sequence of pairs."""
-    registries.fill(m, value)
+    registries.fill(m, value, is_copied=True)
     if not (isinstance(value, Seq) or (isinstance(value, Object) and value.kind == "list")):
         return entries(state, value)
     listed = elements(m, state, value, None)
@@ -311,6 +311,8 @@ def _look_up(
             return default or UNKNOWN
         rests = (each for rest in table.rest for each in options(rest))
         return join(_from_rest(m, state, rest, key, site, default) for rest in rests)
+    if same := [value for held, value in _unlisted(table) if held == key and sources(key)]:
+        return join(same)
     # An unknown key picks any value. Which one depends on the key, so constants keep its sources.
     values = [*fields.values(), *([default] if default else [])]
     values += [value for _, value in _unlisted(table) if not isinstance(value, Term)]
@@ -330,6 +332,9 @@ def _from_rest(
 def _library_item(state: State, subject: Ref, key: Value) -> Value:
     if subject.package in ("typing", "typing_extensions") or subject.last in ("Mapped", "list"):
         return term(subject.last, *(key.items if isinstance(key, Seq) else (key,)))
+    is_class = subject.last[:1].isupper() and not subject.name.endswith("()")
+    if is_class and isinstance(key, Class | Ref | Term) and not sources(key):
+        return subject
     if isinstance(key, Const) and (stored := state.load(subject, key.value)):
         return stored
     name = text_of(key)

@@ -116,7 +116,7 @@ def _dict(m: Machine, state: State, node: ir.Dict) -> Value:
     for key_node, value_node in zip(node.keys, node.values, strict=True):
         value = evaluate(m, state, value_node)
         if key_node is None:
-            registries.fill(m, value)
+            registries.fill(m, value, is_copied=True)
             parts.append(containers.entries(state, value))
         else:
             parts.append(containers.entry(evaluate(m, state, key_node), value))
@@ -130,8 +130,8 @@ def _text(m: Machine, state: State, node: ir.Text) -> Value:
 def _binary(m: Machine, state: State, node: ir.BinOp) -> Value:
     left, right = evaluate(m, state, node.left), evaluate(m, state, node.right)
     if node.op in ("+", "|"):
-        registries.fill(m, left)
-        registries.fill(m, right)
+        registries.fill(m, left, is_copied=True)
+        registries.fill(m, right, is_copied=True)
     if node.op == "+" and isinstance(right, Result) and right.path[-1:] == ("amount",):
         m.use("total", right, node.op, m.site(node))
     return floats.keep_evidence(m, operators.binary(state, node.op, left, right))

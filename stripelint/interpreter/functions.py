@@ -161,7 +161,15 @@ def call(m: Machine, state: State, func: Func, arguments: Arguments, site: Site)
         ]
     arguments = m.hooks.passed(m, state, func, arguments) or arguments
     if budget.is_recursion(m, func, arguments):
-        return [(state, derived(*arguments.frozen(state).all()))]
+        # Most such functions convert nested data, which is still the same data.
+        return [
+            (
+                state,
+                arguments.positional[0]
+                if len(arguments.all()) == len(arguments.positional) == 1
+                else derived(*arguments.frozen(state).all()),
+            )
+        ]
     return summaries.call(
         m, state, func, arguments, site, lambda: _run(m, state, func, arguments, site)
     )
@@ -206,6 +214,7 @@ def enter(
     if not budget.allows(m, state, func, arguments):
         return None
     function = func.function
+    budget.charge(m, func)
     m.run.entered.add(function)
     m.run.files.add(func.scope.path)
     state.variables = bind(m, state, func, arguments)
@@ -217,7 +226,6 @@ def enter(
         return statements.block(m, function.body, [inner])
 
     m.active.append(Activation(func, arguments))
-    m.run.fuel += budget.refund(function)
     try:
         with m.collecting() as exits, m.within(context, frame):
             done = m.hooks.around(m, state, func, body) if func.marks else None

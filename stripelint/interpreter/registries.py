@@ -28,11 +28,16 @@ class Alias(NamedTuple):
     """The methods that do so; `None` if any use does, as with a decorator."""
 
 
-def fill(m: Machine, container: Value) -> None:
-    """Run the code that registers things in a container, before it is read."""
+def fill(m: Machine, container: Value, *, is_copied: bool = False) -> None:
+    """Run the code that registers things in a container, before it is read.
+
+    Another module's own statements read it only to copy it, or for purposes of their own.
+    """
     if not isinstance(container, Object) or container.cls or m.registering:
         return
-    if (home := m.homes.get(container)) and could_be_one(container):
+    home = m.homes.get(container)
+    is_aside = m.run.is_scratch and m.run.assigned is None and not is_copied
+    if home and not (is_aside and m.frame.path != home.path) and could_be_one(container):
         m.memo(("filled", home), lambda: _fill(m, home), None)
 
 
@@ -70,7 +75,7 @@ def _leads_to_code(state: State, value: Value, depth: int = 3) -> bool:
 
 
 def _fill(m: Machine, home: Home) -> None:
-    methods = _writing_methods(m, home.root)
+    methods = _writing_methods(m, home)
     is_part = isinstance(home.root, Object) and home.root.cls is not None
     if (
         is_part
@@ -198,8 +203,9 @@ def _passes_code_on(definition: Definition, alias: Alias) -> bool:
     return False
 
 
-def _writing_methods(m: Machine, root: Value) -> frozenset[str]:
+def _writing_methods(m: Machine, home: Home) -> frozenset[str]:
     """The methods of a registry's class, or of the classes of its parts, that add to something."""
+    root = home.root
     parts = [root, *root.fields.values()] if isinstance(root, Object) else [root]
     kinds = [each if isinstance(each, Class) else classes.class_of(each) for each in parts]
     methods = [
@@ -209,9 +215,11 @@ def _writing_methods(m: Machine, root: Value) -> frozenset[str]:
         for node in code_of(cls.definition)
         if isinstance(node, ir.Function)
     ]
-    if not isinstance(root, Class):
-        methods = [each for each in methods if each.name != "__init__"]
-    writers = {each.name for each in methods if _adds(each, ())}
+    if isinstance(root, Class):
+        adding = [each for each in methods if home.names[0] in each.words]
+    else:
+        adding = methods = [each for each in methods if each.name != "__init__"]
+    writers = {each.name for each in adding if _adds(each, ())}
     while more := {each.name for each in methods if writers & set(each.words)} - writers:
         writers |= more
     return frozenset(writers)

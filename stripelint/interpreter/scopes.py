@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from stripelint.graph.values import UNBOUND, Class, Const, Module, Object, Ref, Unknown, Value
-from stripelint.interpreter import expressions, functions, hints, statements, wiring
+from stripelint.graph.values import UNBOUND, Class, Const, Func, Module, Object, Ref, Unknown, Value
+from stripelint.interpreter import calls, expressions, functions, hints, statements, wiring
+from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Frame, Home, Machine
 from stripelint.interpreter.program import Definition, instructions
 from stripelint.interpreter.state import NOWHERE, merge
@@ -80,7 +81,23 @@ def module_member(m: Machine, module: ModuleRef, name: str) -> Value:
         return found
     if submodule := m.project.submodule(module, name):
         return Module(submodule)
-    return (namespace and _from_stars(m, namespace, name, True)) or Unknown(name)
+    if namespace and (
+        found := _from_stars(m, namespace, name, True) or _lazily(m, namespace, name)
+    ):
+        return found
+    return Unknown(name)
+
+
+def _lazily(m: Machine, namespace: Namespace, name: str) -> Value | None:
+    """What a module's own `__getattr__` gives."""
+    hook = member(m, namespace, "__getattr__")
+
+    def ask() -> Value:
+        assert isinstance(hook, Func)
+        with m.scratch(Frame(namespace.path, namespace)) as state:
+            return calls.in_place(m, state, hook, Arguments([Const(name)]), functions.site_of(hook))
+
+    return m.memo((namespace, "lazy", name), ask, None) if isinstance(hook, Func) else None
 
 
 def imported(m: Machine, node: ir.Import) -> Value:

@@ -16,6 +16,7 @@ from stripelint.graph.values import (
     derived,
     is_code,
     options,
+    text_of,
 )
 from stripelint.interpreter import (
     assignments,
@@ -33,6 +34,7 @@ from stripelint.interpreter.state import State, merge_alike
 from stripelint.syntax import ir
 
 MAX_UNROLLED = 24
+MAX_ENTRIES = 64
 _FORKING = (ir.Call, ir.If, ir.For, ir.While, ir.Try, ir.With)
 
 
@@ -168,9 +170,17 @@ def _for(m: Machine, node: ir.For, states: list[State]) -> list[State]:
 
 
 def _is_unrolled(m: Machine, items: Seq) -> bool:
-    """A loop that builds a table at start-up, or goes through one, needs each element apart."""
+    """A loop that builds, copies or goes through a table needs each element apart."""
+    if m.run.fuel <= 0:
+        return False
+    if any(map(_is_named, items.items)) and len(items.items) <= MAX_ENTRIES:
+        return items.exact or sum(not _is_named(each) for each in items.items) == 1
     is_table = m.run.is_scratch or any(map(_holds_code, items.items))
-    return items.exact and m.run.fuel > 0 and (is_table or len(items.items) <= MAX_UNROLLED)
+    return items.exact and (is_table or len(items.items) <= MAX_UNROLLED)
+
+
+def _is_named(item: Value) -> bool:
+    return isinstance(item, Seq) and len(item.items) == 2 and bool(text_of(item.items[0]))
 
 
 def _holds_code(item: Value) -> bool:

@@ -24,6 +24,8 @@ _MODULES = (
     "django.core.serializers fastapi flask litestar ninja pyramid quart rest_framework starlette "
     "werkzeug streamlit aiohttp.web flask_login flask_babel sqlalchemy sqlmodel psycopg.types "
     "psycopg.sql psycopg2.extras.Json psycopg2.sql boto3.dynamodb.conditions boto3.dynamodb.types "
+    "PIL bs4 fpdf html2text markdown pdfkit qrcode reportlab weasyprint xhtml2pdf timezonefinder "
+    "phonenumbers pycountry humanize sendgrid.helpers http.server "
 )
 _CALLS = (
     "asyncio.sleep asyncio.gather asyncio.wait asyncio.create_task asyncio.ensure_future "
@@ -42,6 +44,26 @@ _INERT = re.compile(
 )
 
 LOG_METHODS = frozenset("debug info warning warn error exception critical log".split())
+
+
+_METHODS = frozenset(
+    "raise_for_status mkdir full_clean clean_fields attach attach_alternative attach_file "
+    "to_dict_recursive getvalue".split()
+)
+_READING = re.compile(
+    r"_*a?(?:get|list|read|is|has|exists|find|search|scan|fetch|retrieve|describe|count)(?:_(?!or_|and_)|$)"
+)
+
+
+def changes_nothing(name: str) -> bool:
+    """Whether a library's method, by the custom of its name, only reads or only builds a value.
+
+    It may still be a guard, so its call is recorded.
+    """
+    *_, before, last = ("", *name.split("."))
+    # Google's clients name the request, and then run it.
+    last = before if last == "execute" else last
+    return last in _METHODS or _READING.match(last) is not None
 
 
 def is_inert(name: str) -> bool:

@@ -13,12 +13,13 @@ from stripelint.graph.values import (
     PerType,
     Setting,
     Site,
+    Super,
     Unknown,
     Value,
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import containers, namesakes, strings
+from stripelint.interpreter import classes, containers, namesakes, strings
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
@@ -30,7 +31,7 @@ from stripelint.libraries.stores import sessions
 from stripelint.libraries.stripe import stripe_calls
 from stripelint.syntax import ir
 
-_STORING = frozenset("add append insert extend remove update".split())
+_STORING = frozenset("add append insert remove update".split())
 
 
 def _call(
@@ -44,7 +45,7 @@ def _call(
     if result is not None:
         return result
     # A method that no class of the project has is some library's.
-    is_own = not name or receiver is LOST_CODE or m.project.defining(name)
+    is_own = not name or receiver is LOST_CODE or _may_be_own(m, receiver, name)
     gap = unresolved.record(
         m,
         state,
@@ -56,6 +57,14 @@ def _call(
     )
     outcomes = None if is_own else unresolved.calling_back(m, state, arguments, site)
     return gap if outcomes is None else outcomes
+
+
+def _may_be_own(m: Machine, receiver: Value, name: str) -> bool:
+    """An instance's own methods have been looked for, and so have those of its project's bases."""
+    cls = classes.class_of(receiver.receiver if isinstance(receiver, Super) else receiver)
+    if cls and classes.library_bases(m, cls) and not classes.method(m, cls, name):
+        return False
+    return bool(m.project.defining(name)) and not (isinstance(receiver, Super) and cls)
 
 
 def _as_written(m: Machine) -> Path:
@@ -74,7 +83,7 @@ def _recognised(
     m: Machine, state: State, receiver: Value, path: Path, arguments: Arguments, site: Site
 ) -> Answer | None:
     name = path[-1]
-    if name in inert.LOG_METHODS:
+    if name in inert.LOG_METHODS or _is_plumbing(m, receiver, name):
         return NONE
     if result := (
         sessions.call_method(m, state, receiver, name, arguments, site)
@@ -96,6 +105,17 @@ def _recognised(
     if name in known.PURE_METHODS and not _may_store(receiver, name):
         return strings.call_method(m, state, receiver, name, arguments)
     return None
+
+
+def _is_plumbing(m: Machine, receiver: Value, name: str) -> bool:
+    """What a request handler or a message inherits to put itself together."""
+    subject = receiver.receiver if isinstance(receiver, Super) else receiver
+    cls = subject.cls if isinstance(subject, Object) else None
+    bases = classes.library_bases(m, cls) if cls else ()
+    is_output = path_of(receiver)[-1:] == ("wfile",) and name == "write"
+    return is_output or any(
+        each.name.startswith(("http.server", "django.core.mail")) for each in bases
+    )
 
 
 def _may_store(receiver: Value, name: str) -> bool:

@@ -59,6 +59,7 @@ _IMPORTS_MEMBER = (
     *("django.utils.module_loading.import_string", "werkzeug.utils.import_string", "pydoc.locate"),
     *("pkgutil.resolve_name", "kombu.utils.imports.symbol_by_name", "frappe.get_attr"),
 )
+_PLAIN_TYPES = frozenset("dict list str bytes int float bool Decimal datetime date".split())
 _RUNS_TEXT = ("builtins.eval", "builtins.exec")
 
 
@@ -268,8 +269,11 @@ def _isinstance(m: Machine, subject: Value, kind: Value, site: Site) -> Value:
     builtins = {each.last for each in kinds if isinstance(each, Ref)}
     if isinstance(subject, Const | PerType) and len(builtins) == len(kinds):
         return Const(type(subject.value if isinstance(subject, Const) else "").__name__ in builtins)
-    if isinstance(subject, Object) and subject.kind in builtins:
-        return TRUE
+    if isinstance(subject, Object) and subject.cls is None:
+        # A set is held as a list.
+        fits = ("dict", "Mapping") if subject.kind == "dict" else ("list", "set", "Sequence")
+        if not builtins.isdisjoint(fits) or (builtins and builtins <= _PLAIN_TYPES):
+            return Const(not builtins.isdisjoint(fits))
     if builtins <= {"dict", "Mapping"} and builtins and isinstance(subject, Payload | Result):
         return _is_dict(m, subject, site)
     return term("isinstance", subject) if isinstance(subject, Caught | Union) else UNKNOWN

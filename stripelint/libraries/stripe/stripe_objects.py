@@ -55,7 +55,8 @@ def field(m: Machine, state: State, subject: Payload | Result, name: str, site: 
         if state.inspected is not subject.origin:
             m.emit(state, Inspect(site=site, origin=subject.origin))
             state.inspected = subject.origin
-        m.notice_webhook()
+        if stripe_api.is_stripe_type(m.run.scenarios.types[0]):
+            m.notice_webhook()
         return m.run.scenarios.event_type
     if name == "related_object" and isinstance(subject, Payload) and not subject.path:
         # It holds the id that a snapshot would.
