@@ -1,8 +1,9 @@
 """What every check has in common: its identity, and the way it shows its evidence."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from stripelint.checks.trace import route
 from stripelint.delivery import work
 from stripelint.delivery.flows import Flow
 from stripelint.findings import Confidence, Exposure, Finding, Position, Severity, TraceStep
@@ -47,7 +48,7 @@ class Rule:
         A check gives one for every step that is exposed, never only for the first or the worst.
         A baseline knows it by `through`, by `also` if it takes two steps, and by any `detail`.
         """
-        places = [*_route(flow, through), *evidence]
+        places = [*route(flow, through), *evidence]
         if isinstance(through, Step) and through.site not in (site, *dict(places)):
             places.append((through.site, work.describe(through)))
         trace = {
@@ -102,14 +103,3 @@ def _subject(step: Step | Use | None) -> tuple[str, ...]:
         case Use() | Gap():
             return (step.name,)
     return ()
-
-
-def _route(flow: Flow, step: Step | Use | None) -> Iterator[tuple[Site, str]]:
-    start = flow.entry.site
-    if flow.types:
-        yield start, f"`{start.function}` receives `{flow.event}`"
-    elif start.function:
-        yield start, f"`{start.function}` starts here"
-    for call in step.context.calls if step else ():
-        if call.site != start:
-            yield call.site, f"calls `{call.name}`"
