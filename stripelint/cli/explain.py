@@ -8,13 +8,14 @@ from stripelint import catalogue
 from stripelint.cli.completion import complete_rule
 from stripelint.cli.console import Console
 from stripelint.cli.status import Status
-from stripelint.report.page import render_page
+from stripelint.report.page import render_brief, render_page
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("rule", metavar="RULE", required=False, shell_complete=complete_rule)
-def explain(rule: str | None) -> Status:
-    """Print what a rule finds and why, with bad and good code.
+@click.option("--full", is_flag=True, help="Print the whole page: every example, and the limits.")
+def explain(rule: str | None, full: bool) -> Status:
+    """Print what a rule finds and why, with the fix as a diff.
 
     RULE is a code or a name, such as PAY301 or non-idempotent-handler.
     """
@@ -24,5 +25,6 @@ def explain(rule: str | None) -> Status:
             message += " To check the path of that name, write `./explain`."
         raise click.UsageError(message)
     stdout = Console.stdout()
-    stdout.write(render_page(catalogue.find(rule).page(), stdout.style))
+    render = render_page if full else render_brief
+    stdout.write(render(catalogue.find(rule).page(), stdout.style))
     return Status.CLEAN

@@ -10,6 +10,11 @@ def test_by_code_or_name(run, rule):
     assert result.out.startswith("PAY301 non-idempotent-handler\n")
 
 
+def test_only_the_full_page_has_the_limits(run):
+    assert "\nLimits\n" not in run("explain", "PAY301").out
+    assert "\nLimits\n" in run("explain", "--full", "PAY301").out
+
+
 @pytest.mark.parametrize(
     ("rule", "ending"),
     [
