@@ -23,12 +23,21 @@ class Confidence(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TraceStep:
-    """A place that makes the case for a finding."""
+    """A place that makes the case for a finding, or that has the same defect."""
 
     path: str
     line: int
     column: int
     note: str
+
+
+class QuotedLine(NamedTuple):
+    """A line of source, and the offsets between which it is marked."""
+
+    number: int
+    text: str
+    start: int = 0
+    end: int = 0
 
 
 class Position(NamedTuple):
@@ -76,6 +85,10 @@ class Finding:
     fix: str = ""
     doubt: str = ""
     """What the analysis could not tell, and which setting would settle it."""
+    other_places: tuple[TraceStep, ...] = ()
+    """The other lines with a defect of the same cause, each with its message as the note."""
+    excerpt: tuple[QuotedLine, ...] = field(default=(), repr=False)
+    """Not public."""
     rests_on: frozenset[str] = field(default=frozenset(), repr=False)
     """Every file that the verdict depends on."""
     exposure: Exposure = field(default=Exposure(), repr=False)
@@ -89,13 +102,19 @@ def one_per_cause(findings: Iterable[Finding]) -> list[Finding]:
 
     Apply it last: a finding that is suppressed or in the baseline must speak for no other.
     """
+    return [speaker for speaker, _ in by_cause(findings)]
+
+
+def by_cause(findings: Iterable[Finding]) -> list[tuple[Finding, list[Finding]]]:
+    """As `one_per_cause`, but with all the findings that each speaks for."""
     causes: dict[object, list[Finding]] = {}
     for number, finding in enumerate(findings):
         causes.setdefault(finding.cause or number, []).append(finding)
     places: dict[tuple[str, int, str], list[Finding]] = {}
-    for first in map(_speaker, causes.values()):
-        places.setdefault((first.path, first.line, first.code), []).append(first)
-    return [_speaker(same) for _, same in sorted(places.items())]
+    for same in causes.values():
+        first = min(same, key=_rank)
+        places.setdefault((first.path, first.line, first.code), []).extend(same)
+    return [(_speaker(same), same) for _, same in sorted(places.items())]
 
 
 def _speaker(findings: list[Finding]) -> Finding:

@@ -1,7 +1,7 @@
 """From the analysis of a whole project to the report that the user asked for."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,8 +14,11 @@ from stripelint.findings import (
     Handler,
     InternalError,
     Severity,
+    TraceStep,
+    by_cause,
     one_per_cause,
 )
+from stripelint.report.excerpts import Excerpts
 from stripelint.report.masking import Masker, mask_path
 from stripelint.report.result import Hidden, Report, Skipped
 from stripelint.report.selection import UNANALYSED_FILE, RuleChoice, Scope, is_selected
@@ -45,11 +48,21 @@ def build_report(
         return sum(map(is_sure, one_per_cause(filter(in_scope, findings))))
 
     triage = triage or Triage()
+    excerpts = None if triage.outlines is None else Excerpts(analysis, triage.outlines)
     selected = [each for each in analysis.findings if is_selected(each.code, choices)]
     accepted = triage.suppressed | triage.baselined
     remaining = [each for each in selected if each not in accepted]
-    speakers = one_per_cause(filter(in_scope, remaining))
-    findings = [each for each in speakers if is_sure(each)]
+    speakers = by_cause(filter(in_scope, remaining))
+    headed = {(each.code, each.path, each.line) for each, _ in speakers if is_sure(each)}
+    findings = [
+        replace(
+            each,
+            other_places=_other_places(each, filter(is_sure, same), headed),
+            excerpt=excerpts.of(each) if excerpts else (),
+        )
+        for each, same in speakers
+        if is_sure(each)
+    ]
     unread = {each.path for each in analysis.findings if each.code == UNANALYSED_FILE}
     reported = (each for each in remaining if is_sure(each) and in_scope(each))
     unlisted = {claim for each in reported for claim in triage.unlisted.get(each, ())}
@@ -86,6 +99,18 @@ def build_report(
     )
 
 
+def _other_places(
+    speaker: Finding, same: Iterable[Finding], headed: Container[tuple[str, str, int]]
+) -> tuple[TraceStep, ...]:
+    """The lines that a finding speaks for, but for those with a finding of their own."""
+    places: dict[tuple[str, int], TraceStep] = {}
+    for each in same:
+        line = each.path, each.line
+        if line != (speaker.path, speaker.line) and (each.code, *line) not in headed:
+            places.setdefault(line, TraceStep(*line, each.column, each.message))
+    return tuple(places[line] for line in sorted(places))
+
+
 def _place(finding: Finding) -> tuple[str, str, int, int]:
     return finding.code, finding.path, finding.line, finding.column
 
@@ -107,6 +132,9 @@ class _Presenter:
             shown = absolute
         return mask_path(shown.as_posix())
 
+    def _step(self, step: TraceStep) -> TraceStep:
+        return replace(step, path=self.path(step.path), note=self.text(step.note))
+
     def finding(self, finding: Finding) -> Finding:
         return replace(
             finding,
@@ -114,10 +142,9 @@ class _Presenter:
             path=self.path(finding.path),
             function=self.text(finding.function),
             source=self.text(finding.source),
-            trace=tuple(
-                replace(step, path=self.path(step.path), note=self.text(step.note))
-                for step in finding.trace
-            ),
+            excerpt=tuple(line._replace(text=self.text(line.text)) for line in finding.excerpt),
+            trace=tuple(map(self._step, finding.trace)),
+            other_places=tuple(map(self._step, finding.other_places)),
             sequence=tuple(map(self.text, finding.sequence)),
             fix=self.text(finding.fix),
             doubt=self.text(finding.doubt),

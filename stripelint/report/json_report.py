@@ -3,7 +3,7 @@
 import json
 
 from stripelint import __version__
-from stripelint.findings import Finding, Handler
+from stripelint.findings import Finding, Handler, TraceStep
 from stripelint.report.result import Report
 from stripelint.report.terminal import Style
 
@@ -54,15 +54,17 @@ def _finding(finding: Finding) -> dict[str, object]:
         "column": finding.column,
         "function": finding.function,
         "source": finding.source,
-        "trace": [
-            {"path": step.path, "line": step.line, "column": step.column, "note": step.note}
-            for step in finding.trace
-        ],
+        "trace": [_step(step) for step in finding.trace],
+        "other_places": [_step(step) for step in finding.other_places],
         "sequence": finding.sequence,
         "fix": finding.fix,
         "doubt": finding.doubt,
         "rests_on": sorted(finding.rests_on),
     }
+
+
+def _step(step: TraceStep) -> dict[str, object]:
+    return {"path": step.path, "line": step.line, "column": step.column, "note": step.note}
 
 
 def _handler(handler: Handler) -> dict[str, object]:

@@ -32,9 +32,13 @@ class Statement:
     def is_definition(self) -> bool:
         return any(token[:2] == (Kind.WORD, "def") for token in self.tokens[:2])
 
+    @property
+    def is_compound(self) -> bool:
+        return self.tokens[0].kind is Kind.WORD and self.tokens[0].text in _COMPOUND
+
     def parts(self) -> Iterator[tuple[Token, ...]]:
         """Split `if a: b; c` where a formatter would."""
-        in_header = self.tokens[0].kind is Kind.WORD and self.tokens[0].text in _COMPOUND
+        in_header = self.is_compound
         start = 0
         for index, token in enumerate(self.tokens):
             separator = ":" if in_header else ";"
@@ -84,6 +88,25 @@ class Outline:
         while last.is_decorator and (below := self.following(last.last + 1)):
             last = below
         return range(first.first, last.last + 1)
+
+    def enclosing(self, statement: Statement) -> Iterator[Statement]:
+        """Yield the headers of the blocks that hold a statement, from the inside out."""
+        indent = self._indent(statement)
+        above: Statement | None = statement
+        while indent and above and (above := self.preceding(above.first)):
+            if self._indent(above) < indent:
+                indent = self._indent(above)
+                yield above
+
+    def code(self, line: int) -> str:
+        """Return a line without its comment."""
+        index = bisect_left(self.comments, line, key=lambda comment: comment.line)
+        ends = [each.column - 1 for each in self.comments[index : index + 1] if each.line == line]
+        return self.lines[line - 1][: ends[0]].rstrip() if ends else self.lines[line - 1]
+
+    def _indent(self, statement: Statement) -> int:
+        line = self.lines[statement.first - 1]
+        return len(line) - len(line.lstrip())
 
     def _index(self, line: int) -> int:
         return bisect_left(self.statements, line, key=lambda statement: statement.last)

@@ -18,6 +18,7 @@ _SCHEMA = (
 # GitHub rejects a file with more results, and shows no more steps or characters than these.
 MAX_RESULTS = 25_000
 MAX_STEPS = 1_000
+MAX_RELATED = 100
 MAX_DESCRIPTION = 1_000
 
 # In a message, brackets would make a link and braces a placeholder.
@@ -82,11 +83,18 @@ def _result(report: Report, finding: Finding) -> dict[str, object]:
     }
     if finding.trace:
         locations = [
-            {"location": _location(report, step) | {"message": _message(step.note)}}
+            {"location": _noted(report, step)}
             for step in (*finding.trace[:-1][: MAX_STEPS - 1], finding.trace[-1])
         ]
         result["codeFlows"] = [{"threadFlows": [{"locations": locations}]}]
+    if finding.other_places:
+        others = finding.other_places[:MAX_RELATED]
+        result["relatedLocations"] = [_noted(report, step) for step in others]
     return result
+
+
+def _noted(report: Report, step: TraceStep) -> dict[str, object]:
+    return _location(report, step) | {"message": _message(step.note)}
 
 
 def _location(report: Report, place: Finding | TraceStep, end: int = 0) -> dict[str, object]:

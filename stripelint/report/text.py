@@ -1,14 +1,17 @@
 """The `full` and `flake8` formats."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
-from stripelint.findings import Confidence, Finding, Severity
+from stripelint.findings import Confidence, Finding, QuotedLine, Severity, TraceStep
 from stripelint.report.result import Report
 from stripelint.report.terminal import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Style, columns, escape
 
 _INDENT = "    "
 _ITEM = _INDENT + "  "
 _ELLIPSIS = "..."
+_LISTED = 5
 _SEVERITY_COLOURS = {Severity.ERROR: RED, Severity.WARNING: YELLOW}
 
 
@@ -32,9 +35,11 @@ def _full(finding: Finding, style: Style) -> Iterator[str]:
     yield _headline(finding, style)
     yield _rating(finding, style)
     yield from _snippet(finding, style)
+    if finding.other_places:
+        yield from _other_places(finding, style)
     if finding.trace:
         yield _INDENT + style.paint("Trace:", BOLD)
-        yield from _trace(finding, style)
+        yield from _places(finding.trace, style)
     if finding.sequence:
         yield _INDENT + style.paint("How it breaks:", BOLD)
         for number, step in enumerate(finding.sequence, start=1):
@@ -51,41 +56,72 @@ def _rating(finding: Finding, style: Style) -> str:
 
 
 def _snippet(finding: Finding, style: Style) -> Iterator[str]:
-    if not finding.source.strip():
+    lines = finding.excerpt or _own_line(finding)
+    if not lines:
         return
-    number = str(finding.line)
-    gutter = _INDENT + style.paint(f"{' ' * len(number)} |", DIM)
-    room = style.width - len(f"{_INDENT}{number} | ")
-    line, caret = _excerpt(finding.source, finding.column, room)
+    digits = len(str(lines[-1].number))
+    gutter = _INDENT + style.paint(f"{'':{digits}} |", DIM)
+    room = style.width - len(_INDENT) - digits - len(" | ")
+    margin = min(len(line.text) - len(line.text.lstrip()) for line in lines if line.text.strip())
+    marked = [line for line in lines if line.end]
+    colour = _SEVERITY_COLOURS[finding.severity]
     yield gutter
-    yield f"{_INDENT}{style.paint(f'{number} |', DIM)} {line}"
-    yield f"{gutter} {' ' * caret}{style.paint('^', BOLD, _SEVERITY_COLOURS[finding.severity])}"
+    for above, line in pairwise((lines[0], *lines)):
+        if line.number > above.number + 1:
+            yield _INDENT + style.paint(f"{':':>{digits + 2}}", DIM)
+        before, span, after = _fit(line, margin, room)
+        number = style.paint(f"{line.number:{digits}} |", DIM)
+        # Carets under each line of a long span would hide the code.
+        if len(marked) > 1 and line.end:
+            number = style.paint(f"{line.number:{digits}} >", BOLD, colour)
+        yield f"{_INDENT}{number} {before}{span}{after}"
+        if marked and line is marked[0]:
+            carets = style.paint("^" * max(columns(span), 1), BOLD, colour)
+            yield f"{gutter} {' ' * columns(before)}{carets}"
 
 
-def _excerpt(source: str, column: int, room: int) -> tuple[str, int]:
-    """Return the part of a line around a column that fits, and the cell where the column is."""
-    source = source.rstrip().replace("\t", " ")
-    indent = len(source) - len(source.lstrip())
-    split = max(column - 1, indent)
-    before, after = escape(source[indent:split]), escape(source[split:])
-    if len(before) + len(after) > room:
-        keep = max(room // 2, room - len(after))
-        if len(before) > keep:
-            before = _ELLIPSIS + before[len(_ELLIPSIS) - keep :]
-        if len(before) + len(after) > room:
-            after = after[: room - len(before) - len(_ELLIPSIS)] + _ELLIPSIS
-    return before + after, columns(before)
+def _own_line(finding: Finding) -> tuple[QuotedLine, ...]:
+    """For a finding that is on no statement, such as one on a comment."""
+    text = finding.source.rstrip()
+    start = max(finding.column - 1, len(text) - len(text.lstrip()))
+    return (QuotedLine(finding.line, text, start, len(text)),) if text else ()
 
 
-def _trace(finding: Finding, style: Style) -> Iterator[str]:
-    places = [f"{escape(step.path)}:{step.line}" for step in finding.trace]
+def _fit(line: QuotedLine, margin: int, room: int) -> tuple[str, str, str]:
+    """Return what is before, in and after a line's span, cut to fit around the span's start."""
+    text = line.text.rstrip()
+    start, end = max(line.start, margin), max(line.end, margin)
+    pieces = (text[margin:start], text[start:end], text[end:])
+    before, span, after = (escape(piece.replace("\t", _INDENT)) for piece in pieces)
+    rest = span + after
+    keep = max(room // 2, room - len(rest))
+    if len(before) > keep:
+        before = _ELLIPSIS + before[len(_ELLIPSIS) - keep :]
+    if len(before) + len(rest) > room:
+        rest = rest[: room - len(before) - len(_ELLIPSIS)] + _ELLIPSIS
+    return before, rest[: len(span)], rest[len(span) :]
+
+
+def _places(steps: Sequence[TraceStep], style: Style) -> Iterator[str]:
+    places = [f"{escape(step.path)}:{step.line}" for step in steps]
     # Notes line up, unless that would squeeze them against the right edge.
     align = min(max(map(len, places)), style.width // 2 - len(_ITEM))
     hanging = f"{_ITEM}{'':{align}}  "
-    for place, step in zip(places, finding.trace, strict=True):
+    for place, step in zip(places, steps, strict=True):
         lines = style.wrap(step.note, f"{_ITEM}{place:{align}}  ", hanging) or [_ITEM + place]
         yield lines[0].replace(place, style.paint(place, CYAN), 1)
         yield from lines[1:]
+
+
+def _other_places(finding: Finding, style: Style) -> Iterator[str]:
+    listed = [
+        replace(each, note="" if each.note == finding.message else each.note)
+        for each in finding.other_places[:_LISTED]
+    ]
+    yield _INDENT + style.paint("Same cause:", BOLD)
+    yield from _places(listed, style)
+    if more := len(finding.other_places) - len(listed):
+        yield f"{_ITEM}and {more:,} more, which `--output-format json` lists"
 
 
 def _labelled(label: str, text: str, colour: str, style: Style) -> Iterator[str]:

@@ -22,6 +22,7 @@ class Triage:
     """What a project has said about the findings of its analysis."""
 
     repository: Path | None = None
+    outlines: Outlines | None = field(default=None, repr=False)
     identities: Identities = field(default_factory=dict)
     suppressed: frozenset[Finding] = frozenset()
     baselined: frozenset[Finding] = frozenset()
@@ -59,7 +60,9 @@ def triage(
     repository = find_root(project.root)
     identities = identify(findings, project.root, outlines, Masker(analysis.secrets))
     suppressed = suppressed_among(findings)
-    result = Triage(repository=repository, identities=identities, suppressed=suppressed)
+    result = Triage(
+        repository=repository, outlines=outlines, identities=identities, suppressed=suppressed
+    )
     if baseline is None:
         return analysis, result
 

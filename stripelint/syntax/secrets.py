@@ -20,6 +20,8 @@ _ISSUED = re.compile(rf"whsec_[A-Za-z0-9+/=]{{{_LONG},}}")
 _KEY = re.compile(KEY_PREFIX)
 # A run of letters and digits. After an underscore it is an id, such as a price's.
 _RANDOM = re.compile(r"(?<!\w)(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}")
+# In a URL or a connection string.
+_PASSWORD = re.compile(r"://[^/@\s]*:[^@\s]+@|(?i:password|pwd)=[^\s%?:$]")
 _SECRET_NAME = re.compile(
     r"secret|passw|signing|authorization|token$|(api|stripe|webhook|private)[_-]?key", re.IGNORECASE
 )
@@ -85,10 +87,12 @@ def _suspects(
         # From the piece in which a key starts, since any of the later ones may go on with it.
         ends = accumulate(len(piece.text) for piece in pieces)
         key = _KEY.search(joined)
+        has_password = _PASSWORD.search(joined)
         is_in_key = False
         for piece, end in zip(pieces, ends, strict=True):
             is_in_key |= bool(_KEY.search(piece.text) or (key and end > key.start()))
-            if is_in_key or _RANDOM.search(piece.text) or _is_piece(piece.text, joined, known):
+            is_shaped = has_password or _RANDOM.search(piece.text)
+            if is_in_key or is_shaped or _is_piece(piece.text, joined, known):
                 yield piece
 
 

@@ -111,3 +111,16 @@ def test_merging_sorts_by_place_and_drops_repeats():
 )
 def test_precedence_of_select_and_ignore(choices, selected):
     assert is_selected("PAY301", choices) is selected
+
+
+def test_one_cause_lists_each_of_its_other_lines_once(build):
+    first, *rest = (finding(line=line, cause="a") for line in (1, 3, 2, 3, 1))
+    unsure = finding(line=4, cause="a", confidence=Confidence.LOW)
+    for audit, lines in ((False, [2, 3]), (True, [2, 3, 4])):
+        (shown,) = build(first, *rest, unsure, audit=audit).findings
+        assert [place.line for place in shown.other_places] == lines
+
+
+def test_a_line_with_a_finding_of_its_own_is_no_other_place(build):
+    found = finding(line=1, cause="a"), finding(line=2, cause="a"), finding(line=2, cause="b")
+    assert [(each.line, each.other_places) for each in build(*found).findings] == [(1, ()), (2, ())]

@@ -40,7 +40,7 @@ app/wallet.py:12:5: PAY301 A second delivery adds the credits again.
     error: non-idempotent-handler (medium confidence)
        |
     12 | user.credits += 10
-       | ^
+       | ^^^^^^^^^^^^^^^^^^
     Trace:
       app/routes.py:140  `webhook` receives the event
       app/wallet.py:12   `credits` is incremented, with
@@ -60,6 +60,21 @@ app/wallet.py:12:5: PAY301 A second delivery adds the credits again.
 def test_full_leaves_out_empty_parts():
     lines = render("full", finding(severity=Severity.WARNING)).splitlines()
     assert lines[1:] == ["    warning: non-idempotent-handler", ""]
+
+
+def test_other_places_are_listed_up_to_a_limit_and_in_whole_for_machines():
+    notes = ["It sends the mail again.", *[DETAILED.message] * 6]
+    others = tuple(TraceStep("app/b.py", line, 1, note) for line, note in enumerate(notes, 1))
+    cause = finding(other_places=others)
+    assert render("full", cause).splitlines()[2:-1] == [
+        "    Same cause:",
+        "      app/b.py:1  It sends the mail again.",
+        *(f"      app/b.py:{line}" for line in range(2, 6)),
+        "      and 2 more, which `--output-format json` lists",
+    ]
+    assert len(json.loads(render("json", cause))["findings"][0]["other_places"]) == 7
+    assert len(json.loads(render("sarif", cause))["runs"][0]["results"][0]["relatedLocations"]) == 7
+    assert render("concise", cause) == render("concise", finding())
 
 
 def test_flake8_is_the_first_line_of_full():
@@ -115,6 +130,7 @@ def test_json():
                 {"path": step.path, "line": step.line, "column": step.column, "note": step.note}
                 for step in DETAILED.trace
             ],
+            "other_places": [],
             "sequence": list(DETAILED.sequence),
             "fix": DETAILED.fix,
             "doubt": DETAILED.doubt,

@@ -30,10 +30,12 @@ def all_output(text, *, path="app.py", secrets=()):
                 source=text,
                 trace=(TraceStep(path, 1, 1, text),),
                 sequence=(text,),
+                cause="one",
                 fix=text,
                 doubt=text,
                 rests_on=frozenset({path}),
             ),
+            finding(message=f"{text}!", path=path, line=99, cause="one"),
         ),
         handlers=(handler(path=path, function=text, events=(text,), undecided=(text,)),),
         coverage=COVERAGE,
@@ -44,7 +46,7 @@ def all_output(text, *, path="app.py", secrets=()):
     report = build_report(
         analysis, root=root, scope=Scope(frozenset({root})), skipped=[(root / path, text)]
     )
-    assert len(report.findings) == 1
+    assert [len(each.other_places) for each in report.findings] == [1]
     renderers = [*FORMATS.values(), render_summary]
     return "".join(render(report, Style()) for render in renderers) + repr(report)
 
