@@ -23,7 +23,7 @@ from stripelint.report.terminal import BOLD, RED, Style, escape
 
 _EPILOG = """\b
 Subcommands:
-  explain RULE  Print a rule's page, by code or name.
+  explain RULE  Describe a rule and its fix, by code or name.
   rules         List the rules.
   map           Show each handler, event and money-moving call.
   scaffold      Write a test file for the handlers.
