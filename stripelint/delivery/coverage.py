@@ -13,15 +13,19 @@ from stripelint.graph.steps import Verify
 def handlers(integration: Integration) -> Iterator[Handler]:
     workers = [entry for entry in integration.webhooks if entry.role is Role.WORKER]
     # A worker is the far end of some handler's queue, unless no handler was found at all.
-    shown = [entry for entry in integration.webhooks if entry not in workers] or workers
-    for entry in sorted(shown, key=lambda each: each.site):
+    routes = [entry for entry in integration.webhooks if entry not in workers]
+    unlinked = [
+        f"{each.path}:{each.site.line}: what hands events to `{each.site.function}` was not found"
+        for each in (workers if routes else ())
+    ]
+    for entry in sorted(routes or workers, key=lambda each: each.site):
         flows = integration.flows_of[entry]
         yield Handler(
             path=entry.path,
             function=entry.site.function,
             line=entry.site.line,
             events=tuple(sorted({name for flow in flows for name in flow.types})),
-            undecided=tuple(dict.fromkeys(_undecided(integration, entry))),
+            undecided=tuple(dict.fromkeys((*_undecided(integration, entry), *unlinked))),
             rests_on=frozenset(path for flow in flows for path in flow.run.files),
         )
 

@@ -10,6 +10,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.money import moves_money
 from stripelint.graph.steps import (
     Catch,
+    Cause,
     Effect,
     Failure,
     Parse,
@@ -23,6 +24,7 @@ from stripelint.graph.steps import (
 from stripelint.graph.values import ANY_EXCEPTION, Body, Result, Site, literals, sources
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.program import instructions, spellings
+from stripelint.libraries import inert
 from stripelint.libraries.stripe import payments
 from stripelint.syntax import ir
 
@@ -152,6 +154,8 @@ def _loss(flow: Flow, failure: Failure, working: list[Step], later: list[Step]) 
     if isinstance(step, Unresolved):
         if guesses.is_side_work(step.name) or later:
             return None
+        if _is_only_work(step, working):
+            return ""
         return f"`{step.name}` could not be followed. List it under `effects` or `harmless`."
     if isinstance(step, Effect) and step.kind in (Kind.FLUSH, Kind.COMMIT):
         commits = {each for each in flow.steps if work.commits(each) and each is not step}
@@ -183,6 +187,16 @@ def _loss(flow: Flow, failure: Failure, working: list[Step], later: list[Step]) 
     if others and not any(matters(each) for each in lost):
         return "The handler's other work is not inside this `try`, so this may be optional."
     return ""
+
+
+def _is_only_work(call: Unresolved, working: list[Step]) -> bool:
+    """A handler that does nothing else with an event is there to make this call."""
+    return (
+        call.cause is Cause.LIBRARY
+        and not working
+        and not inert.changes_nothing(call.name)
+        and any(map(provenance.event_paths, call.args))
+    )
 
 
 def _is_copy(step: Step, other: Step) -> bool:

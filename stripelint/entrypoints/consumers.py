@@ -6,10 +6,11 @@ taken back if not. Where none does, for any type of event, the hand-over leaves 
 
 from __future__ import annotations
 
+from stripelint import guesses
 from stripelint.entrypoints import readers
 from stripelint.entrypoints.readers import Reader
 from stripelint.graph import logic
-from stripelint.graph.entries import Entry
+from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import (
     Cause,
     Context,
@@ -48,7 +49,7 @@ from stripelint.interpreter import (
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Frame, Machine, Run
-from stripelint.interpreter.program import Definition, code_of
+from stripelint.interpreter.program import Definition, code_of, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import travel
 from stripelint.libraries.queues import brokers
@@ -73,6 +74,9 @@ class Consumers:
     def follow(self) -> None:
         """Go on from the end of the current run."""
         run = self.m.run
+        if _forwards_stripes_body(self.entry, run):
+            run.takes_event = True
+            self.m.notice_webhook()
         if not run.is_webhook:
             return
         self._messages(0)
@@ -176,7 +180,7 @@ class Consumers:
         # What a helper receives depends on the message that is on its way.
         run.summaries.clear()
         inboxes = {key: (len(each.writes), each.taken) for key, each in run.inboxes.items()}
-        reads_signature, run.entered = run.reads_signature, set()
+        signs, run.entered = (run.reads_signature, run.takes_event), set()
         context = Context(
             start.context.calls[:1],
             detached=start,
@@ -191,7 +195,7 @@ class Consumers:
             entered |= own
             return own
         del run.steps[steps:], run.uses[uses:]
-        run.fuel, run.reads_signature = fuel, reads_signature
+        run.fuel, (run.reads_signature, run.takes_event) = fuel, signs
         run.origins = {site: step for site, step in run.origins.items() if step not in made}
         run.inboxes = {key: each for key, each in run.inboxes.items() if key in inboxes}
         for key, (writes, taken) in inboxes.items():
@@ -203,6 +207,22 @@ class Consumers:
         else:
             entered |= own
         return None
+
+
+def _forwards_stripes_body(entry: Entry, run: Run) -> bool:
+    """A route that only passes a delivery on shows whose it is by nothing but its name."""
+    function = entry.definition.function if entry.definition else None
+    if entry.role is not Role.ROUTE or function is None:
+        return False
+    spelled = " ".join((entry.path, function.qualname, *spellings(function.decorators))).lower()
+    kept = sources_of(
+        value
+        for step in run.steps
+        if isinstance(step, Effect) and step.kind in (Kind.ENQUEUE, Kind.INSERT)
+        for value in given_to(step)
+    )
+    is_whole = any(each == Body() or (isinstance(each, Payload) and not each.path) for each in kept)
+    return is_whole and "stripe" in spelled and (guesses.is_webhook(spelled) or Body() in kept)
 
 
 def _words(message: Message) -> tuple[str, ...]:

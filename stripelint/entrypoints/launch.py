@@ -6,6 +6,7 @@ from collections.abc import Container
 
 from stripelint.entrypoints import serving
 from stripelint.entrypoints.consumers import Consumers
+from stripelint.entrypoints.strays import Strays
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Respond, Start
 from stripelint.graph.values import (
@@ -31,9 +32,9 @@ from stripelint.syntax import ir
 # Fuel counts instructions, once for each state that runs them.
 FUEL = 3_000
 RESERVE = 2_000
-WEBHOOK_FUEL = 16_000
+WEBHOOK_FUEL = 40_000
 """What a run may be given on top, once it turns out to handle deliveries."""
-ENTRY_FUEL = 48_000
+ENTRY_FUEL = 130_000
 """What the runs of one entry point share."""
 WORKER_FUEL = 6_000
 """The share of a function that handles one kind of event, apart from its route."""
@@ -55,7 +56,7 @@ def _runs(
     m: Machine, entry: Entry, view: View | None, focus: Container[ir.Function]
 ) -> list[tuple[tuple[str, ...], Run]]:
     runs = []
-    consumers = Consumers(m, entry)
+    consumers, strays = Consumers(m, entry), Strays(m, entry)
     scenarios = Scenarios(entry.event_types or every_type())
     left = WORKER_FUEL if entry.event_types else ENTRY_FUEL
     while True:
@@ -64,18 +65,19 @@ def _runs(
         run = Run(scenarios, FUEL, RESERVE, share, focus=focus)
         with m.running(run, Frame(entry.path, scopes.namespace_of(m, entry.path))):
             run.files.add(entry.path)
-            _run(m, entry, view)
+            _run(m, entry, view, strays)
             consumers.follow()
         runs.append((scenarios.types, run))
         left -= FUEL + run.is_webhook * run.allowance - run.fuel
         if not scenarios.advance():
             break
     consumers.finish([run for _, run in runs])
+    strays.finish([run for _, run in runs])
     entry.named_types |= dict.fromkeys(entry.event_types) | scenarios.named
     return runs
 
 
-def _run(m: Machine, entry: Entry, view: View | None) -> None:
+def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
     state = State((), asked=[])
     site = entry.site
     m.emit(state, Start(site=site))
@@ -97,6 +99,7 @@ def _run(m: Machine, entry: Entry, view: View | None) -> None:
         )
         outcomes = _start(m, state, entry, bound)
     for after, value in outcomes:
+        strays.notice(after, value)
         entry.returns_fetched |= any(
             map(stripe_objects.is_whole_response, options(after.freeze(value, 2)))
         )

@@ -213,7 +213,7 @@ def _is_webhook(entry: Entry) -> bool:
         return True
     if entry.role is not Role.ROUTE:
         return tells_types_apart and any(isinstance(step, Verify) for step in steps)
-    if any(run.reads_signature for run in runs) or any(
+    if any(run.reads_signature or run.takes_event for run in runs) or any(
         isinstance(s, Verify) and s.how in ("sdk", "refetch") for s in steps
     ):
         return True

@@ -81,7 +81,7 @@ def _set_item(
         calls.in_place(m, state, special, Arguments([key, value]), site)
     elif isinstance(subject, Object):
         containers.put(state, subject, key, value)
-    elif isinstance(subject, Result | Ref) and isinstance(key, Const):
+    elif isinstance(subject, Result | Ref | Unknown) and isinstance(key, Const):
         state.store(subject, key.value, value)
 
 

@@ -65,7 +65,8 @@ _TEXT_LIKE = (PerType, Setting, Body, Header, ClientInput, Fresh, Digest)
 def call(m: Machine, state: State, node: ir.Call, *, spawned: bool = False) -> Outcomes:
     """`spawned` says that the call is a coroutine which nothing waits for."""
     site, m.call = m.site(node), node
-    if spawned and isinstance(task := expressions.evaluate(m, state, node.callee), Func):
+    task = expressions.evaluate(m, state, node.callee) if spawned else NONE
+    if any(isinstance(each, Func | Partial | Object) for each in options(task)):
         arguments = _arguments(m, state, node)
         return [(state, m.hooks.spawned(m, state, task, arguments, site) or UNKNOWN)]
     if isinstance(node.callee, ir.Attr):
@@ -205,6 +206,10 @@ def call_method(
             return call_method(m, state, receiver.args[-1], name, arguments, site)
         case Const() | Term(op="text") if not is_none(receiver):
             result = strings.call_method(m, state, receiver, name, arguments)
+        case Setting() if not (
+            hasattr(str, name) or hasattr(dict, name) or name in strings.SAME_TEXT
+        ):
+            pass  # It may hold a client or a queue.
         case _ if isinstance(receiver, _TEXT_LIKE):
             result = strings.call_method(m, state, receiver, name, arguments)
     if result is None:

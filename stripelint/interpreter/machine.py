@@ -92,7 +92,7 @@ class Frame:
         return self.func.function.qualname if self.func else ""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class Run:
     """What one pass over one entry point records."""
 
@@ -120,6 +120,8 @@ class Run:
     inboxes: dict[str, Inbox] = field(default_factory=dict)
     """By the key of their resource."""
     reads_signature: bool = False
+    takes_event: bool = False
+    """Whether it treats what it was sent as one of Stripe's events, checked or not."""
     leaves_path_to_caller: bool = False
     """Whether it sends a request to Stripe's API, at a path that is not known."""
     truncations: list[tuple[Site, str]] = field(default_factory=list)

@@ -54,7 +54,8 @@ def _only_method(m: Machine, name: str, hint: frozenset[str]) -> Func | None:
     ]
     if len(found) > 1 or not is_distinctive:
         named = [each for each in found if hint & guesses.words(each.within[-1].name)]
-        found = named if named or not is_distinctive else found
+        exact = [each for each in named if guesses.words(each.within[-1].name) <= hint]
+        found = (exact or named) if named or not is_distinctive else found
     if len(found) > 1:
         found = [each for each in found if m.hooks.is_of_interest(each.function)]
     return functions.resolve(m, found[0]) if len(found) == 1 else None

@@ -22,7 +22,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 
-_SAME_TEXT = frozenset(
+SAME_TEXT = frozenset(
     "encode decode strip lstrip rstrip hexdigest digest hex get_secret_value read".split()
 )
 _FOLDED = frozenset(
@@ -42,7 +42,7 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
         )
     ):
         return folded
-    if name in _SAME_TEXT or (isinstance(subject, Setting) and name in ("lower", "upper")):
+    if name in SAME_TEXT or (isinstance(subject, Setting) and name in ("lower", "upper")):
         return subject
     if isinstance(subject, Fresh) and _is_coarse(name, arguments):
         return derived()

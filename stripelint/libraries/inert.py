@@ -25,7 +25,9 @@ _MODULES = (
     "werkzeug streamlit aiohttp.web flask_login flask_babel sqlalchemy sqlmodel psycopg.types "
     "psycopg.sql psycopg2.extras.Json psycopg2.sql boto3.dynamodb.conditions boto3.dynamodb.types "
     "PIL bs4 fpdf html2text markdown pdfkit qrcode reportlab weasyprint xhtml2pdf timezonefinder "
-    "phonenumbers pycountry humanize sendgrid.helpers http.server "
+    "phonenumbers pycountry humanize sendgrid.helpers http.server svglib geopy "
+    # What these push to a browser is gone once it is shown.
+    "flask_socketio socketio pusher "
 )
 _CALLS = (
     "asyncio.sleep asyncio.gather asyncio.wait asyncio.create_task asyncio.ensure_future "
@@ -48,10 +50,11 @@ LOG_METHODS = frozenset("debug info warning warn error exception critical log".s
 
 _METHODS = frozenset(
     "raise_for_status mkdir full_clean clean_fields attach attach_alternative attach_file "
-    "to_dict_recursive getvalue".split()
+    "getvalue group_send".split()
 )
 _READING = re.compile(
-    r"_*a?(?:get|list|read|is|has|exists|find|search|scan|fetch|retrieve|describe|count)(?:_(?!or_|and_)|$)"
+    r"_*(?:a?(?:get|list|read|is|has|exists|find|search|scan|fetch|retrieve|describe|count"
+    r"|parse|format|render|filter)(?:_(?!or_|and_)|$)|(?:from|to|as)_(?!sql))"
 )
 
 

@@ -35,5 +35,6 @@ PURE_METHODS = frozenset(
     if not name.startswith("_")
 ) | frozenset(
     "isoformat strftime timestamp date astimezone total_seconds quantize to_dict dict model_dump "
+    "weekday isoweekday "
     "close cursor json hexdigest seek truncate refresh refresh_from_db expire dispose".split()
 )

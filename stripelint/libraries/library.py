@@ -37,7 +37,14 @@ from stripelint.libraries import (
     unresolved,
 )
 from stripelint.libraries.queues import tasks
-from stripelint.libraries.stdlib import builtin_calls, computed, higher_order, reflection, tables
+from stripelint.libraries.stdlib import (
+    builtin_calls,
+    computed,
+    context_vars,
+    higher_order,
+    reflection,
+    tables,
+)
 from stripelint.libraries.stores import files, sessions
 from stripelint.libraries.stripe import stripe_calls
 from stripelint.libraries.web import frameworks
@@ -73,6 +80,7 @@ _MODELS = (
     builtin_calls.call,
     reflection.call,
     tables.call,
+    context_vars.call,
     higher_order.call,
     injectors.call,
     _stripe,

@@ -76,7 +76,8 @@ def _from_class(
     if not classes.derives_from(m, cls, "BaseSettings"):
         return None
     if isinstance(found, Ref) and found.last == "Field":
-        found = None if found.argument(None, "min_length") else found.argument(0, "default")
+        given = found.argument(0, "default")
+        found = given if text_of(given) or not found.argument(None, "min_length") else None
     if found is not None and not isinstance(found, Const | Term):
         return found
     default = found if isinstance(found, Const) else None

@@ -13,6 +13,7 @@ from stripelint.graph.values import (
     NONE,
     Const,
     Func,
+    Object,
     Partial,
     Payload,
     Ref,
@@ -198,6 +199,8 @@ def _links(target: Value) -> list[Func | Partial]:
     """The functions that sending something runs, in order."""
     if isinstance(target, Func | Partial):
         return [target]
+    if isinstance(target, Object) and target.kind == "instance":
+        return [Partial(target, (), ())]
     parts = (
         target.args
         if isinstance(target, Term) and target.op == _CHAIN
@@ -297,7 +300,7 @@ def _with_task_self(m: Machine, state: State, func: Func, arguments: Arguments) 
     return None
 
 
-def _spawned(m: Machine, state: State, task: Func, arguments: Arguments, site: Site) -> Value:
+def _spawned(m: Machine, state: State, task: Value, arguments: Arguments, site: Site) -> Value:
     return detach(m, state, Kind.BACKGROUND, task, arguments, site)
 
 

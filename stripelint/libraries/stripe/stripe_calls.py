@@ -38,6 +38,9 @@ def sdk_call(m: Machine, state: State, name: str, arguments: Arguments, site: Si
         return verification.with_sdk(m, state, parts[-1], arguments, site)
     if parts[-1] in payments.UNVERIFIED_PARSERS and (data := arguments.get(0, "values", "payload")):
         data = exchange.parse(m, state, site) if isinstance(data, Body) else data
+        if isinstance(data, Payload) and not data.path and "Event" in parts:
+            m.run.takes_event = True
+            m.notice_webhook()
         # A worker that rebuilds an event reads it from an inbox, where the handler put it.
         if m.run.event and "Event" in parts and not isinstance(data, Payload):
             data = m.run.event

@@ -93,6 +93,8 @@ class Framework:
     """Calls that put a router, or a list of routes, into an application or another router."""
     stages: Mapping[str, Stage] = field(default_factory=dict)
     """The methods and keywords of applications and routers that register the project's code."""
+    hooks: tuple[str, ...] = ()
+    """Decorators that are given a function to call before the view."""
 
     passing: Passing = Passing.FIRST
     proxies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -48,7 +49,14 @@ _DJANGO_HOOKS = {
 
 def of(m: Machine, view: View) -> list[Gate]:
     """From the outside in."""
-    return m.memo(("gates", view), lambda: list(dict.fromkeys(_gates(m, view))), [])
+    found = chain(_gates(m, view), _hooks(m, view))
+    return m.memo(("gates", view), lambda: list(dict.fromkeys(found)), [])
+
+
+def _hooks(m: Machine, view: View) -> Iterator[Gate]:
+    for mark in reversed(view.func.marks):
+        if mark.name.removesuffix("()") in view.framework.hooks:
+            yield from _gate(m, view.framework, Stage.BEFORE, mark.argument(0), {})
 
 
 def _gates(m: Machine, view: View) -> Iterator[Gate]:
@@ -174,6 +182,10 @@ def _gate(
     callee = keywords.get("dispatch", callee)
     named = callee.callee if isinstance(callee, Partial) else callee
     cls = named.cls if isinstance(named, Object) else named
+    if stage is Stage.BEFORE and isinstance(named, Object) and named.cls:
+        for name in ("process_request", "process_resource"):
+            if method := classes.method(m, named.cls, name):
+                yield from _gate(m, framework, stage, replace(method, receiver=named), {})
     func = classes.method(m, cls, "dispatch", "__call__") if isinstance(cls, Class) else named
     if callee is None or not isinstance(func, Func):
         return

@@ -16,6 +16,7 @@ from stripelint.graph.values import (
     Caught,
     Class,
     Const,
+    Func,
     Object,
     Record,
     Ref,
@@ -34,6 +35,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks, Outcomes
 from stripelint.interpreter.machine import Exit, Frame, Machine
 from stripelint.interpreter.state import State, merge_alike
+from stripelint.libraries.web.exchange import RESPONSE
 from stripelint.libraries.web.framework import Passing, Stage
 from stripelint.libraries.web.frameworks import django
 
@@ -95,6 +97,9 @@ def of(m: Machine, gate: Gate, request: Request, view: Value) -> Layer:
         return partial(handling, m, [gate], request)
     if gate.stage is Stage.AROUND:
         return partial(_around, m, gate, request)
+    if request.framework.passing is Passing.WITH_RESPONSE:
+        resource = (view.receiver if isinstance(view, Func) else None) or Unknown("resource")
+        return partial(_before, m, gate, Arguments([request, RESPONSE, resource, Record(())]))
     return partial(_before, m, gate, Arguments([request, view, Seq(()), Record(())]))
 
 

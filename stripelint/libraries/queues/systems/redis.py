@@ -1,9 +1,14 @@
 """Redis's lists and streams."""
 
-from stripelint.graph.values import UNKNOWN, Seq
+from stripelint.graph.values import UNKNOWN, Seq, Value
 from stripelint.libraries.queues.description import Arg, Broker, Receive, Send, itself, several
 
 _KEY = Arg(0, "name")
+
+
+def _entries(body: Value) -> Value:
+    return several(Seq((UNKNOWN, body)))
+
 
 LIST = Broker(
     "Redis list",
@@ -23,10 +28,13 @@ STREAM = Broker(
     "Redis stream",
     (),
     sends={"xadd": Send(Arg(1, "fields"), _KEY)},
-    receives=dict.fromkeys(
-        ("xread", "xreadgroup"),
-        Receive(lambda body: several(Seq((UNKNOWN, several(Seq((UNKNOWN, body))))))),
-    ),
+    receives={
+        **dict.fromkeys(
+            ("xread", "xreadgroup"), Receive(lambda body: several(Seq((UNKNOWN, _entries(body)))))
+        ),
+        **dict.fromkeys(("xclaim", "xrange"), Receive(_entries, _KEY)),
+        "xautoclaim": Receive(lambda body: Seq((UNKNOWN, _entries(body), UNKNOWN)), _KEY),
+    },
     acknowledges=("xack",),
     distinctive=("xadd",),
 )

@@ -4,6 +4,7 @@ from stripelint.libraries.web.framework import (
     Framework,
     Part,
     Passing,
+    Stage,
     parts,
 )
 
@@ -16,6 +17,9 @@ FRAMEWORK = Framework(
         seen.bases is not None and seen.function.name.startswith("on_post") and len(seen.params) > 1
     ),
     tables=("add_route",),
+    applications=("App", "API"),
+    stages={"middleware": Stage.BEFORE, "add_middleware": Stage.BEFORE},
+    hooks=("falcon.before",),
     passing=Passing.WITH_RESPONSE,
     parts={
         **parts(Part.BODY, "stream bounded_stream"),

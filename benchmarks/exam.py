@@ -1,0 +1,133 @@
+"""Sits an exam: correct applications, each with defects that one edit brings in.
+
+    python -m benchmarks.exam tests/exams/1/*.toml
+
+An exam is written by someone who has read neither the analyzer nor its tests. Only its first run
+says how the analysis does on code that it has not seen. After that it is a set of tests.
+"""
+
+import argparse
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import msgspec
+
+from stripelint.declarations import Declarations
+from stripelint.engine.analysis import examine
+from stripelint.findings import Confidence
+from stripelint.project import Project
+from stripelint.report.map.build import build
+from stripelint.report.map.data import Event, Status
+from stripelint.report.selection import UNDECIDED_HANDLER
+
+
+class Edit(msgspec.Struct):
+    path: str
+    old: str
+    new: str
+
+
+class Defect(msgspec.Struct):
+    name: str
+    why: str
+    codes: list[str]
+    """Any of these is a right report."""
+    edits: list[Edit]
+
+
+class Paper(msgspec.Struct):
+    about: str
+    files: dict[str, str]
+    defects: list[Defect]
+
+    def broken_by(self, defect: Defect) -> dict[str, str]:
+        files = dict(self.files)
+        for edit in defect.edits:
+            if files[edit.path].count(edit.old) != 1:
+                raise ValueError(f"{defect.name}: its text must occur once in {edit.path}")
+            files[edit.path] = files[edit.path].replace(edit.old, edit.new)
+        return files
+
+
+class Grade(StrEnum):
+    FOUND = "found"
+    FLAGGED = "flagged"
+    """Reported under another rule, or as out of sight."""
+    UNKNOWN = "unknown"
+    """Unreported, and the map has a doubt."""
+    MISSED = "missed"
+    """Unreported, although the handler's effects were seen."""
+    BLIND = "blind"
+    """Unreported, and the handler is called free of effects or is not seen at all."""
+
+
+class Answer(NamedTuple):
+    codes: Counter[str]
+    """What a run with the default settings reports."""
+    events: list[Event]
+
+
+def read(path: Path) -> Paper:
+    return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8")), Paper)
+
+
+def answer(files: Mapping[str, str], cache: Path | None) -> Answer:
+    with TemporaryDirectory() as folder:
+        root = Path(folder)
+        for name, text in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text, encoding="utf-8")
+        examination = examine(Project(root), Declarations(), cache=cache)
+        handlers = build(examination, lambda _: True).handlers
+    analysis = examination.analysis
+    if analysis.errors:
+        raise RuntimeError(f"internal errors: {analysis.errors}")
+    sure = (each for each in analysis.findings if each.confidence is not Confidence.LOW)
+    shown = {(each.code, each.path, each.line) for each in sure}
+    return Answer(Counter(code for code, *_ in shown), [e for h in handlers for e in h.events])
+
+
+def grade(defect: Defect, correct: Answer, broken: Answer) -> Grade:
+    new = broken.codes - correct.codes
+    if not new.keys().isdisjoint(defect.codes):
+        return Grade.FOUND
+    if new or UNDECIDED_HANDLER in broken.codes:
+        return Grade.FLAGGED
+    if any(mark.status is Status.UNKNOWN for e in broken.events for mark in e.marks.values()):
+        return Grade.UNKNOWN
+    return Grade.MISSED if any(each.effects for each in broken.events) else Grade.BLIND
+
+
+def sit(paper: Paper, correct: Answer, cache: Path) -> Iterator[tuple[Defect, Grade]]:
+    for defect in paper.defects:
+        yield defect, grade(defect, correct, answer(paper.broken_by(defect), cache))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Sit an exam, and print the grades.")
+    parser.add_argument("papers", nargs="+", type=Path)
+    papers = parser.parse_args().papers
+    grades: Counter[Grade] = Counter()
+    clean = 0
+    with TemporaryDirectory() as cache:
+        for path in papers:
+            paper = read(path)
+            correct = answer(paper.files, Path(cache))
+            clean += not correct.codes
+            print(f"{path.stem}: {', '.join(sorted(correct.codes)) or 'clean'}")
+            for defect, given in sit(paper, correct, Path(cache)):
+                grades[given] += 1
+                if given is not Grade.FOUND:
+                    print(f"  {given:8} {defect.name} ({', '.join(defect.codes)})")
+    print(f"{clean} of {len(papers)} correct applications are clean")
+    print(f"{grades.total()} defects:", ", ".join(f"{grades[each]} {each}" for each in Grade))
+    return int(grades[Grade.BLIND] > 0)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
