@@ -99,6 +99,8 @@ def given_up(flow: Flow) -> Iterator[tuple[Step, Catch]]:
             for each in flow.of(Effect)
             if each.kind is Kind.INSERT and any(map(provenance.holds_event, each.values.values()))
         }
+        # What the worker takes from the queue next is another delivery.
+        stops |= {each for each in flow.of(Effect) if each.is_inbox and each.kind is Kind.READ}
         reached = flow.reachable(stops, failure)
         catch = next(
             (

@@ -9,7 +9,7 @@ from stripelint.delivery import guards, inboxes, places, provenance, replays, wo
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.guards import Guard, IsUnique, Strength
 from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test
-from stripelint.graph.values import Site, Term, sources
+from stripelint.graph.values import Result, Site, Term, sources
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments
@@ -174,6 +174,18 @@ class Redelivery:
             elif isinstance(step, Effect) and (weight := self._weight(step)) is not None:
                 yield step, weight
 
+    def _draws_a_number(self, effect: Effect) -> bool:
+        """Whether a counter only numbers the writes, so that an older one can be refused."""
+        return any(
+            each.op in ("<", "<=", ">", ">=")
+            and any(
+                isinstance(atom, Result) and atom.step is effect for atom in sources(each.value)
+            )
+            for later in self.flow.of(Effect)
+            if later.kind is Kind.SET and later.resource.key == effect.resource.key
+            for each in later.where
+        )
+
     def _weight(self, effect: Effect) -> int | None:
         if work.mail_site(effect):
             is_followed = any(s.context.detached is effect for s in self.flow.steps)
@@ -188,6 +200,8 @@ class Redelivery:
         # A sum that is built up on an object of no known table may never be stored.
         is_stored = any(effect.resource.name or guesses.is_balance(column) for column in added)
         # A row that is found through one made by this delivery is another row the next time.
+        if is_stored and self._draws_a_number(effect):
+            return None
         if is_stored and not any(map(provenance.varies, provenance.keys(effect))):
             return INCREMENT
         # A list in a file is rewritten whole, so two writers cannot both add to it.

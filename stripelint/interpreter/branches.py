@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from stripelint.graph import environment, logic
 from stripelint.graph.steps import Test
 from stripelint.graph.values import (
@@ -12,6 +14,7 @@ from stripelint.graph.values import (
     Object,
     PerType,
     Result,
+    Setting,
     Site,
     Term,
     Union,
@@ -19,6 +22,7 @@ from stripelint.graph.values import (
     is_none,
     join,
     sources,
+    text_of,
 )
 from stripelint.interpreter import expressions, registries, statements
 from stripelint.interpreter.machine import Machine
@@ -127,6 +131,7 @@ def _learn(state: State, value: Value, outcome: bool) -> None:
 
 def _narrow(holds: list[State], fails: list[State], tested: ir.Expr) -> None:
     """After `if x` or `if x is None`, forget the options of `x` that the branch rules out."""
+    is_truthy = isinstance(tested, ir.Name)
     if isinstance(tested, ir.Compare) and tested.op in ("is", "is not"):
         if not (isinstance(tested.right, ir.Const) and tested.right.value is None):
             return
@@ -135,6 +140,8 @@ def _narrow(holds: list[State], fails: list[State], tested: ir.Expr) -> None:
     if isinstance(tested, ir.Name):
         for state in holds:
             value = state.variables.get(tested.id)
-            if isinstance(value, Union):
+            if is_truthy and isinstance(value, Setting) and text_of(value.default) == "":
+                state.variables[tested.id] = replace(value, default=None)
+            elif isinstance(value, Union):
                 kept = [each for each in value.options if not is_none(each) and each != FALSE]
                 state.variables[tested.id] = join(kept or value.options)

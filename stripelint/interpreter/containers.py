@@ -138,6 +138,10 @@ def append(state: State, subject: Object, more: Seq) -> None:
     )
 
 
+def backwards(items: Seq) -> Seq:
+    return Seq(items.items[::-1], items.exact)
+
+
 def any_of(items: Seq) -> Value:
     return join(items.items) if items.items else UNKNOWN
 
@@ -267,7 +271,8 @@ def _sliced(m: Machine, state: State, subject: Value, bounds: Term) -> Value:
     ):
         return folded
     if isinstance(subject, Object | Seq):
-        return Seq(elements(m, state, subject, None).items, exact=False)
+        items = elements(m, state, subject, None)
+        return backwards(items) if bounds.args == (Const(-1),) else Seq(items.items, exact=False)
     return subject if isinstance(subject, Query | Payload | Result) else derived(subject)
 
 
@@ -385,11 +390,17 @@ def _list_method(
 ) -> Value:
     if isinstance(subject, Object) and arguments.positional:
         last = arguments.positional[-1]
-        if name in ("append", "add", "insert"):
+        if name == "appendleft" or (name == "insert" and arguments.get(0) == Const(0)):
+            old = state.load(subject, ITEMS)
+            state.store(subject, ITEMS, Seq((last,), exact=not m.context.loops))
+            append(state, subject, old if isinstance(old, Seq) else Seq(()))
+        elif name in ("append", "add", "insert"):
             append(state, subject, Seq((last,), exact=not m.context.loops))
-        elif name in ("extend", "update"):
+        elif name in ("extend", "extendleft", "update"):
             append(state, subject, elements(m, state, last, None))
     items = elements(m, state, subject, None) if name not in registries.MUTATORS else Seq(())
+    if name == "reverse" and isinstance(subject, Object):
+        state.store(subject, ITEMS, backwards(items))
     if name == "union":
         more = [elements(m, state, each, None) for each in arguments.positional]
         return Seq(items.items + tuple(item for seq in more for item in seq.items), items.exact)

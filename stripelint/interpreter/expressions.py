@@ -181,7 +181,10 @@ def _lambda(m: Machine, state: State, node: ir.Lambda) -> Value:
 
 
 def _unsupported(m: Machine, state: State, node: ir.Unsupported) -> Value:
-    return derived(*(state.freeze(evaluate(m, state, part)) for part in node.parts))
+    parts = [state.freeze(evaluate(m, state, part)) for part in node.parts]
+    if node.what == "slice with a step":
+        return term("slice", Const(-1) if parts == [Const(-1)] else derived(*parts))
+    return derived(*parts)
 
 
 _EVALUATORS: dict[type, Callable[[Machine, State, Any], Value]] = {

@@ -16,7 +16,7 @@ from stripelint.interpreter.state import FACTORY, ITEMS, NOWHERE, REST, SHARED, 
 from stripelint.syntax import ir
 
 MAX_ALIASES = 40
-MUTATORS = frozenset("append add setdefault update extend insert appendleft".split())
+MUTATORS = frozenset("append add setdefault update extend insert appendleft extendleft".split())
 
 
 class Alias(NamedTuple):

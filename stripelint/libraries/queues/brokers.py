@@ -151,6 +151,7 @@ def _read(
     ):
         return None
     if (receive := broker.receives.get(name)) and _is_on(held, receive.channel.of(arguments)):
+        _note(m, state, held, Kind.READ, site)
         return receive.gives(held.body)
     if (how := broker.subscribes.get(name)) and (callback := how.callback.of(arguments)):
         given = Arguments([*[Unknown()] * how.position, how.passes(held.body)])
@@ -167,12 +168,13 @@ def _is_on(held: Message, channel: Value | None) -> bool:
 
 
 def acknowledge(m: Machine, state: State, held: Message, site: Site) -> Effect:
-    step = held.step
+    return _note(m, state, held, Kind.DELETE, site)
+
+
+def _note(m: Machine, state: State, held: Message, kind: Kind, site: Site) -> Effect:
+    store, resource = held.step.store, held.step.resource
     return m.emit(
-        state,
-        Effect(
-            site=site, kind=Kind.DELETE, store=step.store, resource=step.resource, is_inbox=True
-        ),
+        state, Effect(site=site, kind=kind, store=store, resource=resource, is_inbox=True)
     )
 
 
