@@ -56,8 +56,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             if isinstance(first, Result) and all(part.startswith("$") for part in first.path):
                 m.use("walk", first, "", site)
                 return first
-            held = containers.elements(m, state, first or Seq(()), site)
-            return containers.new_list(containers.backwards(held) if name == "reversed" else held)
+            listed = containers.elements(m, state, first or Seq(()), site)
+            return containers.new_list(containers.backwards(listed) if name == "reversed" else listed)
         case "super" if m.frame.func and m.frame.func.owner:
             func = m.frame.func
             own = (
