@@ -17,21 +17,27 @@ from stripelint.graph.values import (
 )
 from stripelint.libraries import inert
 
-_ALWAYS = (Cause.CALLEE, Cause.STATEMENT, Cause.READER, Cause.BUDGET)
-
 
 def of(flow: Flow, declarations: Declarations) -> list[Gap]:
     """The first of each, in order. A library can do harm only with what it is given."""
     found: dict[tuple[Site, str], Gap] = {}
     for gap in flow.of(Gap):
         is_declared = gap.cause is Cause.READER and gap.name in declarations.consumed_elsewhere
-        if not is_declared and (gap.cause in _ALWAYS or _is_given_data(gap)):
+        if not is_declared and _may_matter(gap):
             found.setdefault((gap.site, gap.name), gap)
     return list(found.values())
 
 
+def _may_matter(gap: Gap) -> bool:
+    if gap.cause not in (Cause.LIBRARY, Cause.STATEMENT):
+        return True
+    return not inert.changes_nothing(gap.name) and (
+        gap.cause is Cause.STATEMENT or _is_given_data(gap)
+    )
+
+
 def _is_given_data(gap: Gap) -> bool:
-    return not inert.changes_nothing(gap.name) and any(
+    return any(
         isinstance(atom, Payload | Body | Header | Request)
         or (isinstance(atom, Result) and not isinstance(atom.step, Gap))
         for atom in provenance.inputs(gap)

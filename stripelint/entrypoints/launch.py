@@ -32,7 +32,7 @@ from stripelint.syntax import ir
 # Fuel counts instructions, once for each state that runs them.
 FUEL = 3_000
 RESERVE = 2_000
-WEBHOOK_FUEL = 40_000
+WEBHOOK_FUEL = 48_000
 """What a run may be given on top, once it turns out to handle deliveries."""
 ENTRY_FUEL = 130_000
 """What the runs of one entry point share."""

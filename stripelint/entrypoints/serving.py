@@ -70,7 +70,7 @@ def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
             elif plan:
                 given = plan.arguments(each)
             else:
-                given = parameters.by_position(m, entry, view, request, is_wrapped)
+                given = parameters.by_position(m, each, entry, view, request, is_wrapped)
             outcomes += calls.invoke(m, each, callee, given, site)
         return outcomes
 

@@ -12,6 +12,7 @@ from stripelint.graph.values import (
     Const,
     Func,
     Object,
+    Partial,
     Ref,
     Result,
     Seq,
@@ -300,3 +301,9 @@ def _make_defaults(m: Machine, state: State, subject: Object, site: Site) -> Non
             factory = declared.argument(None, *_FACTORIES) if isinstance(declared, Ref) else None
             if factory and not m.hooks.is_model(m, state, subject.cls):
                 subject.fields[name] = calls.in_place(m, state, factory, Arguments(), site)
+
+
+def is_callable(m: Machine, value: Value) -> bool:
+    """Whether a value is a function of the project, or an object that stands for one."""
+    cls = value.cls if isinstance(value, Object) else None
+    return isinstance(value, Func | Partial) or bool(cls and method(m, cls, "__call__"))

@@ -29,12 +29,18 @@ MAX_WRITERS = 4
 """What more places assign to is a field of ordinary objects."""
 
 
-def of_attribute(m: Machine, name: str, owner: Class | None = None) -> Value | None:
-    """An attribute or item of `owner` and its instances, or else of a library's object."""
+def of_attribute(
+    m: Machine, name: str, owner: Class | None = None, *, spelled: str = ""
+) -> Value | None:
+    """An attribute or item of `owner` and its instances, or else of a library's object.
+
+    `spelled` is the variable that holds the key, if the code does not write `name` itself.
+    """
+    spelled = spelled or name
 
     def search() -> Value | None:
-        word = re.escape(name).encode()
-        target = rb"""(?:%b\.%b|\[["']?%b["']?\])\s*(?::[^=\n]*)?=[^=]""" % (
+        word = re.escape(spelled).encode()
+        target = rb"""(?:%b\.%b|\[(?:["']|\w+\.)?%b["']?\])\s*(?::[^=\n]*)?=[^=]""" % (
             b"" if owner else rb"(?<!self)",
             word,
             word,
@@ -45,7 +51,7 @@ def of_attribute(m: Machine, name: str, owner: Class | None = None) -> Value | N
             naming = {each.name for each in classes.ancestry(m, owner)}
             near = {path for each in naming for path in m.project.containing(each)}
             paths = [path for path in paths if path in near]
-        return _assigned(m, paths, name, is_wanted) if len(paths) <= MAX_WRITERS else None
+        return _assigned(m, paths, name, spelled, is_wanted) if len(paths) <= MAX_WRITERS else None
 
     def is_wanted(subject: Value | None) -> bool:
         kind = subject if isinstance(subject, Class) else subject and classes.class_of(subject)
@@ -62,16 +68,17 @@ def of_global(m: Machine, path: str, name: str) -> Value | None:
     def is_wanted(subject: Value | None) -> bool:
         return subject is None or (isinstance(subject, Module) and subject.ref.file == path)
 
-    return _assigned(m, [path, *m.project.containing(f"{module}.{name} = ")], name, is_wanted)
+    paths = [path, *m.project.containing(f"{module}.{name} = ")]
+    return _assigned(m, paths, name, name, is_wanted)
 
 
 def _assigned(
-    m: Machine, paths: list[str], name: str, is_wanted: Callable[[Value | None], bool]
+    m: Machine, paths: list[str], name: str, spelled: str, is_wanted: Callable[[Value | None], bool]
 ) -> Value | None:
     writers: list[tuple[startup.Piece, set[str]]] = []
-    for piece in startup.pieces(m, paths, name):
+    for piece in startup.pieces(m, paths, spelled):
         node = piece.node
-        holders = _holders(node.code if isinstance(node, ir.Unit) else node.function.body, name)
+        holders = _holders(node.code if isinstance(node, ir.Unit) else node.function.body, spelled)
         if isinstance(node, Definition) and name in node.function.outer_names:
             holders = holders or set()
         if holders is not None:
@@ -79,7 +86,7 @@ def _assigned(
     found = [
         each.value
         for piece, holders in (writers if len(writers) <= MAX_WRITERS else ())
-        for each in _from_the_top(m, piece, name, holders, name, 0)
+        for each in _from_the_top(m, piece, spelled, holders, name, 0)
         if is_wanted(each.subject)
     ]
     # A flag, or a value that a caller supplies, says nothing about later requests.

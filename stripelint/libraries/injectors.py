@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from stripelint.graph.values import LOST_CODE, Class, Record, Ref, Seq, Site, Unknown, Value
-from stripelint.interpreter import calls, containers, hints
+from msgspec.structs import replace
+
+from stripelint.graph.values import LOST_CODE, Class, Object, Record, Ref, Seq, Site, Unknown, Value
+from stripelint.interpreter import calls, containers, hints, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import spellings
+from stripelint.interpreter.scopes import Scope
 from stripelint.interpreter.state import State
+from stripelint.syntax import ir
 
 _PROVIDERS = "dependency_injector.providers"
 _PACKAGES = (
@@ -34,6 +39,16 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if callee.last in _RESOLVERS and isinstance(wanted, Class):
         return hints.instance_of(m, wanted, Unknown(wanted.name))
     return None
+
+
+def wired(m: Machine, state: State, scope: Scope, default: ir.Thunk | None) -> Value | None:
+    """What `@inject` passes for a parameter whose default is `Provide[Container.service]`."""
+    marker = default.value if default else None
+    if not (default and isinstance(marker, ir.Index) and "Provide" in spellings(marker.value)):
+        return None
+    provider = scopes.evaluate_in(m, scope, replace(default, value=marker.index))
+    made = _provided(m, state, provider, m.site(default))
+    return made if isinstance(made, Object) else None
 
 
 def _provided(

@@ -8,9 +8,7 @@ from stripelint.graph.steps import Cause, spelling
 from stripelint.graph.values import (
     MAX_SOURCES,
     Body,
-    Func,
     Header,
-    Partial,
     Payload,
     Ref,
     Request,
@@ -20,6 +18,7 @@ from stripelint.graph.values import (
     sources,
     sources_of,
 )
+from stripelint.interpreter import classes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
@@ -100,8 +99,8 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
     arguments = arguments.frozen(state)
     atoms = sources_of((callee, *arguments.all()))
     is_response = frameworks.response(callee) is not None
-    if not (is_response or _is_inert(callee, arguments)) and (
-        any(isinstance(each, Func | Partial) for each in arguments.all())
+    if not (is_response or _is_inert(m, callee, arguments)) and (
+        any(classes.is_callable(m, each) for each in arguments.all())
         or any(
             isinstance(atom, _OF_DELIVERY) for atom in (*atoms, *carried(state, arguments.all()))
         )
@@ -126,8 +125,8 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
     )
 
 
-def _is_inert(callee: Ref, arguments: Arguments) -> bool:
-    is_given_work = any(isinstance(each, Func | Partial) for each in arguments.positional)
+def _is_inert(m: Machine, callee: Ref, arguments: Arguments) -> bool:
+    is_given_work = any(classes.is_callable(m, each) for each in arguments.positional)
     if callee.last[:1].isupper():
         # Making an object does nothing yet, unless it is to call something by itself.
         return not is_given_work or callee.package in ("threading", "multiprocessing")

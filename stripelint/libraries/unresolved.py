@@ -7,8 +7,6 @@ from stripelint.graph.steps import Cause, Unresolved
 from stripelint.graph.values import (
     CHANGED,
     NONE,
-    Func,
-    Partial,
     Result,
     Seq,
     Site,
@@ -19,7 +17,7 @@ from stripelint.graph.values import (
     term,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import calls
+from stripelint.interpreter import calls, classes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine
@@ -60,6 +58,6 @@ def _with_contents(state: State, value: Value) -> Value:
 def calling_back(m: Machine, state: State, arguments: Arguments, site: Site) -> Outcomes | None:
     """What is given a function most likely calls it, with the arguments that follow."""
     for position, given in enumerate(arguments.positional[:2]):
-        if isinstance(given, Func | Partial) and not m.run.is_scratch:
+        if classes.is_callable(m, given) and not m.run.is_scratch:
             return calls.invoke(m, state, given, arguments.after(position + 1), site)
     return None

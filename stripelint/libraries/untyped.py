@@ -27,7 +27,7 @@ from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import declared, effects, inert, known, unresolved
 from stripelint.libraries.queues import tasks
-from stripelint.libraries.stores import sessions
+from stripelint.libraries.stores import files, queries, sessions
 from stripelint.libraries.stripe import stripe_calls
 from stripelint.syntax import ir
 
@@ -87,6 +87,8 @@ def _recognised(
         return NONE
     if result := (
         sessions.call_method(m, state, receiver, name, arguments, site)
+        or files.call_method(m, state, receiver, name, arguments, site)
+        or queries.of_unknown_model(m, state, path, arguments, site)
         or stripe_calls.call_by_shape(m, state, path, arguments, site)
         or tasks.hand_over(m, state, receiver, name, arguments, site)
     ):

@@ -31,6 +31,7 @@ from stripelint.graph.values import (
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import (
     calls,
+    classes,
     containers,
 )
 from stripelint.interpreter.arguments import Arguments
@@ -51,7 +52,8 @@ _RUNS_LATER = {
     **dict.fromkeys(
         ("add_task", "submit", "start_new_thread", "spawn", "start_background_task"), 0
     ),
-    **dict.fromkeys(("add_job", "call_soon", "call_soon_threadsafe"), 0),
+    **dict.fromkeys(("add_job", "call_soon", "call_soon_threadsafe", "call_on_close"), 0),
+    **dict.fromkeys(("BackgroundTask", "add_background_task", "spawn_callback", "add_callback"), 0),
     "call_later": 1,
 }
 _THREADS = frozenset(("threading.Thread", "multiprocessing.Process", "threading.Timer"))
@@ -147,12 +149,12 @@ def hand_over(
     if name in _RUNS_NOW:
         return calls.invoke(m, state, target, rest, site)
     is_packed = name == "send_task" or not {"args", "kwargs"}.isdisjoint(rest.keywords)
-    if name in _RUNS_LATER and isinstance(options(target)[0], Func | Partial):
+    if name in _RUNS_LATER and _may_be_work(m, options(target)[0]):
         return detach(
             m,
             state,
             Kind.BACKGROUND,
-            target,
+            Partial(target, (), ()) if isinstance(target, Unknown) else target,
             _unpacked(m, state, rest, 0) if is_packed else rest,
             site,
         )
@@ -167,6 +169,12 @@ def hand_over(
     return detach(
         m, state, Kind.ENQUEUE, target, _unpacked(m, state, rest, 0) if is_packed else rest, site
     )
+
+
+def _may_be_work(m: Machine, target: Value) -> bool:
+    """A method of an object of unknown class is, if the project has one of that name."""
+    is_method = isinstance(target, Unknown) and target.path and m.project.defining(target.path[-1])
+    return bool(is_method) or classes.is_callable(m, target)
 
 
 def _thread(m: Machine, state: State, started: Ref, site: Site) -> Value:

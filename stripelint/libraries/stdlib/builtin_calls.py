@@ -57,7 +57,9 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
                 m.use("walk", first, "", site)
                 return first
             listed = containers.elements(m, state, first or Seq(()), site)
-            return containers.new_list(containers.backwards(listed) if name == "reversed" else listed)
+            return containers.new_list(
+                containers.backwards(listed) if name == "reversed" else listed
+            )
         case "super" if m.frame.func and m.frame.func.owner:
             func = m.frame.func
             own = (

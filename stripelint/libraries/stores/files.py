@@ -37,7 +37,22 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
                 return _access(m, state, Kind.READ, text.base or text, site)
     if callee.name.endswith(".write_text") and isinstance(first, Term) and first.op == "json":
         return _access(m, state, Kind.FLUSH, callee, site)
-    return None
+    return call_method(m, state, callee, callee.last, arguments, site)
+
+
+def call_method(
+    m: Machine, state: State, path: Value, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    if name not in ("write_text", "write_bytes") or not arguments.positional:
+        return None
+    effect = Effect(
+        site=site,
+        kind=Kind.SET,
+        store=tables.FILE.name,
+        resource=_file(path),
+        values={"value": state.freeze(arguments.positional[0])},
+    )
+    return Result(effects.perform(m, state, effect))
 
 
 def _access(m: Machine, state: State, kind: Kind, handle: Value, site: Site) -> Result:

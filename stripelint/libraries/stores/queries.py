@@ -14,6 +14,7 @@ from stripelint.graph.values import (
     Class,
     Column,
     Const,
+    Path,
     Ref,
     Result,
     Seq,
@@ -63,6 +64,16 @@ def model_method(
     return call_method(
         m, state, Query(store.name, models.resource_of(m, cls)), name, arguments, site
     )
+
+
+def of_unknown_model(
+    m: Machine, state: State, path: Path, arguments: Arguments, site: Site
+) -> Answer | None:
+    """`model.objects.create(...)`, where the class is made by Django or picked at run time."""
+    if path[-2:-1] != ("objects",) or path[-1] not in tables.DJANGO.ops:
+        return None
+    table = start(tables.DJANGO, "".join(path[-3:-2]))
+    return call_method(m, state, table, path[-1], arguments, site)
 
 
 def start(store: Store, resource: str = "") -> Query:

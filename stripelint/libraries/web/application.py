@@ -8,6 +8,7 @@ from stripelint.interpreter import containers, wiring
 from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
+from stripelint.libraries.queues import names
 
 _HOLDERS = frozenset(
     "state extensions app application current_app ctx registry config_dict".split()
@@ -38,7 +39,8 @@ def _item(
     is_config = path_of(subject)[-1:] == ("config",)
     if name is None or not (is_config or _is_holder(subject)) or m.run.assigned is not None:
         return None
-    found = wiring.of_attribute(m, name)
+    variables = names.made_at(m, key.site) if isinstance(key, Ref) and key.site else []
+    found = wiring.of_attribute(m, name, spelled=next(iter(variables), ""))
     return found if found and not (is_config and isinstance(found, Ref)) else None
 
 
