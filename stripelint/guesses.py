@@ -296,3 +296,10 @@ def is_repair(path: str, function: str) -> bool:
 
 def is_test_double(name: str) -> bool:
     return _has(name, "mock fake stub dummy noop null") or name.startswith("InMemory")
+
+
+OTHER_SENDERS = frozenset(
+    "github gitlab bitbucket paypal paddle shopify slack twilio sendgrid mailgun resend clerk "
+    "telegram discord razorpay paystack adyen square coinbase".split()
+)
+"""Other services that send webhooks."""

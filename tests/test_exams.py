@@ -1,4 +1,4 @@
-"""What the exams have shown stays shown. `exams/open.toml` lists what they still show to be wrong."""
+"""The exams, as tests. `exams/open.toml` lists what they still show to be wrong."""
 
 import tomllib
 from pathlib import Path
@@ -34,7 +34,7 @@ from flask import Flask, request
 app = Flask(__name__)
 @app.post("/stripe")
 def receive():
-    stripe.Webhook.construct_event(request.data, request.headers["Stripe-Signature"], app.secret_key)
+    stripe.Webhook.construct_event(request.data, request.headers["Stripe-Signature"], SECRET)
     return ""
 """
     answer = exam.answer({"app.py": idle}, tmp_path)

@@ -180,7 +180,7 @@ class Consumers:
         # What a helper receives depends on the message that is on its way.
         run.summaries.clear()
         inboxes = {key: (len(each.writes), each.taken) for key, each in run.inboxes.items()}
-        signs, run.entered = (run.reads_signature, run.takes_event), set()
+        reads_signature, run.entered = run.reads_signature, set()
         context = Context(
             start.context.calls[:1],
             detached=start,
@@ -195,7 +195,7 @@ class Consumers:
             entered |= own
             return own
         del run.steps[steps:], run.uses[uses:]
-        run.fuel, (run.reads_signature, run.takes_event) = fuel, signs
+        run.fuel, run.reads_signature = fuel, reads_signature
         run.origins = {site: step for site, step in run.origins.items() if step not in made}
         run.inboxes = {key: each for key, each in run.inboxes.items() if key in inboxes}
         for key, (writes, taken) in inboxes.items():
@@ -222,7 +222,8 @@ def _forwards_stripes_body(entry: Entry, run: Run) -> bool:
         for value in given_to(step)
     )
     is_whole = any(each == Body() or (isinstance(each, Payload) and not each.path) for each in kept)
-    return is_whole and "stripe" in spelled and (guesses.is_webhook(spelled) or Body() in kept)
+    is_stripes = "stripe" in spelled and guesses.OTHER_SENDERS.isdisjoint(guesses.words(spelled))
+    return is_whole and is_stripes and (guesses.is_webhook(spelled) or Body() in kept)
 
 
 def _words(message: Message) -> tuple[str, ...]:

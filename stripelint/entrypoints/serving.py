@@ -15,7 +15,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine, Run
 from stripelint.interpreter.state import State
-from stripelint.libraries import unresolved
+from stripelint.libraries import injectors, unresolved
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import (
     exchange,
@@ -70,7 +70,8 @@ def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
             elif plan:
                 given = plan.arguments(each)
             else:
-                given = parameters.by_position(m, each, entry, view, request, is_wrapped)
+                given = parameters.by_position(m, entry, view, request, is_wrapped)
+            given.keywords |= injectors.wired(m, each, view.definition)
             outcomes += calls.invoke(m, each, callee, given, site)
         return outcomes
 

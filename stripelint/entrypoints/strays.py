@@ -5,12 +5,15 @@ That is a middleware or a hook of a kind that is not known, so the work is somew
 
 from __future__ import annotations
 
+import re
+
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Cause, Effect, Gap, Inspect, StripeCall, Verify, spelling
 from stripelint.graph.values import Body, Object, Payload, Value
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.machine import Machine, Run
 from stripelint.interpreter.state import State, carried
+from stripelint.libraries.web import frameworks
 
 
 class Strays:
@@ -33,7 +36,7 @@ class Strays:
             if subject != Body() and (not isinstance(subject, Object) or subject in m.homes)
             for name, value in fields.items()
         ]
-        if not entry.is_certain:
+        if not entry.is_certain and self._is_handed_to_something():
             is_unread = not any(isinstance(step, Inspect) for step in m.run.steps)
             places.append((entry.site.function, Payload(check) if is_unread else returned))
         for name, value in places:
@@ -47,6 +50,16 @@ class Strays:
                     before=state.last,
                 )
                 return
+
+    def _is_handed_to_something(self) -> bool:
+        """Whether the function is given to a call that is not known to register a gate."""
+        name = re.escape(self.entry.site.function.rpartition(".")[2])
+        given = rf"[(\[=]\s*(?:\w+\.)*{name}\s*[,)\]]"
+        known = f"(?:{'|'.join(sorted(frameworks.STAGES))}|Depends){given}"
+        anywhere, as_gate = (
+            self.m.project.matching(re.compile(each.encode())) for each in (given, known)
+        )
+        return bool(anywhere) and not as_gate
 
     def finish(self, runs: list[Run]) -> None:
         for run, gap in () if any(map(_does_something, runs)) else self._left.items():

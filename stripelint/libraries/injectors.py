@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from stripelint.graph.values import LOST_CODE, Class, Object, Record, Ref, Seq, Site, Unknown, Value
@@ -9,8 +11,7 @@ from stripelint.interpreter import calls, containers, hints, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.program import spellings
-from stripelint.interpreter.scopes import Scope
+from stripelint.interpreter.program import Definition, spellings
 from stripelint.interpreter.state import State
 from stripelint.syntax import ir
 
@@ -41,14 +42,16 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     return None
 
 
-def wired(m: Machine, state: State, scope: Scope, default: ir.Thunk | None) -> Value | None:
-    """What `@inject` passes for a parameter whose default is `Provide[Container.service]`."""
-    marker = default.value if default else None
-    if not (default and isinstance(marker, ir.Index) and "Provide" in spellings(marker.value)):
-        return None
-    provider = scopes.evaluate_in(m, scope, replace(default, value=marker.index))
-    made = _provided(m, state, provider, m.site(default))
-    return made if isinstance(made, Object) else None
+def wired(m: Machine, state: State, definition: Definition) -> Iterator[tuple[str, Value]]:
+    """What `@inject` passes for each parameter whose default is `Provide[Container.service]`."""
+    for param in definition.function.params:
+        default = param.default
+        marker = default.value if default else None
+        if default and isinstance(marker, ir.Index) and "Provide" in spellings(marker.value):
+            scope, _ = scopes.enclosing_scope(m, definition)
+            provider = scopes.evaluate_in(m, scope, replace(default, value=marker.index))
+            if isinstance(made := _provided(m, state, provider, m.site(default)), Object):
+                yield param.name, made
 
 
 def _provided(

@@ -46,7 +46,7 @@ from stripelint.libraries.stdlib import (
 )
 from stripelint.libraries.stores import files, sessions
 from stripelint.libraries.stripe import stripe_calls
-from stripelint.libraries.web import frameworks
+from stripelint.libraries.web import application, frameworks
 
 _OF_DELIVERY = (Payload, Body, Header, Request, Result)
 
@@ -91,6 +91,7 @@ _MODELS = (
     mail.call,
     http.call,
     tasks.call,
+    application.call,
 )
 
 

@@ -26,10 +26,6 @@ _PASSES_ON = frozenset("as_view delay apply apply_async run fn send __wrapped__ 
 _DJSTRIPE = ("invoke_webhook_handlers", "process")
 _HANDLING = frozenset("handle handler webhook fulfil fulfill callback".split())
 _COMMON = frozenset("get create update save delete add commit execute run wrapper inner".split())
-_OTHER_SENDERS = frozenset(
-    "github gitlab bitbucket paypal paddle shopify slack twilio sendgrid mailgun resend clerk "
-    "telegram discord razorpay paystack adyen square coinbase".split()
-)
 
 
 class Part(NamedTuple):
@@ -126,7 +122,7 @@ class Directory:
             found = [each for each, score in scores.items() if score == best]
         else:
             found = self._guess(spelled, words, sent)
-        if "stripe" not in words and not words.isdisjoint(_OTHER_SENDERS):
+        if "stripe" not in words and not words.isdisjoint(guesses.OTHER_SENDERS):
             found = [each for each in found if any(r.path in spelled for r in each.routes)]
         imported = set(said(client, "origin"))
         return _best(

@@ -362,7 +362,7 @@ acme.install(middleware.SignatureMiddleware)
         "PAY501",
         "frob",
         {"effects": ["PAY301", "PAY501"], "harmless": []},
-        paid(SWALLOWED),
+        paid(f"$MARK_PAID{SWALLOWED}"),
     ),
 }
 

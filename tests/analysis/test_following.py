@@ -415,6 +415,27 @@ def dispatch(event):
     if event["type"] == "invoice.paid":
         service.action(event)
 """,
+    "through-a-context-variable": """
+from contextvars import ContextVar
+current = ContextVar("current")
+def run():
+    on_paid(current.get())
+def dispatch(event):
+    current.set(event)
+    if event["type"] == "invoice.paid":
+        run()
+""",
+    "last-of-a-reversed-list": """
+def idle(event):
+    pass
+def dispatch(event):
+    stages = [idle]
+    stages.insert(0, on_paid)
+    if event["type"] == "invoice.paid":
+        stages[::-1][1](event)
+    else:
+        list(reversed(stages))[0](event)
+""",
     "called-back-by-a-library": """
 from breakers import breaker
 def dispatch(event):

@@ -38,7 +38,8 @@ def sdk_call(m: Machine, state: State, name: str, arguments: Arguments, site: Si
         return verification.with_sdk(m, state, parts[-1], arguments, site)
     if parts[-1] in payments.UNVERIFIED_PARSERS and (data := arguments.get(0, "values", "payload")):
         data = exchange.parse(m, state, site) if isinstance(data, Body) else data
-        if isinstance(data, Payload) and not data.path and "Event" in parts:
+        is_sent = isinstance(data, Payload) and not data.path and not m.context.detached
+        if is_sent and "Event" in parts:
             m.run.takes_event = True
             m.notice_webhook()
         # A worker that rebuilds an event reads it from an inbox, where the handler put it.

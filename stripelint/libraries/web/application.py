@@ -5,14 +5,20 @@ from __future__ import annotations
 from stripelint.graph.steps import path_of
 from stripelint.graph.values import Ref, Site, Unknown, Value
 from stripelint.interpreter import containers, wiring
-from stripelint.interpreter.hooks import Hooks
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
+from stripelint.libraries import inert, known
 from stripelint.libraries.queues import names
+from stripelint.libraries.web import frameworks
 
 _HOLDERS = frozenset(
     "state extensions app application current_app ctx registry config_dict".split()
 )
+_APPLICATIONS = frozenset("current_app Flask Quart FastAPI Starlette Litestar Application".split())
+_SHELVES = frozenset("state extensions config settings g ctx registry".split())
+_OWN_PARTS = frozenset("json logger jinja_env url_map router app_context test_client".split())
 
 
 def _is_holder(subject: Value) -> bool:
@@ -20,6 +26,20 @@ def _is_holder(subject: Value) -> bool:
     if isinstance(subject, Unknown):
         return subject.name in ("request", "app", "self") and path[-1] in _HOLDERS
     return path[-1] in (*_HOLDERS, "Flask", "Quart", "FastAPI", "Application")
+
+
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
+    """What the project put on a holder is not the framework's, even if it was not found."""
+    *owners, last = path_of(callee)
+    is_harmless = last in known.PURE_METHODS or last in inert.LOG_METHODS or m.run.is_scratch
+    if is_harmless or callee.package not in frameworks.BY_PACKAGE or not owners:
+        return None
+    if owners[-1] in _SHELVES:
+        return m.hooks.unknown(m, state, callee, "", arguments, site)
+    is_added = not _APPLICATIONS.isdisjoint(owners[:-1]) and _OWN_PARTS.isdisjoint(owners)
+    if is_added or not _SHELVES.isdisjoint(owners):
+        return m.hooks.unknown(m, state, callee.receiver, last, arguments, site)
+    return None
 
 
 def _attribute(

@@ -21,7 +21,6 @@ from stripelint.interpreter import classes, hints, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import REST, State
-from stripelint.libraries import injectors
 from stripelint.libraries.web import exchange, frameworks
 from stripelint.libraries.web.framework import Passing
 from stripelint.libraries.web.frameworks import aws_lambda
@@ -40,7 +39,7 @@ def own(function: ir.Function) -> list[ir.Param]:
 
 
 def by_position(
-    m: Machine, state: State, entry: Entry, view: View, request: Request, is_wrapped: bool
+    m: Machine, entry: Entry, view: View, request: Request, is_wrapped: bool
 ) -> Arguments:
     """The request, and then the parts of the URL."""
     scope, _ = scopes.enclosing_scope(m, view.definition)
@@ -54,8 +53,6 @@ def by_position(
         declared = scopes.evaluate_in(m, scope, param.annotation) if param.annotation else None
         if param.default and view.framework is aws_lambda.FRAMEWORK:
             arguments.keywords[param.name] = scopes.evaluate_in(m, scope, param.default)
-        elif service := injectors.wired(m, state, scope, param.default):
-            arguments.keywords[param.name] = service
         # No URL holds an instance, so a container or a wrapper supplies it.
         elif isinstance(hints.named_type(declared), Class):
             if param.default or not is_wrapped:
