@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import networkx as nx
 
 from stripelint import guesses
-from stripelint.delivery import work
+from stripelint.delivery import provenance, work
 from stripelint.graph import environment
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Failure, Respond, Step, Test
 from stripelint.graph.values import OTHER, Value
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter.machine import Run
 from stripelint.libraries.stripe import payments
 
@@ -80,10 +80,22 @@ class Flow:
         return self.reachable(self.faults)
 
     @cached_property
-    def unlocked(self) -> set[Step]:
-        """The steps that can be reached without first taking a lock."""
-        locks = (each for each in self.of(Effect) if each.locks or each.kind is Kind.LOCK)
-        return self.reachable({*locks, *self.faults}) | (set(self.steps) - self.ordinary)
+    def commits(self) -> frozenset[Step]:
+        return frozenset(each for each in self.of(Effect) if each.kind is Kind.COMMIT)
+
+    @cached_property
+    def locking(self) -> list[Effect]:
+        """The steps that may keep another delivery out: locks, and keys that are set if absent."""
+        return [
+            each
+            for each in self.of(Effect)
+            if each.locks or each.kind is Kind.LOCK or each.conflict is Conflict.IGNORE
+        ]
+
+    @cached_property
+    def swaps(self) -> list[Effect]:
+        """The writes that require a column to be as it was read, and change it."""
+        return [each for each in self.of(Effect) if any(provenance.compared_reads(each))]
 
     @cached_property
     def work(self) -> list[Step]:

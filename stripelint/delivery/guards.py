@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
 from stripelint import guesses
-from stripelint.delivery import inboxes, provenance, replays, work
+from stripelint.delivery import inboxes, locks, provenance, replays, work
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Effect, Step, StripeCall, Test, Unresolved
 from stripelint.graph.values import CHANGED, Atom, Const, Result, Unknown, Value, sources
@@ -125,6 +125,7 @@ def find(flow: Flow, is_unique: IsUnique) -> list[Guard]:
     for test in flow.of(Test):
         if test.outcome and test.twin:
             guards += _of_test(flow, test, test.twin, marks(test.value))
+    guards = [each for each in guards if not (each.mark and locks.is_given_back(flow, each.mark))]
     return [*guards, *_ways_round(flow, guards)]
 
 
@@ -164,6 +165,8 @@ def _claims(flow: Flow, writes: list[Effect], is_unique: IsUnique) -> Iterator[G
     yield from (Guard(step, Strength.ATOMIC) for step in flow.of(Effect) if step.kind is Kind.CLAIM)
     yield from (Guard(c, Strength.ATOMIC) for c in flow.of(StripeCall) if work.succeeds_once(c))
     flushes = [step for step in flow.of(Effect) if step.kind in (Kind.FLUSH, Kind.COMMIT)]
+    # What a rollback has thrown away, or a flush has sent, collides no more.
+    ends = {*flushes, *(step for step in flow.of(Effect) if step.kind is Kind.ROLLBACK)}
     for write in writes:
         if write.kind is not Kind.INSERT or write.conflict not in (Conflict.ERROR, Conflict.REFUSE):
             continue
@@ -173,7 +176,7 @@ def _claims(flow: Flow, writes: list[Effect], is_unique: IsUnique) -> Iterator[G
         strength = Strength.ATOMIC if unique else Strength.UNKNOWN
         # An object that is added to a session collides only when the session is flushed.
         own = (each for each in flushes if each.context.detached is write.context.detached)
-        later = [each for each in own if flow.precedes(write, each)] if write.pending else []
+        later = [*filter(flow.reachable(ends, write).__contains__, own)] if write.pending else []
         copies = {each for each in writes if each.site == write.site}
         # A flush that other paths reach too, with nothing added, does not stop those.
         is_certain = later and flow.reachable(copies).isdisjoint(later)
@@ -185,7 +188,8 @@ def _polls(flow: Flow, is_unique: IsUnique) -> Iterator[Guard]:
     for poll in inboxes.polls(flow):
         if poll.kind is Kind.SET:
             # `UPDATE ... RETURNING` hands each row to one worker.
-            yield from [Guard(poll, Strength.ATOMIC, poll)] if poll.selected else ()
+            strength = Strength.RACY if poll.is_racy else Strength.ATOMIC
+            yield from [Guard(poll, strength, poll)] if poll.selected else ()
             continue
         for tick in inboxes.ticks(flow):
             if tick in flow.ordinary and flow.precedes(poll, tick) and replays.hides(tick, poll):
@@ -235,6 +239,14 @@ def _of_test(flow: Flow, holds: Test, fails: Test, marks: list[_Marked]) -> list
 
 
 def _strength(flow: Flow, atom: Result | Unknown, mark: Effect, is_unique: IsUnique) -> Strength:
+    strength = _against_race(flow, atom, mark, is_unique)
+    expires = strength > Strength.RACY and locks.lifetime(flow, mark) < locks.LAST_RETRY
+    return Strength.VOLATILE if mark.is_local or expires else strength
+
+
+def _against_race(
+    flow: Flow, atom: Result | Unknown, mark: Effect, is_unique: IsUnique
+) -> Strength:
     if mark.store == tables.MEMORY.name:
         # A process that never held the entry does nothing, so taking it out repeats no work.
         return Strength.PERHAPS_ATOMIC if mark.kind is Kind.DELETE else Strength.VOLATILE
@@ -244,12 +256,10 @@ def _strength(flow: Flow, atom: Result | Unknown, mark: Effect, is_unique: IsUni
             is_unique(mark)
         ]
     if read is mark and atom.path == (CHANGED,):
-        return Strength.ATOMIC
+        return Strength.RACY if mark.is_racy else Strength.ATOMIC
     if not isinstance(read, Effect) or read.order < 0:
         return Strength.PERHAPS_ATOMIC
-    if read.locks or read not in flow.unlocked:
-        return Strength.ATOMIC
-    return Strength.RACY
+    return Strength.ATOMIC if locks.holds(flow, read, mark) else Strength.RACY
 
 
 def _may_be_marked_elsewhere(atom: Result | Unknown, tested: Value, handed_over: set[Atom]) -> bool:
@@ -259,6 +269,8 @@ def _may_be_marked_elsewhere(atom: Result | Unknown, tested: Value, handed_over:
         return not atom.path and any(
             provenance.names_payment(a) or provenance.holds_event(a) for a in step.args
         )
+    if isinstance(step, Effect) and atom.path == (CHANGED,) and step.required:
+        return False
     if isinstance(step, Effect) and any(map(provenance.has_event_id, provenance.keys(step))):
         return True
     column = rows.locate(atom)[1]

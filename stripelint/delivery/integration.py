@@ -148,10 +148,10 @@ class Integration:
         if insert.conflict in (Conflict.FETCH, Conflict.UPDATE) and insert.where:
             given = {each.column: each.value for each in insert.where}
         same = {_plain(column) for column, value in given.items() if self._is_stable(value)}
-        if insert.conflict is Conflict.REFUSE or (
-            insert.store in (tables.REDIS.name, tables.CACHE.name)
-        ):
-            return bool(same)
+        if insert.store in (tables.REDIS.name, tables.CACHE.name):
+            return all(self._is_stable(each.value) for each in insert.where)
+        if insert.conflict is Conflict.REFUSE:
+            return bool(same) and self._is_refused(insert, given)
         keys = schema.keys_of(self.machine, insert.resource, insert.store, insert.site.path)
         flow.run.files |= keys.files
         if any({_plain(column) for column in key} <= same for key in keys.unique):
@@ -171,6 +171,19 @@ class Integration:
             and not keys.is_complete
             and insert.store not in (tables.FILE.name, tables.FIRESTORE.name)
             else False
+        )
+
+    def _is_refused(self, insert: Effect, given: dict[str, Value]) -> bool:
+        """Whether its key is the same each time, and its condition is that the item is new."""
+        absent = {each.column for each in insert.where if each.op == "==" and is_none(each.value)}
+        asks_if_new = absent or all(e.op == "?" or e.column == "id" for e in insert.where)
+        key = (
+            v
+            for column, v in given.items()
+            if column.lower() in tables.KEY_NAMES or column in absent
+        )
+        return bool(asks_if_new) and not (
+            any(map(provenance.varies, key)) or any(provenance.compared_reads(insert))
         )
 
     def _is_stable(self, value: Value) -> bool:

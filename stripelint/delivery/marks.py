@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stripelint import guesses
-from stripelint.delivery import failures, inboxes, provenance, work
+from stripelint.delivery import failures, inboxes, locks, provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.guards import Strength
+from stripelint.delivery.guards import Guard, Strength
 from stripelint.delivery.repeats import Redelivery
-from stripelint.graph.steps import Effect, Step
+from stripelint.graph.steps import Effect, Failure, Respond, Step, StripeCall
 from stripelint.graph.values import Const
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import tables
+
+_COME_BACK = (409, 425, 429, *range(500, 600))
+"""Statuses that ask for a retry, as opposed to turning the event down for good."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,8 @@ class EarlyMark:
     commit: Step
     lost: Step
     """The work that is never done if it fails the first time."""
+    is_returned: bool = False
+    """Whether the two share a transaction, which a returned error commits without the work."""
 
     @property
     def is_of_event(self) -> bool:
@@ -57,24 +62,87 @@ def early_marks(redelivery: Redelivery) -> Iterator[EarlyMark]:
     flow = redelivery.flow
     commits = [step for step in flow.of(Effect) if work.commits(step) and step in flow.ordinary]
     working = [step for step in flow.work if step in flow.ordinary]
+    # Each path that runs a statement has its own step for it, and the retry may take any.
     closes: dict[Effect, set[Step]] = {}
+    places: dict[tuple[object, ...], set[Step]] = {}
     for guard in redelivery.guards if commits else ():
-        if guard.strength >= Strength.RACY and guard.is_exact and guard.mark:
-            closes.setdefault(guard.mark, set()).add(guard.step)
+        if guard.is_exact and guard.mark and _stops_retry(flow, guard):
+            shared = places.setdefault((guard.mark.site, guard.mark.context.calls), set())
+            closes.setdefault(guard.mark, shared).add(guard.step)
     for mark, closed in closes.items():
         if mark.is_inbox and mark.context.detached and not inboxes.is_last_word(flow, mark):
             continue
         commit = next((each for each in commits if _commits(flow, mark, each)), None)
+        losable = [s for s in working if flow.precedes(mark, s) and _can_be_lost(s, mark)]
         later = [
-            s for s in working if commit and flow.precedes(commit, s) and _can_be_lost(s, mark)
+            s
+            for s in losable
+            if commit
+            and (flow.precedes(commit, s) or s.context.is_deferred > mark.context.is_deferred)
         ]
-        if commit and later and not _is_released(flow, mark):
+        skipping = {} if later else dict(_committed_without(flow, mark, losable))
+        if (later or skipping) and not _is_released(flow, mark):
             retried = flow.reachable(closed | flow.faults)
             # Another copy of the same statement, on a path that the retry does take, redoes it.
             redone = {step.site for step in working if step in retried}
-            lost = [step for step in later if step.site not in redone]
+            lost = [step for step in later or skipping if step.site not in redone]
             for step in sorted(lost, key=lambda each: not failures.matters(each)):
-                yield EarlyMark(mark, commit, step)
+                yield EarlyMark(mark, skipping.get(step) or commit or mark, step, bool(skipping))
+
+
+def _stops_retry(flow: Flow, guard: Guard) -> bool:
+    if guard.strength is not Strength.VOLATILE:
+        return guard.strength >= Strength.RACY
+    mark = guard.mark
+    return bool(
+        mark
+        and not mark.is_local
+        and locks.FIRST_RETRY < locks.lifetime(flow, mark) < locks.LAST_RETRY
+    )
+
+
+def _committed_without(
+    flow: Flow, mark: Effect, losable: list[Step]
+) -> Iterator[tuple[Step, Step]]:
+    """Work that a path skips although it commits the mark and asks for a retry, and the commit."""
+    refusals = [each for each in flow.of(Respond) if each.status and each.status >= 400]
+    commits = [
+        each
+        for each in flow.of(Effect)
+        if each in flow.commits
+        and flow.precedes(mark, each)
+        and any(flow.precedes(each, r) for r in refusals)
+    ]
+    if mark.durable or mark.context.detached or not commits:
+        return
+    blocks = mark.context.atomic
+
+    def is_around_mark(step: Step) -> bool:
+        return step.context.atomic == blocks[: len(step.context.atomic)]
+
+    undoing: set[Step] = {
+        each for each in flow.of(Effect) if each.kind is Kind.ROLLBACK and is_around_mark(each)
+    }
+    # A statement that fails takes its transaction with it, and an unknown call may be one.
+    undoing |= {
+        each
+        for each in flow.of(Failure)
+        if is_around_mark(each) and not _is_outside_store(each.step)
+    }
+    for step in {each.site: each for each in reversed(losable)}.values():
+        stops = undoing | {each for each in losable if each.site == step.site}
+        for commit in filter(flow.reachable(stops, mark).__contains__, commits):
+            is_fault = commit not in flow.ordinary
+            asking = [r for r in refusals if is_fault or r.status in _COME_BACK]
+            if flow.path(asking, {*stops, *flow.faults}, commit):
+                yield step, commit
+                break
+
+
+def _is_outside_store(step: Step) -> bool:
+    return isinstance(step, StripeCall) or (
+        isinstance(step, Effect) and step.kind in (Kind.HTTP, Kind.MAIL, Kind.ENQUEUE)
+    )
 
 
 def _commits(flow: Flow, mark: Effect, step: Effect) -> bool:
@@ -90,6 +158,8 @@ def _can_be_lost(step: Step, mark: Effect) -> bool:
     # What a queue or a thread does later has its own retries, or its own rule.
     if step.context.detached is not mark.context.detached:
         return False
+    if mark.site in step.context.atomic:
+        return False
     # Storing the event is itself what hands it to the worker.
     if isinstance(step, Effect) and step.is_inbox:
         return False
@@ -101,6 +171,8 @@ def _can_be_lost(step: Step, mark: Effect) -> bool:
 def _is_released(flow: Flow, mark: Effect) -> bool:
     """Whether some failure is followed by undoing the mark, or by it expiring soon."""
     for step in flow.of(Effect):
+        if step.resource.key == mark.resource.key and _takes_over_lease(step):
+            return True
         is_same = step.resource.key == mark.resource.key and flow.precedes(mark, step)
         if is_same and step.kind is Kind.DELETE:
             return True
@@ -111,7 +183,17 @@ def _is_released(flow: Flow, mark: Effect) -> bool:
             and mark.kind is Kind.SET
         ):
             return True
-    return "lock" in guesses.words(mark.resource.name)
+    return locks.lifetime(flow, mark) <= locks.FIRST_RETRY
+
+
+def _takes_over_lease(write: Effect) -> bool:
+    """`SET claimed_at = now WHERE claimed_at < an hour ago`"""
+    return any(
+        each.op in ("<", "<=")
+        and each.column in write.values
+        and provenance.varies(write.values[each.column])
+        for each in write.where
+    )
 
 
 def deletes(flow: Flow, mark: Effect) -> bool:

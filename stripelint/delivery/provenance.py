@@ -140,5 +140,25 @@ def stored_columns(value: Value) -> list[tuple[Resource, str]]:
     return [place for atom in stored(value) if (place := rows.locate(atom))[1]]
 
 
+def reads_of(value: Value, resource: Resource, column: str) -> Iterator[Effect]:
+    """The reads of this column that a value was computed from."""
+    for atom in sources(value):
+        read = atom.step if isinstance(atom, Result) else None
+        if (
+            isinstance(read, Effect)
+            and read.kind is Kind.READ
+            and read.resource.key == resource.key
+            and column in getattr(atom, "path", ())
+        ):
+            yield read
+
+
+def compared_reads(write: Effect) -> Iterator[Step]:
+    """The reads behind `SET version = 8 WHERE version = 7`."""
+    for each in write.where:
+        if each.op == "==" and each.column in write.values:
+            yield from reads_of(each.value, write.resource, each.column)
+
+
 def concerns_exception(value: Value) -> bool:
     return any(isinstance(atom, Caught) for atom in sources(value))

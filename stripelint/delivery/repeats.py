@@ -1,11 +1,11 @@
 """What a second delivery of an event does again."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stripelint import guesses
-from stripelint.delivery import guards, inboxes, places, provenance, replays, work
+from stripelint.delivery import guards, inboxes, locks, places, provenance, replays, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.guards import Guard, IsUnique, Strength
 from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test
@@ -68,7 +68,10 @@ class Redelivery:
     def guards_for(self, step: Step) -> list[Guard]:
         flow = self.flow
         found = [
-            guard
+            replace(guard, strength=Strength.ATOMIC)
+            if guard.strength is Strength.RACY
+            and locks.is_swapped(flow, (guard.original or guard).step, step)
+            else guard
             for guard in self.guards
             if guard.is_exact or (isinstance(guard.step, Test) and flow.decides(guard.step, step))
         ]
@@ -76,7 +79,7 @@ class Redelivery:
         if any(flow.precedes(each, step) for each in self._polls):
             found = [guard for guard in found if guard.step.context.detached]
         if isinstance(step, Effect) and replays.guards_itself(step):
-            found.append(Guard(step, Strength.ATOMIC, step))
+            found.append(Guard(step, Strength.RACY if step.is_racy else Strength.ATOMIC, step))
         return found
 
     @cached_property
@@ -116,7 +119,8 @@ class Redelivery:
         closed = {guard.step for guard in standing}
         if step in closed or step not in flow.reachable(closed | flow.faults):
             return False
-        if not (isinstance(step, Effect) and step.kind in work.WRITES) or step.durable:
+        is_pending = isinstance(step, Effect) and step.kind in work.WRITES and not step.durable
+        if not (is_pending or step.context.is_deferred):
             return True
         # A write is also undone by a collision later in its transaction.
         claims = {
@@ -210,7 +214,7 @@ class Redelivery:
         )
         if effect.kind is not Kind.INSERT or is_checked_list or self.is_unique(effect):
             return None
-        if effect.conflict is Conflict.UPDATE:
+        if effect.conflict in (Conflict.UPDATE, Conflict.REFUSE):
             key = [v for column, v in effect.values.items() if column.lower() in tables.KEY_NAMES]
             return ROW if any(map(provenance.varies, provenance.keys(effect) or key)) else None
         if effect.conflict is Conflict.ERROR:

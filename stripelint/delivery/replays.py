@@ -82,13 +82,22 @@ def _replays(atom: Result | Unknown, writes: Writes) -> Iterator[tuple[Effect, V
     step = atom.step if isinstance(atom, Result) else None
     resource, column = rows.locate(atom)
     if isinstance(step, Effect) and atom.path == (CHANGED,):
-        if (
+        if not step.required and (
             (step.kind in (Kind.INSERT, Kind.DELETE) and step.conflict is not Conflict.ERROR)
             or step.kind is Kind.DELETE
             or _excludes(step, step.where)
         ):
             yield step, logic.NOTHING
         return
+    if (
+        isinstance(step, Effect)
+        and step.conflict is Conflict.UPDATE
+        and not atom.path
+        and step.where
+        and step.store != tables.DJANGO.name
+    ):
+        # What an upsert found there.
+        yield step, logic.SOMETHING
     same = [*writes.get(resource.key, ()), *(writes.get("", ()) if resource.key else ())]
     if column:
         for write in same:
@@ -159,6 +168,8 @@ def _excludes(write: Effect, where: tuple[Filter, ...]) -> bool:
             each.op == "==" and isinstance(each.value, Const)
         )
         if each.column in work.incremented(write) and not is_final:
+            continue
+        if each.op == "==" and any(provenance.reads_of(each.value, write.resource, each.column)):
             continue
         if each.op == "?" and write.kind is Kind.SET:
             return True

@@ -112,7 +112,7 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
 def _instance(m: Machine, owner: Class) -> Value:
     if store := models.store_of(m, owner):
         return rows.somewhere(
-            store.name, models.resource_of(m, owner), Unknown("self", is_parameter=True)
+            m, store.name, models.resource_of(m, owner), Unknown("self", is_parameter=True)
         )
     return classes.unbuilt(owner)
 

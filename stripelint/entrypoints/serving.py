@@ -16,6 +16,7 @@ from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine, Run
 from stripelint.interpreter.state import State
 from stripelint.libraries import injectors, unresolved
+from stripelint.libraries.stores import transactions
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import (
     exchange,
@@ -39,8 +40,11 @@ def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
     entry.framework, site = view.framework, entry.site
     request = Request(view.framework)
     m.run.files |= view.files
-    if entry.runs_on(django.FRAMEWORK) and m.memo("atomic", lambda: _is_atomic(m), False):
-        m.context = m.context._replace(atomic=not view.func.mark("non_atomic_requests"))
+    is_atomic = (
+        entry.runs_on(django.FRAMEWORK)
+        and m.memo("atomic", lambda: _is_atomic(m), False)
+        and not view.func.mark("non_atomic_requests")
+    )
     stack = list(_gates(m, entry, view, request))
     plan = (
         injection.Plan(m, entry, view, request)
@@ -72,7 +76,8 @@ def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
             else:
                 given = parameters.by_position(m, entry, view, request, is_wrapped)
             given.keywords |= injectors.wired(m, each, view.definition)
-            outcomes += calls.invoke(m, each, callee, given, site)
+            run = partial(calls.invoke, m, callee=callee, arguments=given, site=site)
+            outcomes += transactions.around(m, each, site, run) if is_atomic else run(each)
         return outcomes
 
     views.prepare(state, view, request)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from stripelint.graph.values import (
+    RECEIPT,
     Bound,
     Class,
     Const,
@@ -21,6 +22,7 @@ from stripelint.graph.values import (
     Union,
     Unknown,
     Value,
+    is_none,
 )
 
 Assumption: TypeAlias = Callable[[Value], Value | None]
@@ -85,6 +87,8 @@ def truth_if(value: Value, part: Value, assumed: Value) -> bool | None:
 def compare(op: str, left: Value, right: Value, assume: Assumption = no_assumption) -> bool | None:
     if op in NEGATED:
         return _negate(compare(NEGATED[op], left, right, assume))
+    if isinstance(left, Term) and left.op == RECEIPT and is_none(right):
+        return False
     given = left
     left, right = _resolve(left, assume), _resolve(right, assume)
     if isinstance(left, Union):
@@ -134,11 +138,16 @@ def _is_sentinel(value: Value) -> bool:
 
 
 def _resolve(value: Value, assume: Assumption) -> Value:
+    if isinstance(value, Term) and value.op == RECEIPT:
+        value = value.args[0]
     value = assume(value) or value
     if isinstance(value, Term) and value.op in ("len", "int") and value.args:
         inner = _resolve(value.args[0], assume)
         if inner is SOMETHING or inner is NOTHING:
             return inner
+    if isinstance(value, Term) and value.op == "choice" and len(value.args) == 3:
+        holds = truth(value.args[0], assume)
+        return Union(value.args[1:]) if holds is None else value.args[1 if holds else 2]
     if isinstance(value, Term) and value.op == "or" and value.args:
         first = _resolve(value.args[0], assume)
         if first is not value.args[0] and truth(first) is not False:
@@ -149,6 +158,8 @@ def _resolve(value: Value, assume: Assumption) -> Value:
 def _term_truth(value: Term, assume: Assumption) -> bool | None:
     if value in (SOMETHING, NOTHING, TRUTHY, FALSY):
         return value in (SOMETHING, TRUTHY)
+    if value.op == RECEIPT:
+        return True
     if value.op == "not":
         return _negate(truth(value.args[0], assume))
     if value.op in _SAME_TRUTH and value.args:

@@ -45,7 +45,10 @@ class Context(NamedTuple):
     """The exception classes that enclosing clauses name."""
     tries: tuple[Site, ...] = ()
     """The enclosing `try` statements that have clauses."""
-    atomic: bool = False
+    atomic: tuple[Site, ...] = ()
+    """The transaction that it stands in, and then each savepoint."""
+    is_deferred: bool = False
+    """Whether it waits for that transaction to commit."""
     detached: Effect | None = None
     """The step that handed this work to a queue or a thread."""
     attempt: Site | None = None
@@ -152,6 +155,7 @@ class Effect(Step):
     conflict: Conflict = Conflict.ERROR
     selected: tuple[str, ...] = ()
     locks: bool = False
+    """Whether it takes a lock that ends with its transaction."""
     durable: bool = False
     """Whether it is committed at once."""
     pending: bool = False
@@ -159,7 +163,15 @@ class Effect(Step):
     row: Result | Unknown | None = None
     """The row that was assigned to, for a write through an object."""
     required: bool = False
-    """Whether a read raises when it finds nothing, so that its result is never blank."""
+    """Whether its result is never blank: a read raises instead, or a write always says yes."""
+    lifetime: float | None = None
+    """After how many seconds the store forgets the key, if it is known to."""
+    is_local: bool = False
+    """Whether each process has a store of its own."""
+    is_versioned: bool = False
+    """Whether saving it fails if the row has changed since it was read."""
+    is_racy: bool = False
+    """Whether two of these statements at once can both change the same row."""
     guessed: bool = False
     """Whether it was recognised by a name alone."""
     is_inbox: bool = False
@@ -257,6 +269,16 @@ class Query(Value, frozen=True):
     conflict: Conflict = Conflict.ERROR
     selected: tuple[str, ...] = ()
     locks: bool = False
+    required: bool = False
+    lifetime: float | None = None
+    is_local: bool = False
+    is_racy: bool = False
+    is_enlisted: bool = False
+    """Whether it is handed to a transaction, a batch or a pipeline."""
+    names_no_key: bool = False
+    """Whether an upsert leaves it to the table's keys to say which row it means."""
+    refreshes: bool = False
+    """Whether a read overwrites what the session has already loaded."""
 
 
 Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total"]

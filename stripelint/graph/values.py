@@ -32,6 +32,9 @@ ROWS = "$rows"
 COUNT = "$count"
 CHANGED = "$changed"
 
+RECEIPT = "receipt"
+"""The operator of a term that wraps what a write changed, and is itself always true."""
+
 OTHER = "(other)"
 """Stands for the event types that Stripe has yet to invent."""
 
@@ -267,6 +270,10 @@ class Summed(Atom, frozen=True):
     """Marks a value that was computed by adding to, or taking from, a stored field."""
 
     of: Result | Column | Unknown
+
+
+class Autocommits(Atom, frozen=True):
+    """Marks a connection that commits each statement, and all that is made from it."""
 
 
 class Truncated(Atom, frozen=True):

@@ -12,20 +12,31 @@ from stripelint.graph.values import (
     UNKNOWN,
     Caught,
     Class,
+    Const,
     Func,
     Object,
     Partial,
     Ref,
     Seq,
     Site,
+    Term,
     Union,
     Unknown,
     Value,
     options,
 )
-from stripelint.interpreter import assignments, calls, classes, expressions, functions, statements
+from stripelint.interpreter import (
+    assignments,
+    branches,
+    calls,
+    classes,
+    expressions,
+    functions,
+    statements,
+)
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Exit, How, Machine
+from stripelint.interpreter.program import instructions
 from stripelint.interpreter.state import RESUME, Resume, State
 from stripelint.syntax import ir
 
@@ -128,15 +139,16 @@ def _matches(m: Machine, names: tuple[str, ...], exception: Value) -> bool:
 
 
 def _protect(
-    m: Machine, body: Callable[[], list[State]], leave: Callable[[State, bool], list[State]]
+    m: Machine, body: Callable[[], list[State]], leave: Callable[[State, Value | None], list[State]]
 ) -> list[State]:
-    """Run `leave` on every path out of `body`, telling it whether an exception is passing."""
+    """Run `leave` on every path out of `body`, telling it which exception is passing."""
     catches = m.context.catches | {"BaseException"}
     with m.collecting() as exits, m.within(m.context._replace(catches=catches)):
         done = body()
     for each in _merged(m, exits):
-        m.exits += [each._replace(state=s) for s in leave(each.state, each.how == "raise")]
-    return [after for state in m.reduce(done, 0) for after in leave(state, False)]
+        raised = each.value if each.how == "raise" else None
+        m.exits += [each._replace(state=s) for s in leave(each.state, raised)]
+    return [after for state in m.reduce(done, 0) for after in leave(state, None)]
 
 
 def _merged(m: Machine, exits: list[Exit]) -> list[Exit]:
@@ -196,19 +208,46 @@ def _suppress(
 def _with_instance(
     m: Machine,
     state: State,
-    manager: Value,
+    manager: Object,
     enter: str,
     site: Site,
     body: Callable[[State, Value], list[State]],
 ) -> list[State]:
-    def leave(state: State, failed: bool) -> list[State]:
-        error = Ref("builtins.Exception()") if failed else NONE
-        name = enter.replace("enter", "exit")
-        outcomes = calls.call_method(m, state, manager, name, Arguments([error] * 3), site)
-        return [after for after, _ in outcomes]
+    name = enter.replace("enter", "exit")
+    method = classes.method(m, manager.cls, name) if manager.cls else None
+    clause = functions.site_of(method) if method and _may_swallow(method.function) else None
+    swallowed: list[State] = []
+
+    def leave(state: State, raised: Value | None) -> list[State]:
+        caught = (Caught(lineage(m, raised)),) if raised else ()
+        error = Ref("builtins.Exception()", sources=caught) if raised else NONE
+        going_on: list[State] = []
+        for after, said in calls.call_method(m, state, manager, name, Arguments([error] * 3), site):
+            # What another manager's `__exit__` returns is not known to be true.
+            if not (raised and clause and isinstance(said, Const | Term)):
+                going_on.append(after)
+                continue
+            stopped, passing = branches.on_value(m, after, said, clause)
+            for each in stopped:
+                m.emit(each, Catch(site=clause, names=ANY_EXCEPTION, statement=site))
+            swallowed.extend(stopped)
+            going_on += passing
+        return going_on
+
+    def run() -> list[State]:
+        with m.within(m.context._replace(tries=(*m.context.tries, *([site] if clause else [])))):
+            return [after for inner, value in entered for after in body(inner, value)]
 
     entered = calls.call_method(m, state, manager, enter, Arguments(), site)
-    return _protect(m, lambda: [s for inner, value in entered for s in body(inner, value)], leave)
+    return _protect(m, run, leave) + swallowed
+
+
+def _may_swallow(method: ir.Function) -> bool:
+    """Whether an `__exit__` can return something true, which stops the exception."""
+    return any(
+        isinstance(node, ir.Return) and node.value and getattr(node.value, "value", True)
+        for node in instructions(method.body)
+    )
 
 
 def _with_generator(
@@ -224,7 +263,9 @@ def _with_generator(
 
     def on_yield(inner: State, value: Value) -> list[State]:
         own, inner.variables = inner.variables, variables.copy()
-        around = context._replace(catches=m.context.catches, atomic=m.context.atomic)
+        around = context._replace(
+            catches=m.context.catches, tries=m.context.tries, atomic=m.context.atomic
+        )
         with m.collecting() as exits, m.within(around, frame):
             done = body(inner, value)
         endings = [(_FELL_THROUGH, each, cast(Value, NONE)) for each in done]

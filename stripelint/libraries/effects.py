@@ -15,7 +15,7 @@ _ONLY_DUPLICATES = frozenset(exceptions.DUPLICATE_KEY) - frozenset(exceptions.ST
 
 def perform(m: Machine, state: State, effect: Effect) -> Effect:
     """An effect that reaches its store, or the network, now."""
-    is_external = effect.kind in _EXTERNAL or effect.store == "http"
+    is_external = effect.kind in _EXTERNAL or effect.store.endswith("http")
     m.may_fail(
         state, effect, "fault", exceptions.NETWORK_FAULT if is_external else exceptions.STORE_FAULT
     )

@@ -13,6 +13,8 @@ _PARENTS = {
     "NoResultFound": "SQLAlchemyError",
     "NotFound": "HTTPException",
     "BadRequest": "HTTPException",
+    "HTTPStatusError": "HTTPError",
+    "HTTPError": "RequestException",
     "ConditionalCheckFailedException": "ClientError",
     **dict.fromkeys(
         (

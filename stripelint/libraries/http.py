@@ -12,6 +12,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, urls
+from stripelint.libraries.stores import postgrest
 from stripelint.libraries.stripe import stripe_api, stripe_calls
 
 STORE = "http"
@@ -47,6 +48,10 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if "api.stripe.com" in url and (method := stripe_api.http_method(verb, url.partition("?")[0])):
         return stripe_calls.over_http(m, state, method, arguments, site)
     m.run.leaves_path_to_caller |= "api.stripe.com" in url
+    if callee.package != "urllib" and (
+        response := postgrest.request(m, state, verb, (host, target), arguments, site)
+    ):
+        return response
     name = next(reversed(re.findall(r"[A-Za-z_]{3,}", url.partition("?")[0])), "")
     if verb == "get":
         where = (Filter("id", "==", target),)

@@ -14,7 +14,7 @@ RULE = Rule("PAY504", "partial-commit", Severity.WARNING)
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
         found = marks.early_marks(integration.redelivery(flow))
-        for early in (each for each in found if each.splits_work):
+        for early in (each for each in found if each.splits_work and not each.is_returned):
             first, second = work.describe(early.mark), work.describe(early.lost)
             is_explicit = advice.moves_commit(flow, early.mark) and not work.is_write(early.commit)
             yield RULE.finding(

@@ -44,7 +44,7 @@ from stripelint.libraries.queues import brokers, names, signals, systems
 from stripelint.syntax import ir
 
 _RUNS_NOW = {
-    **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "on_commit"), 0),
+    **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync"), 0),
     "run_in_executor": 1,
 }
 """Wrappers that call the function at this position with the arguments after it."""
@@ -245,7 +245,7 @@ def detach(
         and any(map(travel.carries_event, (*given, target)))
     ):
         m.emit(state, Gap(site=site, cause=Cause.READER, name=label, args=given))
-    context = m.context._replace(catches=frozenset(), atomic=False, detached=effect)
+    context = m.context._replace(catches=frozenset(), atomic=(), detached=effect)
     if kind is Kind.ENQUEUE:
         # A queue runs a task again if it fails.
         context = context._replace(attempt=site)

@@ -33,6 +33,7 @@ from stripelint.graph.values import (
     is_none,
     join,
     options,
+    sources,
     term,
     text_of,
 )
@@ -276,7 +277,8 @@ def _isinstance(m: Machine, subject: Value, kind: Value, site: Site) -> Value:
             return Const(not builtins.isdisjoint(fits))
     if builtins <= {"dict", "Mapping"} and builtins and isinstance(subject, Payload | Result):
         return _is_dict(m, subject, site)
-    return term("isinstance", subject) if isinstance(subject, Caught | Union) else UNKNOWN
+    is_error = any(isinstance(atom, Caught) for atom in sources(subject))
+    return term("isinstance", subject) if is_error or isinstance(subject, Union) else UNKNOWN
 
 
 def _resources(kinds: tuple[Value, ...]) -> list[str]:

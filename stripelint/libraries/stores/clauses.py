@@ -51,6 +51,7 @@ _OPPOSITES |= {">=": "<", ">": "<="}
 _ADDING = ("$inc", "$push", "increment", "decrement")
 _NOT_COLUMNS = ("defaults", "create_defaults", "synchronize_session", "using", "session")
 _DYNAMO_CLAUSE = re.compile(r"\b(SET|ADD|REMOVE|DELETE)\b", re.IGNORECASE)
+_DYNAMO_TESTS = {**_LOOKUPS, "is_in": "in", "not_exists": "==", "exists": "!="}
 _DYNAMO_NAME = re.compile(r"[#:]?\w+")
 
 
@@ -60,7 +61,7 @@ def read(state: State, spec: Arg, arguments: Arguments) -> Iterator[Filter]:
     match spec.shape:
         case Shape.KEYWORDS:
             found = [*_keywords(arguments.record()), *_conditions(arguments.positional)]
-            yield from (_negated(each) if spec.op == "!=" else each for each in found)
+            yield from (negated(each) if spec.op == "!=" else each for each in found)
         case Shape.EXPRESSIONS if spec.keyword:
             yield from _conditions([given] if given else [])
         case Shape.EXPRESSIONS:
@@ -109,7 +110,7 @@ def _conditions(values: list[Value] | tuple[Value, ...]) -> Iterator[Filter]:
                     column.name, value.op.replace("is not", "!=").replace("is", "=="), other
                 )
             case Term(op="not" | "~"):
-                yield from map(_negated, _conditions(value.args))
+                yield from map(negated, _conditions(value.args))
             case Term():
                 yield from _conditions(value.args)
             case Column():
@@ -119,7 +120,7 @@ def _conditions(values: list[Value] | tuple[Value, ...]) -> Iterator[Filter]:
                 yield from _keywords(Record(value.keywords)) if value.last == "Q" else ()
 
 
-def _negated(each: Filter) -> Filter:
+def negated(each: Filter) -> Filter:
     return each._replace(op=_OPPOSITES.get(each.op, "?"))
 
 
@@ -205,12 +206,32 @@ def _dynamo_condition(state: State, condition: Value, arguments: Arguments) -> I
     given = _dynamo_names(state, arguments)
     text = text_of(condition)
     if text is None:
-        yield Filter(ANY_COLUMN, "?", condition)
+        yield from _dynamo_built(condition)
         return
     for name, op, operand in re.findall(r"(#?\w+)\s*(<>|<=|>=|=|<|>)\s*(:\w+)", text):
         op = {"=": "==", "<>": "!="}.get(op, op)
         yield Filter(text_of(given.get(name)) or name, op, given.get(operand, UNKNOWN))
-    for name in re.findall(r"attribute_not_exists\(\s*(#?\w+)", text):
-        yield Filter(text_of(given.get(name)) or name, "==", NONE)
+    for is_not, name in re.findall(r"attribute_(not_)?exists\(\s*(#?\w+)", text):
+        yield Filter(text_of(given.get(name)) or name, "==" if is_not else "!=", NONE)
+    for is_not, name, operands in re.findall(r"(NOT[\s(]+)?(#?\w+)\s+IN\s*\(([^)]*)", text, re.I):
+        listed = Seq(tuple(given.get(each, UNKNOWN) for each in _DYNAMO_NAME.findall(operands)))
+        yield Filter(text_of(given.get(name)) or name, "not in" if is_not else "in", listed)
     for name, operand in re.findall(r"NOT contains\(\s*(#?\w+)\s*,\s*(:\w+)", text):
         yield Filter(text_of(given.get(name)) or name, "!=", given.get(operand, UNKNOWN))
+
+
+def _dynamo_built(condition: Value) -> Iterator[Filter]:
+    """`Attr("status").ne("paid") & Attr("pk").exists()`."""
+    if isinstance(condition, Term) and condition.op in ("&", "|"):
+        for each in condition.args:
+            yield from _dynamo_built(each)
+        return
+    if (
+        isinstance(condition, Ref)
+        and condition.base
+        and condition.last in _DYNAMO_TESTS
+        and (column := text_of(condition.base.argument(0)))
+    ):
+        yield Filter(column, _DYNAMO_TESTS[condition.last], condition.argument(0) or NONE)
+    else:
+        yield Filter(ANY_COLUMN, "?", condition)

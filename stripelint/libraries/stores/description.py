@@ -41,6 +41,16 @@ class Arg:
     """A key of the mapping that is passed over."""
 
 
+@dataclass(frozen=True)
+class Expiry:
+    """An argument that says for how long a key is kept."""
+
+    position: int | None
+    keyword: str
+    unit: float = 1
+    """In seconds."""
+
+
 class Gives(Enum):
     """What a method returns when it runs the statement."""
 
@@ -51,6 +61,10 @@ class Gives(Enum):
     """The first selected column."""
     CHANGED = auto()
     """Something that tells whether the write did anything."""
+    RECEIPT = auto()
+    """An object that is always true, and whose fields tell whether the write did anything."""
+    EARLIER = auto()
+    """What was there before the write."""
     ROW_AND_CREATED = auto()
 
 
@@ -71,6 +85,15 @@ class Op:
     conflict: Conflict | None = None
     missing: str = ""
     """The exception that it raises when there is no row."""
+    is_sure: bool = False
+    """Whether its answer is yes even when the row was already there."""
+    names_no_key: bool = False
+    """Whether it is an upsert that inserts, unless the row that it is given holds a unique key."""
+    draws_key: bool = False
+    """Whether it makes up a random key when it is given none."""
+    refreshes: bool = False
+    """Whether it makes a read overwrite what the session has already loaded."""
+    expires: tuple[Expiry, ...] = ()
     is_opaque: bool = False
     """Whether it runs code in the store, which may do anything there."""
     variants: Mapping[str, Op] = field(default_factory=dict)
@@ -98,6 +121,8 @@ class Store:
     """A method that is not here leaves a gap. One that changes nothing of note is `SAME`."""
     advice: Advice | None
     autocommit: bool = True
+    is_ambient: bool = True
+    """Whether a statement joins the transaction around it without being handed to it."""
     bases: tuple[str, ...] = ()
     """Prefixes of the qualified names of its models' base classes."""
     managers: tuple[str, ...] = ()

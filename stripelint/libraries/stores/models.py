@@ -68,3 +68,12 @@ def primary_key(m: Machine, cls: Class) -> str:
         return "id"
 
     return m.memo(("primary key", cls), find, "id")
+
+
+def is_versioned(m: Machine, cls: Class) -> bool:
+    """Whether SQLAlchemy puts the version that it read into the filter of each update."""
+    return any(
+        "version_id_col" in (*unit.strings, *unit.words)
+        for each in classes.ancestry(m, cls)
+        for unit in each.members.binders.get("__mapper_args__", ())
+    )

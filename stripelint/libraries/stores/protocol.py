@@ -24,7 +24,16 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries.stores import models, queries, raw_sql, rows, tables
+from stripelint.libraries.stores import (
+    models,
+    postgrest,
+    queries,
+    raw_sql,
+    receipts,
+    rows,
+    tables,
+    transactions,
+)
 
 _COLUMNS = "$columns"
 
@@ -84,7 +93,10 @@ def _contains(m: Machine, state: State, found: Result, key: Value, site: Site) -
 def _set_attribute(
     m: Machine, state: State, subject: Value, name: str, value: Value, site: Site
 ) -> None:
-    if rows.is_row(m, state, subject):
+    is_stored = isinstance(subject, Object) or isinstance(getattr(subject, "step", None), Effect)
+    if name in transactions.SETTINGS and not is_stored:
+        transactions.configure(m, state, subject, name, value)
+    elif rows.is_row(m, state, subject):
         rows.assign(m, state, subject, name, value, site)
 
 
@@ -139,15 +151,17 @@ def _inherited(
 
 def _in_transaction(m: Machine, state: State, func: Func, body: Block) -> list[State] | None:
     mark = func.mark(*tables.TRANSACTIONS)
-    return queries.inside(m, state, mark, functions.site_of(func), body) if mark else None
+    return transactions.manage(m, state, mark, functions.site_of(func), body) if mark else None
 
 
 def _typed(m: Machine, state: State, cls: Class, unknown: Value) -> Value | None:
     store = models.store_of(m, cls)
-    return rows.somewhere(store.name, models.resource_of(m, cls), unknown) if store else None
+    return rows.somewhere(m, store.name, models.resource_of(m, cls), unknown) if store else None
 
 
 def register(hooks: Hooks) -> None:
+    receipts.register(hooks)
+    postgrest.register(hooks)
     hooks.attribute.add(_of_model, Class)
     hooks.attribute.add(_attribute, Result, Query, Unknown)
     hooks.attribute.add(_own_key, Object)
@@ -160,7 +174,7 @@ def register(hooks: Hooks) -> None:
     hooks.method.add(raw_sql.bind, Const, Term)
     hooks.inherited.add(_inherited)
     hooks.around.add(_in_transaction)
-    hooks.manage.add(queries.inside, Ref)
+    hooks.manage.add(transactions.manage, Ref)
     hooks.typed.add(_typed, Class)
     hooks.is_model.add(lambda m, _, cls: models.store_of(m, cls) is not None)
     hooks.is_field.add(lambda _m, _, value: models.is_field(value), Ref)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
 from stripelint.graph.steps import Effect, Query, Resource, Unresolved
@@ -14,6 +12,7 @@ from stripelint.graph.values import (
     Class,
     Column,
     Const,
+    Fresh,
     Path,
     Ref,
     Result,
@@ -22,6 +21,7 @@ from stripelint.graph.values import (
     Term,
     Value,
     derived,
+    is_none,
     sources,
     term,
     text_of,
@@ -34,7 +34,16 @@ from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State, merge
 from stripelint.libraries import effects
 from stripelint.libraries.queues import signals
-from stripelint.libraries.stores import clauses, inbox, models, tables
+from stripelint.libraries.stores import (
+    caches,
+    clauses,
+    inbox,
+    loaded,
+    models,
+    receipts,
+    schema,
+    tables,
+)
 from stripelint.libraries.stores.description import Arg, Gives, Op, Store
 
 _COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "==", "is_null": "=="}
@@ -101,6 +110,8 @@ def call_method(
     for keyword, variant in op.variants.items():
         if keyword in arguments.keywords and arguments.keywords[keyword] != Const(False):
             op = variant
+    if op.draws_key and all(map(is_none, arguments.all())):
+        arguments = Arguments([Fresh(name, site, m.context)])
     query = _apply(m, state, query, op, arguments)
     if op.gives is None:
         return query
@@ -115,7 +126,11 @@ def call_method(
     if not op.missing or not isinstance(result, Result):
         return result
     found, absent = branches.on_value(m, state, result, site)
-    if isinstance(result.step, Effect):
+    if (
+        isinstance(result.step, Effect)
+        and result.step.kind is Kind.READ
+        and result.step.site == site
+    ):
         result.step.required = True
     for each in absent:
         m.throw(each, Ref(op.missing))
@@ -130,8 +145,11 @@ def _announce(m: Machine, state: State, model: Class, op: Op, result: Value, sit
     saved, found = branches.on_value(
         m, state.fork(), created if op.conflict is Conflict.FETCH else Const(True), site
     )
-    for each in saved:
-        signals.saved(m, each, model, row, created, site)
+    # `get_or_create` saves, and so runs the receivers, in a transaction of its own.
+    own = (site,) if op.gives is Gives.ROW_AND_CREATED else ()
+    with m.within(m.context._replace(atomic=(*m.context.atomic, *own))):
+        for each in saved:
+            signals.saved(m, each, model, row, created, site)
     state.become(merge((*saved, *found)))
 
 
@@ -175,7 +193,17 @@ def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments)
         conflict=op.conflict or query.conflict,
         selected=tuple(selected) if op.selects else query.selected,
         locks=query.locks or op.locks,
+        required=query.required or op.is_sure,
+        lifetime=caches.lifetime(op.expires, arguments, query.lifetime) if op.expires else None,
+        is_enlisted=query.is_enlisted or _is_given_session(m, arguments),
+        names_no_key=query.names_no_key or op.names_no_key,
+        refreshes=query.refreshes or op.refreshes,
     )
+
+
+def _is_given_session(m: Machine, arguments: Arguments) -> bool:
+    session = arguments.get(None, "session")
+    return not is_none(session) if session else bool(arguments.more_keywords and m.context.atomic)
 
 
 def resource_named(m: Machine, value: Value) -> Resource | None:
@@ -195,10 +223,14 @@ def resource_named(m: Machine, value: Value) -> Resource | None:
 
 
 def run(
-    m: Machine, state: State, query: Query, gives: Gives, site: Site, *, autocommit: bool = False
+    m: Machine, state: State, query: Query, gives: Gives, site: Site, *, at_once: bool = False
 ) -> Value:
-    autocommit = autocommit or tables.STORES[query.store].autocommit
+    """`at_once` says that the connection commits each statement by itself."""
+    store = tables.STORES[query.store]
+    is_held = query.is_enlisted or (store.is_ambient and bool(m.context.atomic))
     is_write = query.kind not in (Kind.READ, Kind.LOCK)
+    if query.names_no_key and _matches_no_key(m, query, site):
+        query = replace(query, conflict=Conflict.ERROR, updates=())
     effect = Effect(
         site=site,
         kind=query.kind,
@@ -209,18 +241,39 @@ def run(
         updates=dict(query.updates),
         conflict=query.conflict,
         selected=query.selected,
-        locks=query.locks,
-        durable=is_write and autocommit and not m.context.atomic,
+        locks=query.locks and not at_once,
+        durable=is_write and (at_once or (store.autocommit and not is_held)),
+        required=query.required,
+        lifetime=query.lifetime,
+        is_local=query.is_local,
+        is_racy=query.is_racy,
     )
+    if at_once and query.kind is Kind.LOCK and query.locks:
+        # The lock ends with the statement that takes it.
+        effect.kind = Kind.READ
     effects.perform(m, state, effect)
     inbox.note(m, state, effect)
     if gives is Gives.ROW_AND_CREATED:
         return Seq((Result(effect), Result(effect, (CHANGED,))))
+    if gives is Gives.EARLIER:
+        return Result(effect)
     if is_write and not (
         query.kind is Kind.INSERT and gives is Gives.ROW and query.store != tables.SQL.name
     ):
-        return Result(effect, (CHANGED,))
-    return take(Result(effect, (ROWS,)), gives)
+        changed = Result(effect, (CHANGED,))
+        # With `RETURNING`, it also holds rows.
+        return receipts.wrap(changed) if gives is Gives.RECEIPT and not query.selected else changed
+    shown = None if query.refreshes else loaded.stale(m, state, effect)
+    return take(Result(shown or effect, (ROWS,)), Gives.ROWS if gives is Gives.RECEIPT else gives)
+
+
+def _matches_no_key(m: Machine, upsert: Query, site: Site) -> bool:
+    given = {column for column, _ in upsert.values}
+    if not given or clauses.ANY_COLUMN in given or any(map(str.isdigit, given)):
+        return False
+    keys = schema.keys_of(m, upsert.resource, upsert.store, site.path)
+    m.run.files |= keys.files
+    return keys.is_complete and not any(key <= given for key in keys.unique)
 
 
 def take(result: Result, gives: Gives) -> Result:
@@ -248,29 +301,3 @@ def column_method(column: Column, name: str, arguments: Arguments) -> Value:
     if name in _COLUMN_TESTS:
         return term(_COLUMN_TESTS[name], column, arguments.get(0) or Const(None))
     return derived(column, *arguments.all())
-
-
-def inside(
-    m: Machine, state: State, manager: Value, site: Site, body: Callable[[State], list[State]]
-) -> list[State]:
-    """Run the body of a `with`, as one transaction if the context manager makes it one."""
-    if not isinstance(manager, Ref):
-        return body(state)
-    is_connection = manager.package in tables.CONNECTION_DRIVERS and manager.last.startswith(
-        "connect"
-    )
-    if not (is_connection or manager.last in tables.TRANSACTIONS):
-        return body(state)
-    is_inner = m.context.atomic or manager.last == "begin_nested"
-    with m.collecting() as exits, m.within(m.context._replace(atomic=True)):
-        done = body(state)
-    for each in exits:
-        if each.how == "raise":
-            m.emit(each.state, Effect(site=site, kind=Kind.ROLLBACK))
-    for each_state in (*done, *(each.state for each in exits if each.how != "raise")):
-        if not is_inner:
-            effects.perform(m, each_state, Effect(site=site, kind=Kind.COMMIT))
-        elif manager.last == "begin_nested":
-            effects.perform(m, each_state, Effect(site=site, kind=Kind.FLUSH))
-    m.exits += exits
-    return done

@@ -94,7 +94,9 @@ def is_opaque(source: str, arguments: Arguments) -> bool:
     )
 
 
-def queries(state: State, statement: Value, source: str, arguments: Arguments) -> Iterator[Query]:
+def queries(
+    state: State, statement: Value, source: str, arguments: Arguments, *, is_sqlite: bool
+) -> Iterator[Query]:
     """`arguments` are those that follow the statement."""
     holes = derived(statement)
 
@@ -128,7 +130,25 @@ def queries(state: State, statement: Value, source: str, arguments: Arguments) -
                 _CONFLICTS[each.on_conflict],
                 each.selected,
                 each.locks,
+                required=_always_gives_row(each),
+                # SQLite runs one write at a time. Its placeholders tell it from PostgreSQL.
+                is_racy=each.picks_unlocked and not is_sqlite and "?" not in source,
+                names_no_key=each.on_conflict == "update" and not each.conflict_columns,
             )
+
+
+def _always_gives_row(statement: sql.Statement) -> bool:
+    """`ON CONFLICT (key) DO UPDATE` counts its row either way, unless it has a condition."""
+    is_upsert = statement.on_conflict == "update" and bool(statement.conflict_columns)
+    return is_upsert and not statement.where and set(statement.selected) <= {"id", "1"}
+
+
+def begins(source: str) -> bool:
+    """Whether a text opens a transaction, as `BEGIN` and `BEGIN IMMEDIATE` do."""
+    return any(
+        each.verb == "begin" or (each.verb == "lock" and not (each.table or each.selected))
+        for each in sql.statements(source)
+    )
 
 
 def _parameter(state: State, arguments: Arguments, key: int | str) -> Value:

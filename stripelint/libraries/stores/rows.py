@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-
 from msgspec.structs import replace
 
 from stripelint.graph.steps import Effect, Filter, Query, Resource, StripeCall
@@ -34,20 +32,18 @@ from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, known
 from stripelint.libraries.queues import signals
-from stripelint.libraries.stores import clauses, inbox, models, queries, tables
-from stripelint.libraries.stores.description import Gives
+from stripelint.libraries.stores import clauses, inbox, loaded, models, queries, tables
+from stripelint.libraries.stores.description import Gives, Store
 
 _SAVED_AS = "$saved"
 _NOWHERE = Site("", 0, 0, "")
 
 
-@functools.lru_cache(maxsize=256)
-def somewhere(store: str, resource: Resource, found_by: Value) -> Result:
-    """A row that was read by code that the analysis did not see."""
+def somewhere(m: Machine, store: str, resource: Resource, found_by: Value) -> Result:
+    """A row that was read by code that the analysis did not see. Its step is never changed."""
     where = (Filter("id", "==", found_by),)
-    return Result(
-        Effect(site=_NOWHERE, kind=Kind.READ, store=store, resource=resource, where=where)
-    )
+    row = Result(Effect(site=_NOWHERE, kind=Kind.READ, store=store, resource=resource, where=where))
+    return m.memo(("row", store, resource, found_by), lambda: row, row)
 
 
 def locate(value: Result | Unknown) -> tuple[Resource, str]:
@@ -85,6 +81,7 @@ def index(m: Machine, state: State, row: Result, key: Value) -> Value | None:
 
 
 def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item: bool) -> Value:
+    row = loaded.current(state, row)
     step = row.step
     assert isinstance(step, Effect)
     # On a list of rows, `.data` is the client's own attribute.
@@ -127,6 +124,9 @@ def call_method(
         if m.run.is_scratch and (label := text_of(key)):
             return Setting(label, arguments.get(1) or NONE, site)
         return containers.item(m, state, row, key, site)
+    if not row.path and name in ("refresh_from_db", "arefresh_from_db"):
+        locks = getattr(arguments.get(None, "from_queryset"), "locks", False)
+        return loaded.refresh(m, state, row, site, locks=locks)
     if is_whole and name in tables.RESULT_ACCESSORS:
         return queries.take(row, tables.RESULT_ACCESSORS[name])
     keys = arguments.get(0) if name == "update" else None
@@ -219,6 +219,7 @@ def assign(m: Machine, state: State, subject: Value, name: str, value: Value, si
     row = state.load(subject, _SAVED_AS) if isinstance(subject, Object) else subject
     if not isinstance(row, Result | Unknown):
         return
+    row = loaded.current(state, row) if isinstance(row, Result) else row
     target = attributes.extended(row, name)
     assert isinstance(target, Result | Unknown)
     read = row.step if isinstance(row, Result) and isinstance(row.step, Effect) else None
@@ -232,6 +233,9 @@ def assign(m: Machine, state: State, subject: Value, name: str, value: Value, si
             values={name: state.freeze(value)},
             row=row,
             guessed=read is None,
+            is_versioned=bool(
+                read and read.resource.model and models.is_versioned(m, read.resource.model)
+            ),
         ),
     )
     inbox.note(m, state, write)
@@ -281,6 +285,17 @@ def insert(m: Machine, state: State, instance: Object, site: Site, conflict: Con
     return instance
 
 
+def _overwrites(m: Machine, state: State, instance: Object, store: Store) -> bool:
+    """Whether saving a new instance replaces the row that has its primary key."""
+    assert instance.cls
+    key = models.primary_key(m, instance.cls)
+    if store is tables.DJANGO and key != "id" and models.default(m, instance.cls, key):
+        # Django goes straight to the insert for a key that has a default.
+        return False
+    named = ("id", "pk", key) if store is tables.DJANGO else ("id", "pk")
+    return any(state.load(instance, each) for each in named)
+
+
 def write_method(
     m: Machine, state: State, subject: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
@@ -289,8 +304,7 @@ def write_method(
         store = subject.cls and models.store_of(m, subject.cls)
         if not (store and name in store.saves):
             return None
-        # Saving an instance that was given its primary key overwrites the row.
-        overwrites = name in ("save", "asave") and any(state.load(subject, k) for k in ("id", "pk"))
+        overwrites = name in ("save", "asave") and _overwrites(m, state, subject, store)
         forced = "force_insert" in arguments.keywords
         return insert(
             m,

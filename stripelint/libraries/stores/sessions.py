@@ -10,9 +10,12 @@ import re
 
 from msgspec.structs import replace
 
+from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Query, Resource, path_of, spelling
 from stripelint.graph.values import (
+    FALSE,
     NONE,
+    RECEIPT,
     Class,
     Column,
     Object,
@@ -21,6 +24,7 @@ from stripelint.graph.values import (
     Result,
     Seq,
     Site,
+    Term,
     Value,
     options,
     sources_of,
@@ -31,10 +35,20 @@ from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Outcomes
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import State
+from stripelint.interpreter.state import REST, State
 from stripelint.libraries import effects
-from stripelint.libraries.stores import models, queries, raw_sql, rows, tables
-from stripelint.libraries.stores.description import Store
+from stripelint.libraries.stores import (
+    caches,
+    loaded,
+    models,
+    pipelines,
+    queries,
+    raw_sql,
+    rows,
+    tables,
+    transactions,
+)
+from stripelint.libraries.stores.description import Gives, Store
 
 _STATEMENT_PACKAGES = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
 _STATEMENT_SENDERS = re.compile(r"exec\w*|fetch(row|val|_one|_all|_val)?|callproc|copy_\w+")
@@ -45,8 +59,12 @@ _ENDINGS = {"commit": Kind.COMMIT, "flush": Kind.FLUSH, "rollback": Kind.ROLLBAC
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
     name, first = callee.last, arguments.get(0)
+    if callee.package in _STATEMENT_PACKAGES and name in loaded.EXPIRING:
+        loaded.expire(m, state)
     if callee.name.endswith("()"):
         return None
+    if (answer := transactions.call(m, state, callee, arguments, site)) is not None:
+        return answer
     if name in ("get_object_or_404", "aget_object_or_404") and first:
         query = queries.manager(m, first, "objects") if isinstance(first, Class) else first
         if isinstance(query, Query):
@@ -99,15 +117,15 @@ def call_method(
     ):
         return queries.take(last, tables.RESULT_ACCESSORS[name])
     if name in _ENDINGS and not arguments.positional:
-        effect = Effect(site=site, kind=_ENDINGS[name])
-        (m.emit(state, effect) if name == "rollback" else effects.perform(m, state, effect))
-        return NONE
+        return transactions.end(m, state, _ENDINGS[name], site)
+    if (answer := pipelines.call_method(m, state, receiver, name, arguments, site)) is not None:
+        return answer
     if name == "transact_write_items" and (items := arguments.get(None, "TransactItems")):
         return _transact(m, state, items, site)
     if name in tables.TRANSACTIONS and not isinstance(receiver, Ref):
         return Ref(f"?.{name}()")
     if name == "cursor" and not isinstance(receiver, Ref):
-        return Ref("?.cursor()", site=site)
+        return transactions.cursor(state, receiver, site)
     return _on_unit_of_work(m, state, name, arguments, site) or _on_client(
         m, state, receiver, name, arguments, site
     )
@@ -119,36 +137,44 @@ def _execute(
     arguments = arguments.frozen(state)
     statement = arguments.get(0, "query", "statement", "sql")
     result: Value | None = None
-    autocommit = isinstance(receiver, Ref) and receiver.package in tables.AUTOCOMMIT_DRIVERS
+    driver = receiver.package if isinstance(receiver, Ref) else ""
     for given in options(statement or NONE):
         option, rest = raw_sql.unwrapped(
             m, state, given, arguments.after(1, "query", "statement", "sql")
         )
         source = raw_sql.text(option)
+        # Only asyncpg has both `execute` and `$1`.
+        is_receipt = driver in tables.RECEIPT_DRIVERS or "$1" in (source or "")
+        gives = Gives.RECEIPT if is_receipt and name == "execute" else tables.RUNS_STATEMENT[name]
         if isinstance(option, Query):
             found = [_with_parameters(state, option, rest)]
         elif source and raw_sql.is_opaque(source, rest):
             found, result = [], effects.unread(m, state, name, arguments.all(), site)
         elif source:
-            found = list(raw_sql.queries(state, option, source, rest))
+            if raw_sql.begins(source):
+                transactions.begin(state)
+            found = list(raw_sql.queries(state, option, source, rest, is_sqlite="sqlite" in driver))
             result = result or NONE
         else:
             continue
         for query in found:
-            result = queries.run(
-                m, state, query, tables.RUNS_STATEMENT[name], site, autocommit=autocommit
-            )
-    if isinstance(result, Result):
-        state.store(receiver, _LAST_RESULT, result)
-        state.store(receiver, "rowcount", result)
+            if query.kind in (Kind.COMMIT, Kind.ROLLBACK):
+                transactions.end(m, state, query.kind, site)
+            else:
+                at_once = transactions.commits_at_once(m, state, receiver)
+                result = queries.run(m, state, query, gives, site, at_once=at_once)
+    last = result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
+    if isinstance(last, Result):
+        state.store(receiver, _LAST_RESULT, last)
+        state.store(receiver, "rowcount", last)
     return result
 
 
 def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:
     """DynamoDB's transaction, which is one call with a list of writes."""
     outcomes: Outcomes = [(state, NONE)]
-    table = queries.start(tables.DYNAMODB)
-    with m.within(m.context._replace(atomic=True)):
+    table = replace(queries.start(tables.DYNAMODB), is_enlisted=True)
+    with m.within(m.context._replace(atomic=(*m.context.atomic, site))):
         for item in containers.elements(m, state, items, None).items:
             for verb, write in containers.entries(state, item).fields:
                 given = Arguments(
@@ -184,16 +210,21 @@ def _on_unit_of_work(
         and first.store == tables.FIRESTORE.name
         and name in tables.FIRESTORE.ops
     ):
-        with m.within(m.context._replace(atomic=True)):
-            return queries.call_method(m, state, first, name, arguments.after(1), site)
+        enlisted = replace(first, is_enlisted=True, locks=name == "get")
+        return queries.call_method(m, state, enlisted, name, arguments.after(1), site)
     is_model = isinstance(first, Class) and models.store_of(m, first) is not None
     if name == "query" and (is_model or any(isinstance(a, Column) for a in sources_of([first]))):
         resource = queries.resource_named(m, first) or Resource("")
         selected = (first.name,) if isinstance(first, Column) else ()
         return Query(tables.SQLALCHEMY.name, resource, selected=selected)
     if name in ("get", "get_one", "get_or_404") and isinstance(first, Class) and is_model:
-        locks = "with_for_update" in arguments.keywords
-        query = Query(tables.SQLALCHEMY.name, models.resource_of(m, first), locks=locks)
+        query = Query(
+            tables.SQLALCHEMY.name,
+            models.resource_of(m, first),
+            locks=_is_set(arguments, "with_for_update"),
+            refreshes=_is_set(arguments, "populate_existing")
+            or _is_set(arguments, "execution_options"),
+        )
         return queries.call_method(
             m, state, query, name.replace("get_one", "get_or_404"), arguments.after(1), site
         )
@@ -202,17 +233,24 @@ def _on_unit_of_work(
     if name in ("add", "add_all", "merge", "bulk_save_objects") and any(
         rows.is_row(m, state, each) or rows.is_new(m, state, each) for each in instances
     ):
-        conflict = Conflict.UPDATE if name == "merge" else Conflict.ERROR
         for each in instances:
-            if isinstance(each, Object) and rows.is_new(m, state, each):
-                rows.insert(m, state, each, site, conflict)
+            if isinstance(each, Object) and each.cls and rows.is_new(m, state, each):
+                # `merge` looks for the primary key, and inserts an instance that has none.
+                is_keyed = any(state.load(each, k) for k in (models.primary_key(m, each.cls), REST))
+                merges = name == "merge" and is_keyed
+                rows.insert(m, state, each, site, Conflict.UPDATE if merges else Conflict.ERROR)
         return first
     if isinstance(first, Result) and isinstance(first.step, Effect):
         if name == "delete":
             return rows.write_method(m, state, first, name, Arguments(), site)
-        if name == "refresh" and "with_for_update" in arguments.keywords:
-            first.step.locks = True
+        if name == "refresh":
+            locks = _is_set(arguments, "with_for_update")
+            return loaded.refresh(m, state, first, site, locks=locks)
     return None
+
+
+def _is_set(arguments: Arguments, keyword: str) -> bool:
+    return logic.truth(arguments.get(None, keyword) or FALSE) is not False
 
 
 def _on_client(
@@ -227,7 +265,10 @@ def _on_client(
     if store is None:
         return None
     resource = "" if store.ops[name].names else _resource_name(receiver)
-    return queries.call_method(m, state, queries.start(store, resource), name, arguments, site)
+    query = queries.start(store, resource)
+    if isinstance(receiver, Ref) and receiver.name == "django.core.cache.cache":
+        query = caches.of_django(m, state, query, site)
+    return queries.call_method(m, state, query, name, arguments, site)
 
 
 def _store_of(receiver: Value, method: str, arguments: Arguments) -> Store | None:

@@ -88,6 +88,7 @@ def _statement(node: Node) -> Iterator[Statement]:
     elif isinstance(node, exp.Update):
         values = _assignments(node.expressions, {})
         statement = Statement("update", _table(node), _returning(node), values, _where(node, {}))
+        statement = replace(statement, picks_unlocked=_picks_unlocked(node, values))
     elif isinstance(node, exp.Delete):
         statement = Statement("delete", _table(node), _returning(node), where=_where(node, {}))
     else:
@@ -95,12 +96,28 @@ def _statement(node: Node) -> Iterator[Statement]:
     yield replace(statement, partial=any(map(_hides_structure, node.find_all(exp.Identifier))))
 
 
+def _picks_unlocked(update: Node, values: Mapping[str, Term]) -> bool:
+    """After waiting for a row, PostgreSQL tests the update's own condition again, and no other."""
+    tested = {
+        column.find_ancestor(exp.Select, exp.Update)
+        for clause in update.find_all(exp.Where)
+        for column in clause.find_all(exp.Column)
+        if identifier(column.name) in values
+    }
+    return bool(tested) and all(
+        isinstance(each, exp.Select)
+        and _table(each) == _table(update)
+        and not each.args.get("locks")
+        for each in tested
+    )
+
+
 def _select(node: Node) -> Statement:
     selected = tuple(map(_result_name, node.expressions))
     source = _source(node)
     if call := _lock_call(node):
         keys = {str(index): _term(key, {}) for index, key in enumerate(call.expressions)}
-        return Statement("lock", selected=selected, values=keys)
+        return Statement("lock", selected=selected, values=keys, locks="xact" in _function(call))
     # `SELECT EXISTS (SELECT ...)` and `SELECT ... FROM (SELECT ...)` read what the inner one does.
     inner = next((each for each in (source or node).find_all(exp.Select) if each is not node), None)
     if inner and not isinstance(source, exp.Table):

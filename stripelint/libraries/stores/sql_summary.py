@@ -57,6 +57,8 @@ class Statement:
     updates: Mapping[str, Term] = field(default_factory=dict)
     """What the conflict clause sets."""
     locks: bool = False
-    """It has FOR UPDATE."""
+    """It takes a lock that ends with the transaction, as FOR UPDATE does."""
+    picks_unlocked: bool = False
+    """An update tests its rows only in a subquery, which takes no lock."""
     partial: bool = False
     """Some of it could not be read, so it may have more columns, conditions or placeholders."""

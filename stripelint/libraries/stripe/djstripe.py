@@ -52,7 +52,7 @@ def _unaliased(program: Program, path: str, names: set[str]) -> set[str]:
 
 
 def send(m: Machine, state: State, definition: Definition, receiver: Value, site: Site) -> Outcomes:
-    m.context = m.context._replace(atomic=True)
+    m.context = m.context._replace(atomic=(site,))
     deliveries = _deliveries(m, state, subscriptions(m.program, definition), site)
     return [
         outcome

@@ -56,15 +56,15 @@ def _proxied(m: Machine, state: State, value: Ref) -> Value | None:
         return Request(aws_lambda.FRAMEWORK)
     if value.name in ("flask.session", "quart.session"):
         return replace(value, sources=(SESSION,))
-    return _user() if value.name in _USER_PROXIES else None
+    return _user(m) if value.name in _USER_PROXIES else None
 
 
 def _part(request: Request, name: str) -> Part | None:
     return request.framework.parts.get(name) or frameworks.PARTS.get(name)
 
 
-def _user() -> Value:
-    return rows.somewhere("", Resource("user"), Unknown("user"))
+def _user(m: Machine) -> Value:
+    return rows.somewhere(m, "", Resource("user"), Unknown("user"))
 
 
 def parse(m: Machine, state: State, site: Site) -> Payload:
@@ -103,7 +103,7 @@ def request_attribute(
             return replace(request, path=("query", "cookies"))
     if name == "_request":
         return request
-    return _user() if name == "user" else Unknown("request", (name,))
+    return _user(m) if name == "user" else Unknown("request", (name,))
 
 
 def request_item(m: Machine, state: State, request: Request, name: str, site: Site) -> Value:

@@ -15,9 +15,11 @@ from stripelint.libraries.stores.tables.sql import (
     AUTOCOMMIT_DRIVERS,
     CONNECTION_DRIVERS,
     DRIVERS,
+    RECEIPT_DRIVERS,
     SQL,
 )
 from stripelint.libraries.stores.tables.sqlalchemy import SQLALCHEMY, SQLALCHEMY_CORE
+from stripelint.libraries.stores.tables.supabase import POSTGREST
 
 __all__ = [
     "AUTOCOMMIT_DRIVERS",
@@ -30,6 +32,8 @@ __all__ = [
     "FIRESTORE",
     "MEMORY",
     "MONGO",
+    "POSTGREST",
+    "RECEIPT_DRIVERS",
     "REDIS",
     "SQL",
     "SQLALCHEMY",

@@ -59,7 +59,7 @@ QUERYSET = {
         values=FIRST,
         variants=each(
             "ignore_conflicts update_conflicts",
-            Op(Kind.INSERT, Gives.ROWS, values=FIRST, conflict=Conflict.IGNORE),
+            Op(Kind.INSERT, Gives.ROWS, values=FIRST, conflict=Conflict.IGNORE, is_sure=True),
         ),
     ),
     "bulk_update": Op(Kind.FLUSH, Gives.CHANGED),

@@ -37,7 +37,7 @@ _DYNAMO_OPS = {
         conflict=Conflict.UPDATE,
         variants={
             "ConditionExpression": Op(
-                Kind.INSERT, Gives.CHANGED, values=_ITEM, conflict=Conflict.REFUSE
+                Kind.INSERT, Gives.CHANGED, _CONDITION, _ITEM, conflict=Conflict.REFUSE
             )
         },
     ),
@@ -57,15 +57,26 @@ _DYNAMO_OPS = {
         },
     ),
     **each("batch_write_item execute_statement execute_transaction", Op(is_opaque=True)),
-    "delete_item": replace(DELETE, where=_ITEM_KEY),
+    "delete_item": replace(
+        DELETE,
+        where=_ITEM_KEY,
+        is_sure=True,
+        variants={
+            "ReturnValues": replace(DELETE, where=_ITEM_KEY),
+            "ConditionExpression": replace(
+                DELETE, where=_ITEM_KEY + _CONDITION, missing="ConditionalCheckFailedException"
+            ),
+        },
+    ),
 }
 
 DYNAMODB = Store(
     "dynamodb",
     _DYNAMO_OPS | each("query scan", Op(gives=Gives.ROWS, where=_SEARCH)),
+    is_ambient=False,
     openers=tuple(_DYNAMO_OPS),
     packages=("boto3.resource().Table()",),
     advice=_ADVICE,
     errors=("ClientError",),
-    duplicates=("ConditionalCheckFailedException",),
+    duplicates=("ConditionalCheckFailedException", "TransactionCanceledException"),
 )

@@ -32,7 +32,8 @@ FIRESTORE = Store(
     "firestore",
     {
         **each("collection reference", Op(names=True)),
-        **each("document child", Op(where=KEY)),
+        "document": Op(where=(Arg(Shape.SINGLE, 0, "document_id"),), draws_key=True),
+        "child": Op(where=KEY),
         "where": Op(where=(Arg(Shape.TRIPLE),)),
         "get": replace(ROW, variants={"transaction": replace(ROW, locks=True)}),
         **each(
@@ -42,13 +43,19 @@ FIRESTORE = Store(
         ),
         "stream": ROWS,
         "set": Op(
-            Kind.INSERT, Gives.CHANGED, values=FIRST, updates=FIRST, conflict=Conflict.UPDATE
+            Kind.INSERT,
+            Gives.CHANGED,
+            values=FIRST,
+            updates=FIRST,
+            conflict=Conflict.UPDATE,
+            is_sure=True,
         ),
         "create": Op(Kind.INSERT, Gives.CHANGED, values=FIRST, conflict=Conflict.REFUSE),
         **each("add push", Op(Kind.INSERT, Gives.CHANGED, values=FIRST)),
         "update": Op(Kind.SET, Gives.CHANGED, values=FIRST),
         "delete": DELETE,
     },
+    is_ambient=False,
     openers=("collection",),
     packages=("firebase_admin.db", "firebase_admin.firestore.", "google.cloud.firestore"),
     key="id",

@@ -29,17 +29,28 @@ _ADVICE = Advice(
 _FILTER = (Arg(Shape.MAPPING, 0, "filter"),)
 _ON_MATCH = (Arg(Shape.MAPPING, 1, "update", without="$setOnInsert"),)
 _MONGO_UPSERT = Op(
-    Kind.INSERT, Gives.CHANGED, _FILTER, _FILTER + SECOND, _ON_MATCH, conflict=Conflict.UPDATE
+    Kind.INSERT, Gives.RECEIPT, _FILTER, _FILTER + SECOND, _ON_MATCH, conflict=Conflict.UPDATE
 )
 _MONGO_OPS = {
     "find_one": Op(gives=Gives.ROW, where=_FILTER),
     "count_documents": Op(gives=Gives.COUNT, where=_FILTER),
     **each("insert_one insert_many", Op(Kind.INSERT, Gives.CHANGED, values=FIRST)),
     **each(
-        "update_one update_many replace_one find_one_and_update find_one_and_replace",
-        Op(Kind.SET, Gives.CHANGED, _FILTER, SECOND, variants={"upsert": _MONGO_UPSERT}),
+        "update_one update_many replace_one",
+        Op(Kind.SET, Gives.RECEIPT, _FILTER, SECOND, variants={"upsert": _MONGO_UPSERT}),
     ),
-    **each("delete_one delete_many find_one_and_delete", replace(DELETE, where=_FILTER)),
+    **each(
+        "find_one_and_update find_one_and_replace",
+        Op(
+            Kind.SET,
+            Gives.CHANGED,
+            _FILTER,
+            SECOND,
+            variants={"upsert": replace(_MONGO_UPSERT, gives=Gives.EARLIER)},
+        ),
+    ),
+    **each("delete_one delete_many", Op(Kind.DELETE, Gives.RECEIPT, _FILTER)),
+    "find_one_and_delete": replace(DELETE, where=_FILTER),
 }
 
 MONGO = Store(
@@ -48,6 +59,7 @@ MONGO = Store(
     | each("sort limit skip batch_size", SAME)
     | each("aggregate distinct", ROWS)
     | {"bulk_write": Op(is_opaque=True), "find": Op(where=_FILTER), "to_list": ROWS},
+    is_ambient=False,
     openers=tuple(_MONGO_OPS),
     packages=("pymongo.MongoClient", "pymongo.AsyncMongoClient", "motor.", "flask_pymongo."),
     key="_id",

@@ -36,3 +36,14 @@ DRIVERS = frozenset(
 AUTOCOMMIT_DRIVERS = ("asyncpg", "databases", "django")
 CONNECTION_DRIVERS = ("sqlite3", "psycopg", "psycopg2", "psycopg_pool")
 """Drivers whose connection commits at the end of a `with` block."""
+RECEIPT_DRIVERS = (
+    "sqlite3",
+    "aiosqlite",
+    "psycopg",
+    "psycopg_pool",
+    "asyncpg",
+    "sqlalchemy",
+    "sqlmodel",
+    "flask_sqlalchemy",
+)
+"""Drivers whose `execute` gives a cursor, a result or a status, which is always true."""

@@ -44,11 +44,13 @@ _STATEMENT_OPS = {
     **each("filter where", Op(where=EXPRESSIONS)),
     **each(
         "order_by group_by having limit offset slice distinct join outerjoin join_from "
-        "options execution_options populate_existing with_entities with_only_columns "
+        "options with_entities with_only_columns "
         "add_columns subquery scalar_subquery cte alias label union union_all "
         "correlate yield_per params exists paginate",
         SAME,
     ),
+    "populate_existing": Op(refreshes=True),
+    "execution_options": Op(variants={"populate_existing": Op(refreshes=True)}),
     "returning": Op(selects=True),
     "filter_by": Op(where=KEYWORDS),
     "with_for_update": Op(locks=True),
@@ -60,7 +62,7 @@ _STATEMENT_OPS = {
         updates=(Arg(Shape.MAPPING, None, "set_"),),
         where=(Arg(Shape.EXPRESSIONS, None, "where"),),
     ),
-    "on_duplicate_key_update": Op(conflict=Conflict.UPDATE, updates=KEYWORDS),
+    "on_duplicate_key_update": Op(conflict=Conflict.UPDATE, updates=KEYWORDS, names_no_key=True),
     "prefix_with": Op(conflict=Conflict.IGNORE),
 }
 

@@ -1,12 +1,14 @@
-"""Supabase's client for PostgREST."""
+"""PostgREST, through Supabase's client or over HTTP."""
+
+from dataclasses import replace
 
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores.description import (
     FIRST,
-    ROWS,
     SAME,
     Advice,
     Arg,
+    Gives,
     Op,
     Shape,
     Store,
@@ -22,6 +24,7 @@ _ADVICE = Advice(
 
 _COMPARISONS = {"eq": "==", "is_": "==", "neq": "!=", "in_": "in", "lt": "<", "lte": "<="}
 _COMPARISONS |= {"gt": ">", "gte": ">=", "ilike": "=="}
+_UPSERT = Op(Kind.INSERT, values=FIRST, updates=FIRST, conflict=Conflict.UPDATE, is_sure=True)
 
 SUPABASE = Store(
     "supabase",
@@ -35,18 +38,22 @@ SUPABASE = Store(
         "rpc": Op(is_opaque=True, names=True),
         "match": Op(where=FIRST),
         "insert": Op(Kind.INSERT, values=FIRST),
-        "upsert": Op(
-            Kind.INSERT,
-            values=FIRST,
-            updates=FIRST,
-            conflict=Conflict.UPDATE,
-            variants={"ignore_duplicates": Op(Kind.INSERT, values=FIRST, conflict=Conflict.IGNORE)},
+        "upsert": replace(
+            _UPSERT,
+            names_no_key=True,
+            variants={
+                "on_conflict": _UPSERT,
+                "ignore_duplicates": Op(Kind.INSERT, values=FIRST, conflict=Conflict.IGNORE),
+            },
         ),
         "update": Op(Kind.SET, values=FIRST),
         "delete": Op(Kind.DELETE),
-        "execute": ROWS,
+        "execute": Op(gives=Gives.RECEIPT),
     },
     openers=("table", "from_", "rpc"),
     advice=_ADVICE,
     errors=("APIError", "PostgrestAPIError"),
 )
+
+
+POSTGREST = Store("supabase-http", {}, advice=_ADVICE)

@@ -1,0 +1,179 @@
+"""What starts and ends a transaction, and which connections commit each statement by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from stripelint.graph.steps import Effect
+from stripelint.graph.values import (
+    FALSE,
+    NONE,
+    TRUE,
+    Autocommits,
+    Const,
+    Record,
+    Ref,
+    Site,
+    Value,
+    is_none,
+    is_true,
+    options,
+    sources,
+    sources_of,
+    text_of,
+)
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter import calls
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Block, Outcomes
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries import effects
+from stripelint.libraries.stores import tables
+
+SETTINGS = ("autocommit", "isolation_level", "row_factory", "text_factory", "cursor_factory")
+"""Attributes of a connection, which are no columns of a row."""
+
+_SETTERS = {
+    **dict.fromkeys(("set_autocommit", "autocommit", "set_session"), "autocommit"),
+    "set_isolation_level": "isolation_level",
+}
+_ALCHEMY = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
+_PATH = Ref("$transaction")
+_BEGUN = "$begun"
+_AUTOCOMMITS_AT = "$autocommits"
+"""How many blocks stood around a connection when it was told to commit each statement."""
+_NEVER = -1
+_RESULT = "$outcome"
+
+
+def call(
+    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
+) -> Value | Outcomes | None:
+    name = callee.last
+    if callee.name.startswith("django.db.transaction."):
+        if name == "on_commit" and (callback := arguments.get(0, "func")):
+            with m.within(m.context._replace(is_deferred=bool(m.context.atomic))):
+                return calls.invoke(m, state, callback, Arguments(), site)
+        if name == "set_rollback" and is_true(arguments.get(0, "rollback")):
+            return end(m, state, Kind.ROLLBACK, site)
+    if callee.package not in tables.DRIVERS:
+        return None
+    if name in _SETTERS and (given := arguments.get(0, _SETTERS[name])):
+        configure(m, state, callee.receiver, _SETTERS[name], given)
+        return NONE
+    # SQLAlchemy sends no `BEGIN` of its own.
+    if name in ("begin", "start", "start_transaction") and callee.package not in _ALCHEMY:
+        begin(state)
+    given_all = arguments.frozen(state)
+    if not _asks_for_autocommit(callee.package, given_all):
+        return None
+    atoms = (Autocommits(), *sources_of((callee, *given_all.all())))
+    return Ref(f"{callee.name}()", site=site, sources=atoms)
+
+
+def _asks_for_autocommit(package: str, arguments: Arguments) -> bool:
+    options = arguments.get(None, "kwargs", "execution_options")
+    given = (*arguments.keywords.items(), *(options.fields if isinstance(options, Record) else ()))
+    if package in _ALCHEMY:
+        return any(key == "isolation_level" and text_of(v) == "AUTOCOMMIT" for key, v in given)
+    return any(_means_autocommit(str(key), value) for key, value in given)
+
+
+def _means_autocommit(setting: str, value: Value) -> bool:
+    if setting == "isolation_level":
+        return is_none(value) or (isinstance(value, Ref) and value.last.endswith("AUTOCOMMIT"))
+    return setting == "autocommit" and is_true(value)
+
+
+def configure(m: Machine, state: State, connection: Value, setting: str, value: Value) -> None:
+    is_on = _means_autocommit(setting, value)
+    if is_on or setting == "autocommit":
+        depth = len(m.context.atomic) if is_on else _NEVER
+        state.store(_identity(connection), _AUTOCOMMITS_AT, Const(depth))
+
+
+def _identity(handle: Value) -> Value:
+    return Ref(handle.name, site=handle.site) if isinstance(handle, Ref) else handle
+
+
+def cursor(state: State, connection: Value, site: Site) -> Value:
+    """The cursor of a connection whose driver is not known."""
+    made = Ref("?.cursor()", site=site)
+    if setting := state.load(connection, _AUTOCOMMITS_AT):
+        state.store(made, _AUTOCOMMITS_AT, setting)
+    return made
+
+
+def commits_at_once(m: Machine, state: State, handle: Value) -> bool:
+    """Whether a statement that is sent through a connection or a cursor is a transaction."""
+    if TRUE in options(state.load(_PATH, _BEGUN) or FALSE):
+        return False
+    for each in (handle, handle.base if isinstance(handle, Ref) else None):
+        if each and (depth := state.load(_identity(each), _AUTOCOMMITS_AT)):
+            is_known = isinstance(depth, Const) and isinstance(depth.value, int)
+            return is_known and len(m.context.atomic) <= getattr(depth, "value", _NEVER)
+    is_default = isinstance(handle, Ref) and handle.package in tables.AUTOCOMMIT_DRIVERS
+    return not m.context.atomic and (is_default or Autocommits() in sources(handle))
+
+
+def begin(state: State) -> None:
+    state.store(_PATH, _BEGUN, TRUE)
+
+
+def end(m: Machine, state: State, kind: Kind, site: Site) -> Value:
+    effect = Effect(site=site, kind=kind)
+    (m.emit(state, effect) if kind is Kind.ROLLBACK else effects.perform(m, state, effect))
+    if kind is not Kind.FLUSH and state.load(_PATH, _BEGUN):
+        state.store(_PATH, _BEGUN, FALSE)
+    return NONE
+
+
+def manage(m: Machine, state: State, manager: Value, site: Site, body: Block) -> list[State]:
+    """Run the body of a `with`, as one transaction if the context manager makes it one."""
+    if not (isinstance(manager, Ref) and _is_transaction(manager)):
+        return body(state)
+    return _inside(m, state, site, body, flushes=manager.last == "begin_nested")
+
+
+def _is_transaction(manager: Ref) -> bool:
+    is_autocommit = Autocommits() in manager.sources
+    if manager.package in tables.CONNECTION_DRIVERS and manager.last.startswith("connect"):
+        # psycopg2 starts one for the block whatever its setting.
+        return not is_autocommit or manager.package == "psycopg2"
+    return manager.last in tables.TRANSACTIONS and not (
+        is_autocommit and manager.package in _ALCHEMY
+    )
+
+
+def _inside(m: Machine, state: State, site: Site, body: Block, *, flushes: bool) -> list[State]:
+    """Only an exception rolls it back: a `return` commits, whatever it returns."""
+
+    def finish(kind: Kind) -> None:
+        for after in [*done, *(each.state for each in exits if each.how != "raise")]:
+            end(m, after, kind, site)
+
+    with m.collecting() as exits, m.within(m.context._replace(atomic=(*m.context.atomic, site))):
+        done = body(state)
+        if flushes:
+            finish(Kind.FLUSH)
+        for each in exits:
+            if each.how == "raise":
+                end(m, each.state, Kind.ROLLBACK, site)
+    if not (flushes or m.context.atomic):
+        finish(Kind.COMMIT)
+    m.exits += exits
+    return done
+
+
+def around(m: Machine, state: State, site: Site, run: Callable[[State], Outcomes]) -> Outcomes:
+    """Make a call in one transaction."""
+
+    def body(inner: State) -> list[State]:
+        outcomes = run(inner)
+        for after, value in outcomes:
+            after.variables[_RESULT] = value
+        return [after for after, _ in outcomes]
+
+    done = _inside(m, state, site, body, flushes=False)
+    return [(after, after.variables.pop(_RESULT)) for after in done]
