@@ -48,7 +48,8 @@ def _mentioning(
         paths = [path for path in paths if path in near][:MAX_CALLER_FILES]
     program.expect(paths)
     for path in paths:
-        module = program.module(path)
+        if (module := program.glance(path)) is None:
+            continue
         aliases = {node.target for node in program.imports(path) if node.name == name} | {name}
         for each in program.definitions(path):
             in_class = any(
@@ -62,7 +63,7 @@ def _mentioning(
             ):
                 yield each
         # A dispatch table, an instance or an `Annotated` alias stands between it and its users.
-        for unit in module.body if module and depth < 2 else ():
+        for unit in module.body if depth < 2 else ():
             if name in unit.words and unit.code and isinstance(unit.code[-1], ir.Assign):
                 for alias in unit.binds:
                     yield from _mentioning(

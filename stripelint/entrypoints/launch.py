@@ -8,7 +8,7 @@ from stripelint.entrypoints import serving
 from stripelint.entrypoints.consumers import Consumers
 from stripelint.entrypoints.strays import Strays
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Respond, Start
+from stripelint.graph.steps import Cause, Respond, Start
 from stripelint.graph.values import (
     Class,
     Unknown,
@@ -36,6 +36,8 @@ WEBHOOK_FUEL = 48_000
 """What a run may be given on top, once it turns out to handle deliveries."""
 ENTRY_FUEL = 130_000
 """What the runs of one entry point share."""
+LAST_FUEL = 24_000
+"""What they share once one has run out, since the handler is then undecided anyway."""
 WORKER_FUEL = 6_000
 """The share of a function that handles one kind of event, apart from its route."""
 
@@ -69,6 +71,8 @@ def _runs(
             consumers.follow()
         runs.append((scenarios.types, run))
         left -= FUEL + run.is_webhook * run.allowance - run.fuel
+        if run.is_webhook and any(getattr(s, "cause", None) is Cause.BUDGET for s in run.steps):
+            left = min(left, LAST_FUEL)
         if not scenarios.advance():
             break
     consumers.finish([run for _, run in runs])

@@ -25,6 +25,9 @@ MAX_DEPTH = 200
 """Keeps the interpreter within Python's own stack."""
 MAX_ACTIVATIONS = 6
 FIRST_CALL = 25
+MAX_FUNCTIONS = 120
+"""A run that enters this many has left the handler for the rest of a large system."""
+LAST_RESERVE = 3_000
 _FORWARDING = (ir.Import, ir.Call, ir.Return)
 
 
@@ -63,6 +66,9 @@ def charge(m: Machine, func: Func) -> None:
         run.fuel += len(function.body)
     elif function not in run.entered and not run.is_scratch:
         run.fuel -= FIRST_CALL
+        run.functions += 1
+        if run.functions == MAX_FUNCTIONS:
+            run.fuel = run.reserve = min(run.fuel, run.reserve, LAST_RESERVE)
 
 
 def is_recursion(m: Machine, func: Func, arguments: Arguments) -> bool:

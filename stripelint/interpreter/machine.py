@@ -119,6 +119,8 @@ class Run:
     """The first step to make an event at each place, so that all paths share one `Payload`."""
     inboxes: dict[str, Inbox] = field(default_factory=dict)
     """By the key of their resource."""
+    functions: int = 0
+    """How many it has entered, layers aside."""
     reads_signature: bool = False
     takes_event: bool = False
     """Whether it treats what it was sent as one of Stripe's events, checked or not."""

@@ -24,10 +24,14 @@ def by_name(
     hint = guesses.words(spelling(receiver)) - _NOT_TELLING
     if isinstance(receiver, Query):
         hint = guesses.words(receiver.resource.label)
-    func = m.memo(("method", name, hint), lambda: _only_method(m, name, hint), None)
+    # A method that calls its namesake on another object means another class's.
+    caller = m.frame.func.function if m.frame.func and m.frame.func.function.name == name else None
+    func = m.memo(("method", name, hint, caller), lambda: _only_method(m, name, hint, caller), None)
     if func is None or func.owner is None:
         return None
-    is_manager = classes.derives_from(m, func.owner, "Manager", "QuerySet", "BaseUserManager")
+    is_manager = classes.derives_from(
+        m, func.owner, "Manager", "QuerySet", "BaseUserManager", "Select"
+    )
     if isinstance(receiver, Query) != is_manager and not isinstance(receiver, Result | Unknown):
         return None
     if not (isinstance(receiver, Query) or m.hooks.is_model(m, state, func.owner)):
@@ -37,7 +41,9 @@ def by_name(
     return calls.invoke(m, state, bound, arguments, site) if isinstance(bound, Func) else None
 
 
-def _only_method(m: Machine, name: str, hint: frozenset[str]) -> Func | None:
+def _only_method(
+    m: Machine, name: str, hint: frozenset[str], caller: ir.Function | None
+) -> Func | None:
     paths = m.project.defining(name)
     is_distinctive = "_" in name.strip("_") and not hasattr(str, name)
     if len(paths) > MAX_NAMESAKES:
@@ -52,6 +58,7 @@ def _only_method(m: Machine, name: str, hint: frozenset[str]) -> Func | None:
         for each in m.program.definitions(path)
         if each.function.name == name and _is_real_method(each)
     ]
+    found = [each for each in found if each.function is not caller] or found
     if len(found) > 1 or not is_distinctive:
         named = [each for each in found if hint & guesses.words(each.within[-1].name)]
         exact = [each for each in named if guesses.words(each.within[-1].name) <= hint]

@@ -27,7 +27,7 @@ from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import declared, effects, inert, known, unresolved
 from stripelint.libraries.queues import tasks
-from stripelint.libraries.stores import files, queries, sessions
+from stripelint.libraries.stores import files, queries, sessions, tables
 from stripelint.libraries.stripe import stripe_calls
 from stripelint.syntax import ir
 
@@ -102,6 +102,9 @@ def _recognised(
     if name in ("save", "asave") and not arguments.positional:
         effects.perform(m, state, Effect(site=site, kind=Kind.FLUSH, durable=not m.context.atomic))
         return NONE
+    if name in ("delete", "adelete") and not arguments.all():
+        table = queries.start(tables.DJANGO, "".join(path[-2:-1]))
+        return queries.call_method(m, state, table, "delete", arguments, site)
     if name == "get" and isinstance(arguments.get(0), PerType | Class):
         return LOST_CODE
     if name in known.PURE_METHODS and not _may_store(receiver, name):

@@ -173,3 +173,17 @@ def second():
         sorted(each.code for each in lint(tmp_path, text)) for text in (before, source + other)
     ]
     assert codes[0] == codes[1]
+
+
+def test_a_template_that_only_shares_a_word_is_not_reported(tmp_path):
+    charge = (
+        "import stripe\ndef send(key):\n    stripe.Transfer.create(amount=1, idempotency_key=key)\n"
+    )
+    assert lint(tmp_path, f"{charge}# file: templates/client.py\n{{% if x %}}\nsend(1)\n") == []
+
+
+def test_signing_an_outgoing_webhook_is_no_check_of_the_incoming_one(tmp_path):
+    signs = """digest = hmac.new(b"k", event["id"].encode(), "sha256").hexdigest()
+        if digest != os.environ["LAST"]:
+            record(event["data"]["object"])"""
+    expect(tmp_path, f"import hmac\n{handler(signs)}")

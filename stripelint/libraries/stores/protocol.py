@@ -19,7 +19,7 @@ from stripelint.graph.values import (
     Value,
     text_of,
 )
-from stripelint.interpreter import attributes, classes, containers, functions
+from stripelint.interpreter import attributes, calls, classes, containers, functions
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
@@ -119,6 +119,20 @@ def _own_key(
     return attributes.extended(row, "id") if row and is_given else None
 
 
+def _empty_json(
+    m: Machine, state: State, instance: Object, name: str, site: Site, as_item: bool
+) -> Value | None:
+    """The JSON column of a new instance, which code fills in place."""
+    cls = instance.cls
+    if not cls or state.load(instance, name) or not rows.is_new(m, state, instance):
+        return None
+    field = classes.member(m, cls, name)
+    if not (isinstance(field, Ref) and field.last == "JSONField"):
+        return None
+    state.store(instance, name, made := containers.new_dict())
+    return made
+
+
 def _method(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
@@ -146,7 +160,19 @@ def _inherited(
 ) -> Answer | None:
     if isinstance(subject, Class):
         return queries.model_method(m, state, subject, name, arguments, site)
+    if isinstance(subject, Query):
+        return queries.call_method(m, state, subject, name, arguments, site)
     return rows.write_method(m, state, subject, name, arguments, site)
+
+
+def _statement(
+    m: Machine, state: State, cls: Class, arguments: Arguments, site: Site
+) -> Answer | None:
+    """The project's own kind of SQLAlchemy's `Select`."""
+    is_select = classes.derives_from(m, cls, "Select") and any(
+        base.package == "sqlalchemy" for base in classes.library_bases(m, cls)
+    )
+    return calls.invoke(m, state, Ref("sqlalchemy.select"), arguments, site) if is_select else None
 
 
 def _in_transaction(m: Machine, state: State, func: Func, body: Block) -> list[State] | None:
@@ -165,6 +191,7 @@ def register(hooks: Hooks) -> None:
     hooks.attribute.add(_of_model, Class)
     hooks.attribute.add(_attribute, Result, Query, Unknown)
     hooks.attribute.add(_own_key, Object)
+    hooks.attribute.add(_empty_json, Object)
     hooks.item.add(_item, Query, Result)
     hooks.contains.add(_contains, Result)
     hooks.forced.add(queries.read_now, Query)
@@ -172,6 +199,7 @@ def register(hooks: Hooks) -> None:
     hooks.set_item.add(_set_item, Result)
     hooks.method.add(_method, Result, Query, Column)
     hooks.method.add(raw_sql.bind, Const, Term)
+    hooks.call.add(_statement, Class)
     hooks.inherited.add(_inherited)
     hooks.around.add(_in_transaction)
     hooks.manage.add(transactions.manage, Ref)

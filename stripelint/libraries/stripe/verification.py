@@ -53,6 +53,9 @@ def _passed(m: Machine, state: State, step: Verify) -> Payload:
 
 def by_hand(m: Machine, holds: State, match: SignatureMatch, fails: State, value: Value) -> None:
     """The arm that a mismatch cannot take is the verified one."""
+    if holds.verified:
+        # Behind the check, a digest is that of something else, such as an outgoing webhook.
+        return
     on_mismatch = logic.truth_if(value, match, FALSE)
     verified, rejected = (fails, holds) if on_mismatch else (holds, fails)
     verified.verified = rejected.diverted = True
