@@ -40,7 +40,7 @@ def allows(m: Machine, state: State, func: Func, arguments: Arguments) -> bool:
         >= MAX_ACTIVATIONS
     ):
         return False
-    if run.fuel > run.reserve or not m.active or function in run.focus:
+    if run.fuel > run.reserve or not m.active or function in run.focus or is_layer(function):
         return True
     return any(map(_is_from_outside, carried(state, (*arguments.all(), func.receiver or NONE))))
 
@@ -62,9 +62,7 @@ def charge(m: Machine, func: Func) -> None:
     """A function costs more the first time, when it is parsed. Layers are free, so as to change
     no result."""
     function, run = func.function, m.run
-    if is_layer(function):
-        run.fuel += len(function.body)
-    elif function not in run.entered and not run.is_scratch:
+    if function not in run.entered and not (run.is_scratch or is_layer(function)):
         run.fuel -= FIRST_CALL
         run.functions += 1
         if run.functions == MAX_FUNCTIONS:

@@ -220,7 +220,7 @@ def enter(
     state.variables = bind(m, state, func, arguments)
     cells = dict(state.variables) if function.has_closures else None
     context = m.context._replace(calls=(*m.context.calls, Call(site, function)))
-    frame = Frame(func.scope.path, func.scope, func, cells, on_yield)
+    frame = Frame(func.scope.path, func.scope, func, cells, on_yield, budget.is_layer(function))
 
     def body(inner: State) -> list[State]:
         return statements.block(m, function.body, [inner])

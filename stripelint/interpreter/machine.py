@@ -86,6 +86,8 @@ class Frame:
     cells: dict[str, Value] | None = None
     """The latest value of each variable, for the closures made here."""
     on_yield: Callable[[State, Value], list[State]] | None = None
+    is_free: bool = False
+    """Whether its instructions cost no fuel."""
 
     @property
     def name(self) -> str:

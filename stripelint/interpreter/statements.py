@@ -45,7 +45,7 @@ def block(m: Machine, code: list[ir.Instruction], states: list[State]) -> list[S
             break
         if len(states) > 1 and (isinstance(instruction, _FORKING) or _writes(instruction)):
             states = m.reduce(states, instruction.line)
-        m.run.fuel -= len(states)
+        m.run.fuel -= 0 if m.frame.is_free else len(states)
         if compound := _COMPOUND.get(type(instruction)):
             states = compound(m, instruction, states)
         else:
