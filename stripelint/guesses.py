@@ -1,6 +1,6 @@
 """Guesses from the names that a project chose. Nothing else in the analysis reads those.
 
-A guess may silence a finding or lower its confidence. It never raises one to high confidence.
+A guess may lower the confidence of a finding, or add one. It never erases an effect.
 """
 
 import functools
@@ -40,20 +40,22 @@ def is_side_record(resource: str) -> bool:
 
 
 def is_event_record(resource: str) -> bool:
-    """A table that lists what has happened, rather than holding what was bought."""
+    """A table that lists what has happened. The last noun tells: an `EventTicket` is a ticket."""
+    filler = (
+        "id ids key keys record records entry entries model table store status data processed "
+        "seen handled received dedup dedupe idempotency receipt receipts attempt attempts"
+    )
+    nouns = [word for word in _BOUNDARY.findall(resource) if not _has(word, filler)]
+    return bool(nouns) and mentions_events(nouns[-1])
+
+
+def mentions_events(resource: str) -> bool:
     return _has(resource, "event events webhook webhooks trigger inbox delivery deliveries")
 
 
 def is_undo(name: str) -> bool:
     """A file, function or variable that takes a migration back."""
     return _has(name, "down downgrade undo rollback rollbacks revert reverse backward backwards")
-
-
-def is_message_record(resource: str) -> bool:
-    """A table whose rows a person reads, each as a message."""
-    return _has(resource, "notification notifications alert alerts message messages") and not _has(
-        resource, "log logs"
-    )
 
 
 def names_sender(column: str) -> bool:

@@ -17,11 +17,7 @@ from benchmarks.rewrites import REWRITES
 from benchmarks.rewrites.program import Original, Rewritten, apply
 from benchmarks.verdicts import Kind, Report, compare
 
-# A name that suggests a log or an event's record still keeps its writes from counting as work.
-KNOWN_FAILURES = """
-    PAY304-Bad:rename PAY401-Bad:rename PAY401-Bad-a-late-failure:together PAY504-Bad:rename
-    PAY501-Bad-an-ignored-result:rename PAY501-Bad:together PAY106-Bad:together
-""".split()
+KNOWN_FAILURES = ["PAY106-Bad:together"]
 
 # PAY001 is about a file that does not parse, which no rewrite can touch.
 EXAMPLES = {str(example): example for example in examples() if example.code != "PAY001"}

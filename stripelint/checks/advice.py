@@ -90,7 +90,7 @@ def before_retrying(integration: Integration, place: Site) -> str:
 def _unguarded(integration: Integration, flow: Flow) -> list[Step]:
     repeats = integration.redelivery(flow).repeats
     return [
-        *(each.step for each in repeats if each.guard is None and not each.is_mail),
+        *(each.step for each in repeats if not (each.guard or each.is_mail or each.doubt)),
         *(c for c in flow.of(StripeCall) if money.moves_money(c) and not is_keyed(flow, c)),
     ]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.graph.steps import Catch, Inspect, Parse, Step, Test, Unresolved, Verify
+from stripelint.graph.steps import Catch, Inspect, Parse, Step, Test, Unresolved, Verify, given_to
 from stripelint.graph.values import Body, Header, Payload, Request, Setting, Value, sources
 
 
@@ -47,17 +47,19 @@ def forgeries(flow: Flow) -> Iterator[Forgery]:
 
 
 def has_effects(flow: Flow) -> bool:
-    return any(map(_acts, flow.steps))
+    return any(_acts(step) and not _aside(flow, step) for step in flow.steps)
 
 
 def _acts(step: Step) -> bool:
     if isinstance(step, Unresolved):
-        return (
-            _uses_posted_data(step)
-            and not guesses.is_side_work(step.name)
-            and not guesses.could_verify(step.name)
-        )
-    return work.is_work(step) or work.mail_site(step) is not None
+        return _uses_posted_data(step) and not guesses.could_verify(step.name)
+    # Something may act on a stored event later.
+    is_kept = work.is_write(step) and any(map(provenance.holds_event, given_to(step)))
+    return is_kept or work.is_work(step) or work.mail_site(step) is not None
+
+
+def _aside(flow: Flow, action: Step) -> str:
+    return "" if work.mail_site(action) else flow.doubt(action)
 
 
 def _uses_posted_data(step: Step) -> bool:
@@ -97,7 +99,7 @@ def _explain(
         flow.of(Parse)[0],
         action,
         _opening(flow, path, checks),
-        doubt or _other_doubt(flow, action),
+        doubt or _other_doubt(flow, action) or _aside(flow, action),
     )
 
 
@@ -121,9 +123,7 @@ def _other_doubt(flow: Flow, action: Step) -> str:
             )
     if isinstance(action, Unresolved):
         return f"`{action.name}` could not be followed. List it under `effects` or `harmless`."
-    asks_stripe = (
-        t for t in flow.of(Test) if "status" in " ".join(provenance.fetched_fields(t.value))
-    )
+    asks_stripe = (t for t in flow.of(Test) if provenance.fetched_state(t.value))
     if not _uses_posted_data(action) and any(flow.decides(test, action) for test in asks_stripe):
         return (
             "It acts only on what it fetches from Stripe, so a forger can choose when, but not "

@@ -8,11 +8,10 @@ from stripelint.delivery import first_payments, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.graph import logic
 from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
-from stripelint.graph.values import NONE, Result, is_true, sources, text_of
+from stripelint.graph.values import NONE, Result, Seq, is_true, sources, text_of
 from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, stripe_api
-
-_LINKS = (("id",), ("subscription",), ("customer",), ("payment_intent",), ("charge",), ("invoice",))
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +19,10 @@ class Drop:
     """An event that is acknowledged and forgotten when a look-up finds nothing."""
 
     lookup: Effect
+    test: Test
     place: Step
     column: str
+    doubt: str
 
     @property
     def is_caught(self) -> bool:
@@ -42,13 +43,12 @@ def can_overtake(flow: Flow, drop: Drop, provider: Flow) -> bool:
     # Checkout makes and edits the customer as it goes, before anything is there to update.
     if set(flow.types) <= {"customer.created", "customer.updated"}:
         return False
-    # A look-up for rows in arrears is meant to find nothing, most of the time.
-    if any(map(_wants_failure, drop.lookup.where)):
-        return False
-    # With an insert of its own, the handler gives up only for want of something else.
+    # With an insert that needs no such row, the handler gives up for want of something else.
     own = provides(flow, drop.lookup.resource, drop.column)
     if own and own.kind is Kind.INSERT:
-        return False
+        without_row = flow.reachable({drop.test.twin or drop.test})
+        if any(step.site == own.site for step in without_row):
+            return False
     # A row that is made from Stripe's current answer has learnt what the dropped event said.
     if flow.event.startswith(("customer.subscription.", "invoice.")) and any(
         each.resource.key == drop.lookup.resource.key and provenance.stores_fetched_status(each)
@@ -73,32 +73,49 @@ def _wants_failure(condition: Filter) -> bool:
 
 
 def _drops(flow: Flow) -> Iterator[Drop]:
-    working = {
-        step
-        for step in flow.steps
-        if work.is_work(step)
-        or (isinstance(step, Unresolved) and any(map(provenance.holds_event, step.args)))
-    }
+    unseen = [s for s in flow.of(Unresolved) if any(map(provenance.holds_event, s.args))]
+    working = {*flow.work, *unseen}
     for test in flow.of(Test):
         atom = next((a for a in sources(test.value) if isinstance(a, Result)), None)
-        if (
-            atom is None
-            or not isinstance(atom.step, Effect)
-            or provenance.stored_columns(test.value)
-        ):
+        if atom is None or not isinstance(atom.step, Effect) or not _asks_for_row(test):
             continue
         column = _stripe_key(atom.step)
         if atom.step.kind is Kind.INSERT:
             continue
         if not column or logic.truth_if(test.value, atom, logic.NOTHING) != test.outcome:
             continue
-        has_work = (
-            test.twin and any(flow.precedes(test.twin, step) for step in working)
-        ) or atom.step in working
+        lost = [
+            step
+            for step in (*unseen, *flow.possible_work)
+            if step is atom.step or (test.twin and flow.precedes(test.twin, step))
+        ]
         falls_back = any(flow.precedes(test, step) for step in working)
-        if has_work and not falls_back and (path := flow.path(flow.successes, flow.faults, test)):
+        if lost and not falls_back and (path := flow.path(flow.successes, flow.faults, test)):
             catch = path[1] if isinstance(path[1], Catch) else None
-            yield Drop(atom.step, catch or test, column)
+            doubt = flow.doubt(lost[0]) if working.isdisjoint(lost) else _doubt(flow, atom.step)
+            yield Drop(atom.step, test, catch or test, column, doubt)
+
+
+def _asks_for_row(test: Test) -> bool:
+    """A row's own key is blank only for want of the row."""
+    return all(column in tables.KEY_NAMES for _, column in provenance.stored_columns(test.value))
+
+
+def _doubt(flow: Flow, lookup: Effect) -> str:
+    if any(map(_wants_failure, lookup.where)):
+        return "This looks for a row in arrears, so it may be meant to find nothing."
+    ids = set(provenance.event_paths(Seq(tuple(provenance.keys(lookup)))))
+    done = {
+        step
+        for step in flow.work
+        if isinstance(step, Effect)
+        and step.kind is Kind.SET
+        and step.resource.key != lookup.resource.key
+        and any(ids.intersection(provenance.event_paths(key)) for key in provenance.keys(step))
+    }
+    if done and not flow.path(lookup, done | flow.faults):
+        return "The same id has already found a row in another table, so this one may be optional."
+    return ""
 
 
 def _stripe_key(lookup: Effect) -> str:
@@ -106,8 +123,8 @@ def _stripe_key(lookup: Effect) -> str:
     for each in lookup.where:
         paths = [path for path in provenance.event_paths(each.value) if "metadata" not in path]
         fetched = provenance.fetched_fields(each.value)
-        is_link = any(path[-1:] in _LINKS and len(path) > 2 for path in paths)
-        if is_link or (len(fetched) == 1 and tuple(fetched) in _LINKS):
+        is_link = any(path[-1:] in payments.LINKS and len(path) > 2 for path in paths)
+        if is_link or (len(fetched) == 1 and tuple(fetched) in payments.LINKS):
             return each.column
     return ""
 
@@ -115,7 +132,8 @@ def _stripe_key(lookup: Effect) -> str:
 def provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
     """The write by which a flow makes a row findable by this column."""
     for effect in flow.of(Effect):
-        value = effect.values.get(column)
+        nested = {".".join(path): value for path, value in work.fields(effect.values)}
+        value = effect.values.get(column, nested.get(column))
         is_write = effect.kind in (Kind.INSERT, Kind.SET) and effect.resource.key == resource.key
         is_told = provenance.event_paths(value) or provenance.fetched_fields(value)
         if is_write and is_told and not provenance.has_event_id(value or NONE):

@@ -47,7 +47,7 @@ def writes_column(integration: Integration, resource: Resource, column: str) -> 
         if function in afterwards or guesses.is_repair(definition.path, function.qualname):
             continue
         for node in instructions(function.body):
-            if isinstance(node, ir.Assign) and not _is_blank(node.value):
+            if isinstance(node, ir.Assign) and _may_be_id(node.value):
                 if next(spellings(node.target), "") == column and isinstance(node.target, ir.Attr):
                     return True
                 if (
@@ -70,7 +70,7 @@ def _stores(function: ir.Function, resource: Resource) -> bool:
 
 def _call_writes(call: ir.Call, function: ir.Function, resource: Resource, column: str) -> bool:
     callee = next(spellings(call.callee), "")
-    if any(k.name == column and not _is_blank(k.value) for k in call.keywords):
+    if any(k.name == column and _may_be_id(k.value) for k in call.keywords):
         return callee == resource.label or (
             callee in _INSERTS | _UPDATES and _stores(function, resource)
         )
@@ -86,14 +86,26 @@ def _call_writes(call: ir.Call, function: ir.Function, resource: Resource, colum
 def _gives(mapping: ir.Dict, column: str) -> bool:
     pairs = zip(mapping.keys, mapping.values, strict=True)
     return any(
-        (isinstance(key, ir.Const) and key.value == column and not _is_blank(value))
+        (isinstance(key, ir.Const) and key.value == column and _may_be_id(value))
         or (isinstance(value, ir.Dict) and _gives(value, column))
         for key, value in pairs
     )
 
 
-def _is_blank(value: ir.Expr | None) -> bool:
-    return value is None or (isinstance(value, ir.Const) and not value.value)
+def _may_be_id(value: ir.Expr | None) -> bool:
+    """Stripe chooses its ids, so one that the code makes up matches no event."""
+    match value:
+        case ir.Text(parts=parts):
+            return not any(isinstance(each, ir.Const) and each.value for each in parts)
+        case ir.BinOp(op="+" | "%", left=ir.Const()):
+            return False
+        case ir.Attr(name="hex"):
+            return _may_be_id(value.value)
+        case ir.Call(callee=ir.Name(id="str"), args=[inner]):
+            return _may_be_id(inner)
+        case ir.Call():
+            return not next(spellings(value.callee), "").startswith(("uuid", "token_"))
+    return not (value is None or isinstance(value, ir.Const))
 
 
 def replays(integration: Integration, resource: Resource, lost: Step) -> bool:

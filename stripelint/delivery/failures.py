@@ -149,17 +149,18 @@ def _replaces(other: Step, failed: Step) -> bool:
 def _loss(flow: Flow, failure: Failure, working: list[Step], later: list[Step]) -> str | None:
     """`None` if no work is lost with this failure; otherwise any doubt about that."""
     step = failure.step
-    if work.is_side_work(step):
+    if isinstance(step, Effect) and step.kind is Kind.MAIL:
         return None
     if isinstance(step, Unresolved):
-        if guesses.is_side_work(step.name) or later:
+        if later:
             return None
-        if _is_only_work(step, working):
-            return ""
+        if flow.doubt(step) or _is_only_work(step, working):
+            return flow.doubt(step)
         return f"`{step.name}` could not be followed. List it under `effects` or `harmless`."
+    possible = [each for each in flow.possible_work if not each.context.detached]
     if isinstance(step, Effect) and step.kind in (Kind.FLUSH, Kind.COMMIT):
         commits = {each for each in flow.steps if work.commits(each) and each is not step}
-        pending = (each for each in working if work.is_write(each) and not work.commits(each))
+        pending = (each for each in possible if work.is_write(each) and not work.commits(each))
         lost = [each for each in pending if flow.path(step, commits, each)]
     elif work.is_work(step):
         done = {each.site for each in later}
@@ -169,9 +170,12 @@ def _loss(flow: Flow, failure: Failure, working: list[Step], later: list[Step]) 
         goes_on = later or any(
             work.commits(s) and flow.precedes(failure, s) for s in flow.of(Effect)
         )
-        lost = [] if goes_on else [s for s in working if flow.precedes(step, s)]
+        lost = [] if goes_on else [s for s in possible if flow.precedes(step, s)]
     if not lost:
         return None
+    if flow.doubt(step) or set(lost).isdisjoint(working):
+        return flow.doubt(step) or flow.doubt(lost[0])
+    lost = [each for each in lost if each in working]
     if isinstance(lost[0], StripeCall) and lost[0].method.name not in payments.MOVES_MONEY:
         return None
     others = [
@@ -179,6 +183,7 @@ def _loss(flow: Flow, failure: Failure, working: list[Step], later: list[Step]) 
         for each in (*later, *working)
         if each not in lost
         and work.is_write(each)
+        and not work.only_links(each)
         and (each in later or flow.precedes(each, failure))
         and not _same_clause(each, lost[0])
     ]
@@ -234,7 +239,7 @@ def in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
         for step in flow.of(Effect)
         if not step.context.detached
         and step.kind in (Kind.INSERT, Kind.SET, Kind.ENQUEUE)
-        and (work.is_work(step) or _keeps_for_retry(step))
+        and (step in flow.work or _keeps_for_retry(step))
     }
     # A row that the task ticks off when it is done is an inbox.
     ticked = {
@@ -249,7 +254,7 @@ def in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
     }
     for start in flow.of(Effect):
         if start.kind is Kind.BACKGROUND and not start.context.detached:
-            held = (s for s in flow.work if start in s.context.handovers)
+            held = (s for s in flow.possible_work if start in s.context.handovers)
             is_recorded = any(
                 flow.precedes(each, start) or flow.precedes(start, each) for each in records
             )
@@ -261,8 +266,11 @@ def late_commits(flow: Flow) -> Iterator[tuple[Effect, Step]]:
     """Each commit that a dependency makes once the response has gone, with work that it holds."""
     commits = {step for step in flow.steps if work.commits(step)}
     pending = [
-        s for s in flow.work if work.is_write(s) and s not in commits and not s.context.detached
+        s
+        for s in flow.possible_work
+        if work.is_write(s) and s not in commits and not s.context.detached
     ]
+    pending.sort(key=lambda each: each not in flow.work)
     for sent in flow.of(Sent):
         for commit in flow.of(Effect):
             is_late = commit.context.calls[:1] == sent.context.calls[:1] and flow.precedes(
@@ -289,7 +297,7 @@ class Misread:
 def misread_timeouts(flow: Flow) -> Iterator[Misread]:
     looks: set[Step] = {t for t in flow.of(Test) if provenance.concerns_exception(t.value)}
     looks |= set(flow.of(StripeCall))
-    writes = [step for step in flow.of(Effect) if work.is_work(step) and _says_failed(step)]
+    writes = [step for step in flow.of(Effect) if step in flow.work and _says_failed(step)]
     for failure in flow.of(Failure):
         call = failure.step
         if not (isinstance(call, StripeCall) and moves_money(call, or_collects=True)):

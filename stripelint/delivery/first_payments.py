@@ -6,12 +6,18 @@ from stripelint.graph.steps import Step, Test
 from stripelint.graph.values import NONE, Const, Payload, Value
 
 MODES: dict[str, dict[str, Value]] = {
-    "payment": {"mode": Const("payment"), "subscription": NONE, "invoice": NONE},
+    "payment": {
+        "mode": Const("payment"),
+        "subscription": NONE,
+        "invoice": NONE,
+        "setup_intent": NONE,
+    },
     "subscription": {
         "mode": Const("subscription"),
         "billing_reason": Const("subscription_create"),
         "subscription": logic.TRUTHY,
         "invoice": logic.TRUTHY,
+        "setup_intent": NONE,
     },
 }
 """What those events say, for each mode of session."""
@@ -19,10 +25,18 @@ MODES: dict[str, dict[str, Value]] = {
 
 def closed(flow: Flow, mode: str) -> set[Step]:
     """The steps that the delivery of such an event does not pass, when nothing fails."""
+    return _closed(flow, MODES[mode])
 
+
+def when_paid(flow: Flow) -> set[Step]:
+    """The steps that a delivery can reach if its session is paid, and nothing fails."""
+    return flow.reachable(_closed(flow, {"payment_status": Const("paid")}))
+
+
+def _closed(flow: Flow, fields: dict[str, Value]) -> set[Step]:
     def assume(value: Value) -> Value | None:
         if isinstance(value, Payload) and len(value.path) == 3:
-            return MODES[mode].get(value.path[2])
+            return fields.get(value.path[2])
         return None
 
     tests = (t for t in flow.of(Test) if logic.truth(t.value, assume) == (not t.outcome))

@@ -10,7 +10,7 @@ from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.graph import environment
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Effect, Failure, Respond, Step, Test
+from stripelint.graph.steps import Effect, Failure, Gap, Respond, Step, Test
 from stripelint.graph.values import OTHER, Value
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter.machine import Run
@@ -26,6 +26,7 @@ class Flow:
         self.steps = _without_idle_tests(run.steps)
         self._reachable: dict[tuple[Step, frozenset[Step]], set[Step]] = {}
         self._kinds: dict[type, list[Any]] = {}
+        self._doubts: dict[Step, str] = {}
         self.types = () if OTHER in types else types
         """Empty for the class of all the types that the handler does not single out."""
 
@@ -98,8 +99,32 @@ class Flow:
         return [each for each in self.of(Effect) if any(provenance.compared_reads(each))]
 
     @cached_property
-    def work(self) -> list[Step]:
+    def possible_work(self) -> list[Step]:
+        """What the checks judge. A finding about one of these steps carries its `doubt`."""
         return [step for step in self.steps if work.is_work(step)]
+
+    @cached_property
+    def work(self) -> list[Step]:
+        """The part of that which nothing puts in doubt, and so can speak for the handler."""
+        return [s for s in self.possible_work if not self.doubt(s)]
+
+    def doubt(self, step: Step) -> str:
+        """Why a step may be done only on the side; empty if nothing suggests that."""
+        if step not in self._doubts:
+            self._doubts[step] = "" if step in self._purpose else _doubt(step)
+        return self._doubts[step]
+
+    @cached_property
+    def _purpose(self) -> set[Step]:
+        """A branch for a payment is there to do something, whatever its only work is called."""
+        if not self.is_payment_success or self.of(Gap) or not all(map(_doubt, self.possible_work)):
+            return set()
+        return {
+            step
+            for step in self.possible_work
+            if not (work.named_as_log(step) or work.mail_site(step) or work.holds_envelope(step))
+            and step in self.ordinary
+        }
 
     @cached_property
     def tested(self) -> list[Value]:
@@ -199,6 +224,19 @@ class Flow:
                 bits |= sets[earlier.order] | 1 << earlier.order
             sets.append(bits)
         return sets
+
+
+def _doubt(step: Step) -> str:
+    name = work.named_as_log(step) or work.named_as_event_record(step) or work.in_side_helper(step)
+    if name:
+        return f"By its name, `{name}` may only keep a record or send a notice."
+    if (
+        isinstance(step, Effect)
+        and step.kind is Kind.HTTP
+        and not provenance.stems_from_event(step)
+    ):
+        return "The request carries nothing from the event, so it may be no part of the work."
+    return ""
 
 
 def _without_idle_tests(steps: list[Step]) -> list[Step]:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stripelint import guesses
-from stripelint.delivery import provenance, work
+from stripelint.delivery import first_payments, provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.graph.steps import Effect, Step, StripeCall, Test, Unresolved
+from stripelint.delivery.states import States, words
+from stripelint.graph.steps import Effect, Gap, Step, StripeCall, Test, Unresolved
 from stripelint.graph.values import (
+    Result,
     Seq,
     Site,
     Value,
@@ -83,42 +85,81 @@ def delayed_payments(checkouts: list[Checkout]) -> Delay | None:
 
 
 def acts(flow: Flow) -> bool:
-    return any(work.is_work(step) or isinstance(step, Unresolved) for step in flow.steps)
+    return bool(flow.work or flow.of(Unresolved))
 
 
 def tells_payment(value: Value) -> bool:
-    fetched = provenance.fetched_fields(value)
-    return "payment_status" in provenance.snapshot_fields(value) or not {
-        "payment_status",
-        "status",
-        "paid",
-    }.isdisjoint(fetched)
+    fetched = {"payment_status", "status", *payments.PROGRESS}
+    return (
+        "payment_status" in provenance.snapshot_fields(value)
+        or not fetched.isdisjoint(provenance.fetched_fields(value))
+        or any(map(_is_listed_subscription, sources(value)))
+    )
+
+
+def _is_listed_subscription(value: Value) -> bool:
+    """Whether Stripe lists a subscription at all follows from its status."""
+    return (
+        isinstance(value, Result)
+        and isinstance(value.step, StripeCall)
+        and value.step.method.name == "Subscription.list"
+        and all(part.startswith("$") or part == "data" for part in value.path)
+    )
 
 
 def payment_tests(flow: Flow) -> list[Test]:
     return [test for test in flow.of(Test) if tells_payment(test.value)]
 
 
-def fulfilments(flow: Flow) -> Iterator[Effect]:
-    """The steps that do more than link ids, or mirror what Stripe says about the payment."""
+def fulfilments(flow: Flow, states: States) -> Iterator[Effect]:
+    return (effect for effect, doubt in _handouts(flow, states) if not doubt)
+
+
+def _handouts(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
+    """The steps that do more than link ids or mirror what Stripe says, each with any doubt."""
     mirrored = {
         effect.resource.key
         for effect in flow.of(Effect)
         for column, value in effect.values.items()
         if column in ("status", "state") and tells_payment(value)
     }
-    tested = {
-        column for test in flow.of(Test) for _, column in provenance.stored_columns(test.value)
-    }
-    for effect in flow.of(Effect):
+    keys = {a.step for c in flow.of(StripeCall) for a in sources(c.key) if isinstance(a, Result)}
+    for effect in flow.possible_work:
         if (
-            effect.resource.key not in mirrored
-            and work.is_work(effect)
-            and (_fulfils(effect) or _moves_on(effect, tested))
-            and not _mirrors_session(effect)
-            and not provenance.backs_up_fetched(flow.of(Effect), effect)
+            not isinstance(effect, Effect)
+            or effect.resource.key in mirrored
+            or effect in keys
+            or work.only_links(effect)
+            or provenance.backs_up_fetched(flow.of(Effect), effect)
+            or _follows_payment(effect)
         ):
-            yield effect
+            continue
+        if (_fulfils(effect) or _moves_on(flow, effect, states)) and not _mirrors_session(effect):
+            yield effect, flow.doubt(effect) or _set_up(effect)
+        elif (effect.kind is Kind.INSERT or _words(effect)) and not _waits(effect, states):
+            yield effect, "By its names, this may only note that the session was completed."
+
+
+def _set_up(effect: Effect) -> str:
+    if effect.conflict is Conflict.FETCH and not provenance.stems_from_event(effect):
+        return "The row holds nothing from the event, so it may be no part of the purchase."
+    return ""
+
+
+def _follows_payment(effect: Effect) -> bool:
+    """`plan = "pro" if subscription.status == "active" else "free"`"""
+    granted = [effect.values.get(column) for column in work.grants(effect)]
+    return bool(granted) and all(value and tells_payment(value) for value in granted)
+
+
+def _words(effect: Effect) -> list[tuple[str, str]]:
+    """Each column that is set to a fixed text, with that text."""
+    written = work.overwritten(effect) if work.is_write(effect) else {}
+    return [(c, word) for c, v in written.items() for word in words(v) if isinstance(word, str)]
+
+
+def _waits(effect: Effect, states: States) -> bool:
+    return any(states.is_before_payment(effect, column) for column in effect.values)
 
 
 def _mirrors_session(effect: Effect) -> bool:
@@ -132,14 +173,16 @@ def _mirrors_session(effect: Effect) -> bool:
     )
 
 
-def _moves_on(effect: Effect, tested: set[str]) -> bool:
-    """A word written to a column that the handler also tests is a state, in any language."""
-    words = (
-        text_of(value)
-        for column, value in work.overwritten(effect).items()
-        if column in tested and not guesses.holds_state(column)
+def _moves_on(flow: Flow, effect: Effect, states: States) -> bool:
+    """A word is a state, in any language, if the handler tests it, changes it or does no more."""
+    tested = {name for test in flow.of(Test) for _, name in provenance.stored_columns(test.value)}
+    is_alone = all(each.site == effect.site or work.only_links(each) for each in flow.work)
+    return not _waits(effect, states) and any(
+        (is_alone or column in tested or states.is_moved(effect.resource, column))
+        and word != "stripe"
+        and not guesses.is_waiting_state(word)
+        for column, word in _words(effect)
     )
-    return any(word and word != "stripe" and not guesses.is_waiting_state(word) for word in words)
 
 
 def _fulfils(effect: Effect) -> bool:
@@ -168,15 +211,27 @@ def _fulfils(effect: Effect) -> bool:
     return is_entitled or (is_new_row and not guesses.is_owner(effect.resource.label))
 
 
-def unpaid_fulfilments(flow: Flow) -> Iterator[Effect]:
+def _letters(flow: Flow) -> Iterator[tuple[Effect, str]]:
+    """Where a handler does nothing but send mail, the mail is what the customer gets."""
+    is_alone = not flow.of(Gap) and all(map(work.mail_site, flow.work))
+    if is_alone and all(each.startswith("checkout.") for each in flow.types):
+        yield from ((each, "") for each in flow.of(Effect) if work.mail_site(each))
+
+
+def unpaid_fulfilments(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
     tests = payment_tests(flow)
-    for effect in sorted(fulfilments(flow), key=lambda each: not any(work.grants(each))):
+    # A session in setup mode takes no payment.
+    paying = [flow.reachable(first_payments.closed(flow, mode)) for mode in first_payments.MODES]
+    found = [*_letters(flow), *_handouts(flow, states)]
+    for effect, doubt in sorted(found, key=lambda each: not any(work.grants(each[0]))):
+        if not any(effect in steps for steps in paying):
+            continue
         standing = flow.gates(tests, effect)
         # A helper may fold several tests into one answer, which hides which arm is which.
         if not any(
             flow.precedes(t, effect) and t.site.function != effect.site.function for t in tests
         ) and flow.path(effect, standing | flow.faults):
-            yield effect
+            yield effect, doubt
 
 
 def skips_unpaid(flow: Flow) -> Iterator[tuple[Test, Step]]:
@@ -188,7 +243,7 @@ def skips_unpaid(flow: Flow) -> Iterator[tuple[Test, Step]]:
         in (*provenance.snapshot_fields(t.value), *provenance.fetched_fields(t.value))
     ]
     # A getter's own test for `None` decides too, but is further from the dispatch.
-    skipped = [*flow.work]
+    skipped = [*flow.possible_work]
     for test in sorted(tests, key=lambda each: len(each.context.calls)):
         yield from ((test, step) for step in skipped if flow.decides(test, step))
         skipped = [step for step in skipped if not flow.decides(test, step)]

@@ -9,6 +9,7 @@ from stripelint.delivery import fulfilment, gaps, provenance
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.fulfilment import Checkout, Delay
 from stripelint.delivery.repeats import Redelivery
+from stripelint.delivery.states import States
 from stripelint.entrypoints.survey import Survey
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Gap, StripeCall
@@ -53,6 +54,10 @@ class Integration:
         """The flows that a browser starts."""
         roles = (Role.ROUTE, Role.SCRIPT)
         return [f for f in self.flows if f.entry.role in roles and f.entry not in self.webhooks]
+
+    @cached_property
+    def states(self) -> States:
+        return States(self.deliveries)
 
     @cached_property
     def calls(self) -> list[tuple[Flow, StripeCall]]:

@@ -1,17 +1,33 @@
 """Writes that are wrong when events come late."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+from typing import TypeAlias
 
 from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
+from stripelint.delivery.states import States, words
 from stripelint.graph import logic
-from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Test, Unresolved
-from stripelint.graph.values import NONE, PerType, Result, Term, Value, is_true, literals, text_of
+from stripelint.graph.steps import Effect, Filter, Resource, Step, StripeCall, Test, Unresolved
+from stripelint.graph.values import NONE, Const, PerType, Result, Term, Value, is_true, literals
 from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stores import rows
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments, stripe_api
+
+_IsState: TypeAlias = Callable[[Resource, str], bool]
+
+
+class Late(Enum):
+    """What a late event says that is no longer so."""
+
+    SNAPSHOT = auto()
+    FAILURE = auto()
+    WAIT = auto()
+    """The payment is still under way."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,45 +35,59 @@ class Overwrite:
     effect: Effect
     column: str
     event: str
-    is_failure: bool
+    late: Late
+    doubt: str
+
+    @property
+    def undoes_payment(self) -> bool:
+        return self.late is not Late.SNAPSHOT
 
     @property
     def subject(self) -> str:
         return (stripe_api.event_object(self.event) or "object").replace("_", " ")
 
 
-def stale_overwrites(flow: Flow, deliveries: list[Flow]) -> Iterator[Overwrite]:
+def stale_overwrites(flow: Flow, states: States) -> Iterator[Overwrite]:
     interim = [each for each in flow.types if _changing(each)]
     failures = [each for each in flow.types if each in payments.FAILURES]
-    if not (interim or failures):
+    unsettled = [each for each in flow.types if each in payments.UNSETTLED]
+    if not (interim or failures or unsettled):
         return
     ordinary = flow.ordinary
     changing = _changing(interim[-1]) if interim else frozenset()
     tests = [
         t for t in flow.of(Test) if not changing.isdisjoint(provenance.snapshot_fields(t.value))
     ]
-    for effect in flow.work:
+    for effect in flow.possible_work:
         if effect not in ordinary or not isinstance(effect, Effect):
             continue
         found = (
-            Overwrite(effect, column, event, event in failures)
+            Overwrite(effect, column, event, lateness, flow.doubt(effect))
             for column, value in sorted(
                 work.overwritten(effect).items(), key=lambda c: not guesses.holds_state(c[0])
             )
             if column != "arguments" and not provenance.fetched_fields(value)
-            for event in (*interim[-1:], *failures[:1])
-            if (
-                _records_failure(flow, effect, column, deliveries)
-                if event in failures
-                else _copies_snapshot(flow, effect, column, changing, tests)
+            for events, lateness, applies in (
+                (
+                    interim[-1:],
+                    Late.SNAPSHOT,
+                    partial(_copies_snapshot, changing=changing, tests=tests),
+                ),
+                (failures[:1], Late.FAILURE, _records_failure),
+                (unsettled[:1], Late.WAIT, _records_wait),
             )
+            for event in events
+            if applies(flow, effect, column, states)
         )
         overwrite = next(found, None)
-        if overwrite is None or _is_ordered(flow, overwrite):
+        if overwrite is None or _is_ordered(flow, overwrite, states, states.is_moved):
             continue
+        if _is_ordered(flow, overwrite, states, states.is_state):
+            doubt = "A test of a state that no handler writes may keep a late event from it."
+            overwrite = replace(overwrite, doubt=doubt)
         # An object is created once, so that event can only undo what another one wrote.
         if not all(each.endswith(".created") for each in flow.types) or any(
-            other is not flow and _writes_to(other, overwrite) for other in deliveries
+            other is not flow and _writes_to(other, overwrite) for other in states.deliveries
         ):
             yield overwrite
 
@@ -79,7 +109,7 @@ def tries_once(overwrite: Overwrite, calls: list[StripeCall]) -> bool:
 def sound_writes(overwrite: Overwrite, deliveries: list[Flow]) -> Iterator[Effect]:
     """The writes that its cure would spoil or do twice: of a fetched object, or of a success."""
     for flow in deliveries:
-        is_spared = overwrite.is_failure and flow.is_payment_success
+        is_spared = overwrite.undoes_payment and flow.is_payment_success
         for effect in flow.of(Effect):
             if is_spared or provenance.fetched_fields(effect.values.get(overwrite.column)):
                 yield effect
@@ -90,7 +120,7 @@ def _writes_to(flow: Flow, overwrite: Overwrite) -> bool:
         isinstance(each, Effect)
         and each.resource.key == overwrite.effect.resource.key
         and (each.kind is Kind.DELETE or not {overwrite.column, ANY_COLUMN}.isdisjoint(each.values))
-        for each in flow.work
+        for each in flow.possible_work
     )
 
 
@@ -101,7 +131,12 @@ def _changing(event: str) -> frozenset[str]:
 
 
 def _copies_snapshot(
-    flow: Flow, effect: Effect, column: str, changing: frozenset[str], tests: list[Test]
+    flow: Flow,
+    effect: Effect,
+    column: str,
+    states: States,
+    changing: frozenset[str],
+    tests: list[Test],
 ) -> bool:
     """Whether a column follows the `changing` fields, directly or through `tests` of them."""
     value = work.overwritten(effect)[column]
@@ -114,7 +149,7 @@ def _copies_snapshot(
     ):
         return True
     # `if status == "active": plan = "pro"` copies the status too.
-    if not (tests and guesses.holds_state(column) and literals(value)):
+    if not (tests and states.is_state(effect.resource, column) and literals(value)):
         return False
     chosen = {
         t for t in tests if flow.decides(t, effect) and not provenance.stored_columns(t.value)
@@ -144,8 +179,8 @@ def _shows_terminal(test: Test) -> bool:
     )
 
 
-def _records_failure(flow: Flow, effect: Effect, column: str, deliveries: list[Flow]) -> bool:
-    value = work.overwritten(effect)[column]
+def _records_failure(flow: Flow, effect: Effect, column: str, states: States) -> bool:
+    value, deliveries = work.overwritten(effect)[column], states.deliveries
     if column in work.grants(effect) or provenance.backs_up_fetched(flow.of(Effect), effect):
         return False
     # A charge is one attempt, so in a table of charges no failed row is ever paid later.
@@ -162,9 +197,15 @@ def _records_failure(flow: Flow, effect: Effect, column: str, deliveries: list[F
         or bool(provenance.snapshot_fields(value))
     )
     is_state = guesses.holds_state(column) or (
-        bool(text_of(value)) and _is_set_on_success(effect, column, deliveries)
+        bool(words(value)) and _is_set_on_success(effect, column, deliveries)
     )
     return is_state and is_told and not provenance.stored_columns(value)
+
+
+def _records_wait(flow: Flow, effect: Effect, column: str, states: States) -> bool:
+    return states.is_before_payment(effect, column) and not states.is_reached_when_paid(
+        flow, effect
+    )
 
 
 def _is_own_row(flow: Flow, resource: Resource) -> bool:
@@ -185,32 +226,36 @@ def _is_set_on_success(effect: Effect, column: str, deliveries: list[Flow]) -> b
         and logic.truth(work.overwritten(other).get(column, NONE)) is not False
         for flow in deliveries
         if flow.is_payment_success
-        for other in flow.of(Effect)
-        if work.is_work(other)
+        for other in flow.possible_work
+        if isinstance(other, Effect)
     )
 
 
-def _is_ordered(flow: Flow, overwrite: Overwrite) -> bool:
+def _is_ordered(flow: Flow, overwrite: Overwrite, states: States, is_state: _IsState) -> bool:
     """Whether time, the stored state, or Stripe's own answer stands between the event and it."""
     effect, column = overwrite.effect, overwrite.column
     read = effect.row.step if isinstance(effect.row, Result) else None
     filters = (*effect.where, *(read.where if isinstance(read, Effect) else ()))
     if any(
-        f.op == "?" or f.column == column or guesses.holds_state(f.column) or _is_timed(f.value)
+        f.op == "?"
+        or f.column == column
+        or is_state(effect.resource, f.column)
+        or _is_timed(f.value)
         for f in filters
+        if not (overwrite.undoes_payment and _finds_paid_rows(f, effect.resource, states))
     ):
         return True
     # Whatever is written, it was chosen after asking Stripe.
     asked = {t for t in flow.of(Test) if "status" in provenance.fetched_fields(t.value)}
-    if asked and overwrite.is_failure and not flow.path(effect, asked | flow.faults):
+    if asked and overwrite.undoes_payment and not flow.path(effect, asked | flow.faults):
         return True
     written = work.overwritten(effect)[column]
     tests = (
         test
         for test in flow.of(Test)
         if flow.precedes(test, effect)
-        and _orders(test, column, written)
-        and not (overwrite.is_failure and _lets_paid_rows_through(test))
+        and _orders(test, column, written, is_state)
+        and not (overwrite.undoes_payment and _lets_paid_rows_through(test, states))
     )
     standing = flow.gates(tests, effect)
     # With no earlier time on record there is nothing to undo.
@@ -219,9 +264,26 @@ def _is_ordered(flow: Flow, overwrite: Overwrite) -> bool:
     return not flow.path(effect, standing | flow.faults)
 
 
-def _lets_paid_rows_through(test: Test) -> bool:
-    """`if order.status not in ("cancelled", "refunded")` does not protect a paid order."""
+def _finds_paid_rows(condition: Filter, resource: Resource, states: States) -> bool:
+    return condition.op in logic.COMPARISONS and any(
+        all(logic.compare(condition.op, Const(word), condition.value) for word in said)
+        for said in states.once_paid(resource, condition.column)
+    )
+
+
+def _lets_paid_rows_through(test: Test, states: States) -> bool:
+    """Whether a row takes this arm once a successful payment has written to it."""
     value = test.value
+    atoms: dict[tuple[Resource, str], list[Value]] = {}
+    for atom in provenance.stored(value):
+        atoms.setdefault(rows.locate(atom), []).append(atom)
+    if any(
+        all(logic.truth(value, dict.fromkeys(same, Const(w)).get) == test.outcome for w in said)
+        for place, same in atoms.items()
+        for said in states.once_paid(*place)
+    ):
+        return True
+    # Whatever a success writes, `if order.status not in ("cancelled", "refunded")` lets it by.
     if not (isinstance(value, Term) and value.op in logic.COMPARISONS):
         return False
     compared = [str(each.value) for each in literals(value.args[1])]
@@ -233,7 +295,7 @@ def _is_timed(value: Value) -> bool:
     return ("created",) in provenance.event_paths(value)
 
 
-def _orders(test: Test, column: str, written: Value) -> bool:
+def _orders(test: Test, column: str, written: Value, is_state: _IsState) -> bool:
     value = test.value
     if "status" in provenance.fetched_fields(value):
         return True
@@ -248,7 +310,7 @@ def _orders(test: Test, column: str, written: Value) -> bool:
         if (
             (isinstance(step, Effect) and not atom.path[-1:])
             or (isinstance(step, Effect) and atom.path[-1].startswith("$"))
-        ) and any(guesses.holds_state(f.column) or _is_timed(f.value) for f in step.where):
+        ) and any(is_state(step.resource, f.column) or _is_timed(f.value) for f in step.where):
             return True
     # `if row.status != new: row.status = new` only skips a write that would change nothing.
     if (
@@ -258,11 +320,11 @@ def _orders(test: Test, column: str, written: Value) -> bool:
     ):
         return False
     return any(
-        name == column or guesses.holds_state(name) for _, name in provenance.stored_columns(value)
+        name == column or is_state(table, name) for table, name in provenance.stored_columns(value)
     )
 
 
-def downgrades_by_customer(flow: Flow) -> Iterator[Effect]:
+def downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
     """The writes, on a subscription's end, that never ask which subscription ended."""
 
     def names_it(value: Value) -> bool:
@@ -276,7 +338,8 @@ def downgrades_by_customer(flow: Flow) -> Iterator[Effect]:
     asking |= {s for s in flow.of(Unresolved) if any(map(names_it, s.args))}
     for effect in flow.of(Effect):
         is_downgrade = any(
-            guesses.holds_state(c) and literals(v) for c, v in work.overwritten(effect).items()
+            states.is_state(effect.resource, c) and literals(v)
+            for c, v in work.overwritten(effect).items()
         )
         is_keyed = any(provenance.snapshot_fields(key) for key in provenance.keys(effect))
         has_asked = effect in asking or any(flow.precedes(step, effect) for step in asking)

@@ -61,7 +61,7 @@ class EarlyMark:
 def early_marks(redelivery: Redelivery) -> Iterator[EarlyMark]:
     flow = redelivery.flow
     commits = [step for step in flow.of(Effect) if work.commits(step) and step in flow.ordinary]
-    working = [step for step in flow.work if step in flow.ordinary]
+    working = [step for step in flow.possible_work if step in flow.ordinary]
     # Each path that runs a statement has its own step for it, and the retry may take any.
     closes: dict[Effect, set[Step]] = {}
     places: dict[tuple[object, ...], set[Step]] = {}

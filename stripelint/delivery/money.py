@@ -165,13 +165,14 @@ def sharing(flow: Flow, call: StripeCall) -> str:
             and (atoms or isinstance(key, Const))
         ):
             return f"the call to `{other.method.name}` before it"
+    parties = [call.params.get(name) for name in ("customer", "destination")]
     is_one_off = call.method.name == "Subscription.create"
     if (
         moves_money(call)
         and not is_one_off
         and atoms
         and _is_transparent(key)
-        and all(map(_names_owner, atoms))
+        and all(atom in parties or _names_owner(atom) for atom in atoms)
     ):
         return f"every {payments.MOVES_MONEY[call.method.name].noun} for the same customer"
     return ""

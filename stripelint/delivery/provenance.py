@@ -6,6 +6,7 @@ from functools import lru_cache
 from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Unresolved, given_to
 from stripelint.graph.values import (
     Atom,
+    Body,
     Caught,
     Fresh,
     Payload,
@@ -78,6 +79,11 @@ def fetched_fields(value: Value | None) -> list[str]:
     ]
 
 
+def fetched_state(value: Value) -> bool:
+    """Whether a value says how far a payment has got, by Stripe's own answer."""
+    return any("status" in name or name in payments.PROGRESS for name in fetched_fields(value))
+
+
 def stores_fetched_status(effect: Effect) -> bool:
     return any("status" in fetched_fields(value) for value in effect.values.values())
 
@@ -111,6 +117,19 @@ def holds_event(value: Value) -> bool:
 
 
 @_remembered
+def stems_from_event(step: Step) -> bool:
+    """Whether anything that a step is given goes back to the event, through any steps."""
+    waiting, seen = [step], {step}
+    while waiting:
+        for atom in inputs(waiting.pop()):
+            if isinstance(atom, Payload | Body):
+                return True
+            if isinstance(atom, Result) and atom.step not in seen:
+                seen.add(atom.step)
+                waiting.append(atom.step)
+    return False
+
+
 def varies(value: Value) -> bool:
     """Whether a second delivery of the same event would compute another value."""
     return any(

@@ -25,6 +25,8 @@ class Repeat:
     """Higher for worse: a message, an object in Stripe, a row, an increment."""
     guard: Guard | None
     """The guard on its least protected path; `None` if some path has none."""
+    doubt: str
+    """Why a second run may do no harm after all."""
 
     @property
     def is_mail(self) -> bool:
@@ -54,16 +56,27 @@ class Redelivery:
         refusals = (each for each in self.flow.of(Failure) if each.reason == "rejected")
         ordinary = self.flow.reachable({*self.flow.faults, *refusals})
         harmful = [(step, weight) for step, weight in self._harmful() if step in ordinary]
-        harmful.sort(key=lambda each: (-each[1], len(each[0].context.calls)))
+        harmful.sort(
+            key=lambda each: (bool(self._doubt(*each)), -each[1], len(each[0].context.calls))
+        )
         return [
             Repeat(
                 step,
                 places.of_step(step),
                 weight,
                 self._guard(step),
+                self._doubt(step, weight),
             )
             for step, weight in harmful
         ]
+
+    def _doubt(self, step: Step, weight: int) -> str:
+        if weight == MAIL or not isinstance(step, Effect):
+            return ""
+        added = work.incremented(step)
+        if added and all(map(guesses.is_bookkeeping, added)):
+            return f"By its name, `{added[0]}` may only count deliveries."
+        return self.flow.doubt(step)
 
     def guards_for(self, step: Step) -> list[Guard]:
         flow = self.flow
@@ -198,9 +211,7 @@ class Redelivery:
             return None
         if effect.kind is Kind.WORK:
             return INCREMENT
-        added = [
-            column for column in work.incremented(effect) if not guesses.is_bookkeeping(column)
-        ]
+        added = work.incremented(effect)
         # A sum that is built up on an object of no known table may never be stored.
         is_stored = any(effect.resource.name or guesses.is_balance(column) for column in added)
         # A row that is found through one made by this delivery is another row the next time.

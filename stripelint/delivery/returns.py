@@ -7,9 +7,11 @@ from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.fulfilment import tells_payment
 from stripelint.delivery.integration import Integration
-from stripelint.graph.steps import Effect, StripeCall, Test
+from stripelint.graph import logic
+from stripelint.graph.steps import Effect, StripeCall, Test, path_of
 from stripelint.graph.values import (
     ClientInput,
+    Const,
     Payload,
     Seq,
     Term,
@@ -18,6 +20,7 @@ from stripelint.graph.values import (
     sources,
     text_of,
 )
+from stripelint.libraries.stripe import payments
 from stripelint.libraries.web.frameworks import streamlit
 
 
@@ -33,7 +36,8 @@ def trusting_grants(flow: Flow) -> Iterator[Effect]:
 
 def _takes_payment(call: StripeCall) -> bool:
     """Whether a call may be what pays for the grant, so that it raises if nothing is paid."""
-    return call.method.verb == "post" and not call.method.name.endswith("Session.create")
+    is_opened = call.method.name.endswith("Session.create") or _opens_payment(call)
+    return call.method.verb == "post" and not is_opened
 
 
 def _is_proof(test: Test) -> bool:
@@ -82,11 +86,40 @@ def is_return_route(flow: Flow, integration: Integration) -> bool:
     is_near_stripe = entry.path in integration.stripe_files or guesses.is_about_payment(
         f"{entry.path} {spelled}"
     )
-    return guesses.is_return_route(spelled) and (
-        is_target
-        or _takes_payment_reference(flow, is_near_stripe)
-        or (bool(checkouts) and guesses.is_about_payment(spelled) and "success" in spelled.lower())
+    return _is_told_of_intent(flow) or (
+        guesses.is_return_route(spelled)
+        and (
+            is_target
+            or _takes_payment_reference(flow, is_near_stripe)
+            or (
+                bool(checkouts)
+                and guesses.is_about_payment(spelled)
+                and "success" in spelled.lower()
+            )
+        )
     )
+
+
+def _is_told_of_intent(flow: Flow) -> bool:
+    """Whether Stripe.js sends the browser here, or the page that it pays on posts back here."""
+    if not payments.RETURN_PARAMETERS.isdisjoint(_client_inputs(flow)):
+        return True
+    posted = {test for test in flow.of(Test) if _is_post(test)}
+    shown = flow.reachable(posted)
+    return bool(posted) and any(_opens_payment(c) and c in shown for c in flow.of(StripeCall))
+
+
+def _is_post(test: Test) -> bool:
+    def method(value: Value) -> Value | None:
+        return Const("GET") if path_of(value)[-2:] == ("request", "method") else None
+
+    return logic.truth(test.value, method) == (not test.outcome)
+
+
+def _opens_payment(call: StripeCall) -> bool:
+    """An intent that is left for the browser to confirm."""
+    is_confirmed = call.params.rest or call.params.get("confirm")
+    return call.method.name == "PaymentIntent.create" and not is_confirmed
 
 
 def _texts(value: Value | None) -> Iterator[str]:

@@ -1,29 +1,35 @@
 """Tells the work of a handler, which must happen once, from what it does on the side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from stripelint import guesses
 from stripelint.delivery import provenance
-from stripelint.graph.steps import Effect, Gap, Step, StripeCall
+from stripelint.graph.steps import Effect, Gap, Step, StripeCall, Verify
 from stripelint.graph.values import (
     Column,
     Const,
+    Path,
+    Payload,
     Record,
     Result,
+    Seq,
     Site,
     Summed,
     Value,
     is_true,
     literals,
     sources,
+    sources_of,
 )
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import inbox, rows, tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 
 WRITES = (Kind.SET, Kind.INSERT, Kind.DELETE)
 _WHOLE_DOCUMENT = (tables.FILE.name, tables.MEMORY.name, "http")
+_NAMES_OBJECT = (SNAPSHOT, (*SNAPSHOT, "id"), (*SNAPSHOT, "object"))
 
 
 def is_write(step: Step) -> bool:
@@ -48,23 +54,47 @@ def mail_site(step: Step) -> Site | None:
 
 
 def is_side_work(step: Step) -> bool:
-    """Mail, metrics and logs."""
-    is_in_helper = any(guesses.is_side_work(call.name) for call in step.context.calls[1:])
-    # `log_payment()` may be what records the payment.
-    is_payment = (
-        isinstance(step, Effect) and step.kind is Kind.INSERT and step.resource.key == "payment"
-    )
-    if is_in_helper and not (is_payment or _moves_value(step)):
-        return True
-    if not isinstance(step, Effect):
-        return False
+    """Mail, and what is named like metrics and logs."""
+    is_mail = isinstance(step, Effect) and step.kind is Kind.MAIL
+    return is_mail or bool(named_as_log(step) or in_side_helper(step))
+
+
+def named_as_log(step: Step) -> str:
+    """The name, if any, that says that a step only logs, counts or tells someone."""
+    if isinstance(step, Gap):
+        return step.name if guesses.is_side_work(step.name) else ""
+    if not isinstance(step, Effect) or step.kind is Kind.WORK or _moves_value(step):
+        return ""
     if step.kind in (Kind.ENQUEUE, Kind.BACKGROUND):
-        return guesses.is_side_work(step.resource.name)
-    if step.kind is Kind.SET and all(map(guesses.is_bookkeeping, step.values)) and step.values:
-        return True
-    return step.kind is Kind.MAIL or (
-        guesses.is_side_record(step.resource.label) and not _moves_value(step)
-    )
+        return step.resource.name if guesses.is_side_work(step.resource.name) else ""
+    if step.kind is Kind.SET and step.values and all(map(guesses.is_bookkeeping, step.values)):
+        return next(iter(step.values))
+    return step.resource.label if guesses.is_side_record(step.resource.label) else ""
+
+
+def in_side_helper(step: Step) -> str:
+    """The same for the functions on the way to a step."""
+    if isinstance(step, StripeCall) and is_work(step):
+        return ""
+    kind, table = (step.kind, step.resource.key) if isinstance(step, Effect) else (None, "")
+    # `log_payment()` may be what records the payment.
+    if kind is Kind.WORK or (kind, table) == (Kind.INSERT, "payment") or _moves_value(step):
+        return ""
+    return next((c.name for c in step.context.calls[1:] if guesses.is_side_work(c.name)), "")
+
+
+def named_as_event_record(step: Step) -> str:
+    if not (isinstance(step, Effect) and step.kind in (*WRITES, Kind.FLUSH)) or _moves_value(step):
+        return ""
+    is_named = guesses.mentions_events if holds_envelope(step) else guesses.is_event_record
+    names = (step.resource.label, *inbox.key_prefixes(step))
+    return next(filter(is_named, names), "")
+
+
+def holds_envelope(step: Step) -> bool:
+    """Whether a step is given the event itself, or its id, and not only fields of its object."""
+    paths = provenance.event_paths(Seq(provenance.inputs(step)))
+    return any(len(path) < 2 or path == SNAPSHOT for path in paths)
 
 
 def _moves_value(step: Step) -> bool:
@@ -77,36 +107,62 @@ def record_name(effect: Effect) -> str:
 
 
 def is_record_of_event(step: Step) -> bool:
-    """A write that only notes that the event came."""
+    """A write that, by its shape or by its name, only notes that the event came."""
+    return _notes_event(step) or bool(named_as_event_record(step))
+
+
+def _notes_event(step: Step) -> bool:
     if not (isinstance(step, Effect) and step.kind in (*WRITES, Kind.FLUSH)):
         return False
-    if step.is_inbox or guesses.is_event_record(record_name(step)):
+    if step.is_inbox:
         return True
-    paths = {path for value in step.values.values() for path in provenance.event_paths(value)}
-    if step.kind is Kind.INSERT and ("id",) in paths and all(len(path) == 1 for path in paths):
-        return not any(isinstance(atom, Result) for atom in provenance.inputs(step))
-    keyed = step.store in (tables.REDIS.name, tables.CACHE.name, tables.MEMORY.name)
+    if step.store in (tables.REDIS.name, tables.CACHE.name, tables.MEMORY.name):
+        is_keyed = any(map(provenance.names_payment, provenance.keys(step)))
+        if is_keyed and not incremented(step):
+            return True
+    if step.kind is not Kind.INSERT:
+        made = step.row.step if isinstance(step.row, Result) else None
+        if isinstance(made, Effect) and made.kind is Kind.INSERT:
+            return _notes_event(made)
+        # Only once it is verified is the body known to be an event, and its `id` the event's.
+        keys = sources_of(provenance.keys(step))
+        return (
+            bool(keys)
+            and not incremented(step)
+            and all(
+                isinstance(key, Payload) and key.path == ("id",) and isinstance(key.origin, Verify)
+                for key in keys
+            )
+        )
+    # A row that names the event, and neither a customer nor another row, gives nobody anything.
+    given = provenance.inputs(step)
+    paths = set(provenance.event_paths(Seq(given)))
     return (
-        keyed
-        and not incremented(step)
-        and any(map(provenance.names_payment, provenance.keys(step)))
+        not paths.isdisjoint((("id",), ()))
+        and all(len(path) < 2 or path in _NAMES_OBJECT for path in paths)
+        and not any(isinstance(atom, Result) for atom in given)
     )
 
 
 def is_work(step: Step) -> bool:
-    """Something that the event is sent to bring about."""
+    """Something that the event may be sent to bring about, whatever it is called."""
     if isinstance(step, StripeCall):
         return step.method.verb != "get"
-    if not isinstance(step, Effect) or step.kind not in (
-        *WRITES,
-        Kind.HTTP,
-        Kind.ENQUEUE,
-        Kind.WORK,
-    ):
+    if not isinstance(step, Effect) or step.kind not in (*WRITES, Kind.HTTP, Kind.ENQUEUE):
+        return isinstance(step, Effect) and step.kind is Kind.WORK
+    return step.store != tables.CACHE.name and not _notes_event(step)
+
+
+def only_links(step: Step) -> bool:
+    """Whether a write does no more than put Stripe's ids on a row."""
+    if not isinstance(step, Effect):
         return False
-    is_cache = step.store == tables.CACHE.name
-    return step.kind is Kind.WORK or not (
-        is_cache or is_side_work(step) or is_record_of_event(step)
+    # An upsert by anything but the row's own key may be what makes a purchase.
+    if step.kind is not Kind.SET and any(f.column not in tables.KEY_NAMES for f in step.where):
+        return False
+    values = [value for _, value in fields(overwritten(step))]
+    return bool(values) and all(
+        isinstance(value, Payload) and value.path[-1:] in payments.LINKS for value in values
     )
 
 
@@ -150,7 +206,8 @@ def grants(effect: Effect) -> Iterator[str]:
     if not is_work(effect):
         return
     yield from incremented(effect)
-    for column, value in _fields(Record(tuple({**effect.values, **effect.updates}.items()))):
+    for path, value in fields({**effect.values, **effect.updates}):
+        column = path[-1]
         texts = [str(each.value) for each in literals(value) if isinstance(each.value, str)]
         is_named = guesses.holds_state(column) or guesses.is_granted_state(column)
         is_raised = is_true(value) or (value == Const(1) and guesses.is_granted_state(column))
@@ -161,9 +218,14 @@ def grants(effect: Effect) -> Iterator[str]:
             yield column
 
 
-def _fields(record: Record) -> Iterator[tuple[str, Value]]:
-    for column, value in record.fields:
-        yield from _fields(value) if isinstance(value, Record) else [(str(column), value)]
+def fields(values: Mapping[str, Value]) -> Iterator[tuple[Path, Value]]:
+    """Each value that is written, at any depth of a document."""
+    for column, value in values.items():
+        if isinstance(value, Record):
+            inner = fields({str(key): each for key, each in value.fields})
+            yield from (((column, *path), each) for path, each in inner)
+        else:
+            yield (column,), value
 
 
 def describe(step: Step) -> str:

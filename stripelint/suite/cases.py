@@ -94,5 +94,5 @@ def _delayed(integration: Integration, flows: list[Flow]) -> Iterator[Stake]:
     for flow in flows:
         delay = integration.delayed_payments(flow)
         if delay and payments.COMPLETED in flow.types:
-            for effect in fulfilment.fulfilments(flow):
+            for effect in fulfilment.fulfilments(flow, integration.states):
                 yield Stake(flow, effect, doubt=delay.doubt, files=delay.files)

@@ -90,7 +90,7 @@ def after_checkout(case):
     only_accounts_in_arrears_are_looked_for="""
         if event.type == "invoice.paid":
             account = Account.objects.filter(customer_id=obj.customer, status="past_due").first()
-            if account:
+            if account:  # audit: PAY402
                 account.status = "active"
                 account.save()
     """,
@@ -195,7 +195,7 @@ def test_late_events(tmp_path, source):
         stripe.checkout.Session.create(payment_method_types=["card"]) if  # expect: PAY001
     """,
     a_session_is_only_mirrored="""
-        set_status(f"SESSION#{obj.id}", "completed")
+        set_status(f"SESSION#{obj.id}", "completed")  # audit: PAY403
     """,
     a_session_is_taken_for_paid="""
         set_status(f"SESSION#{obj.id}", "paid")  # expect: PAY403

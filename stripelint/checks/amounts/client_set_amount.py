@@ -28,9 +28,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Take only the id of the product or order from the request, and look its "
                     "price up on the server."
                 ),
-                doubt="Nothing was found that this payment buys."
-                if pricing.buys_nothing(flow, call)
-                else "",
+                doubt=pricing.doubt(flow, call),
                 is_guess=True,
                 cause=RULE.cause(flow, call.order),
                 detail=field,

@@ -33,6 +33,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     '`status == "succeeded"`). Take the buyer and the goods from that object, not '
                     f"from the request. {advice.ONCE_PER_SESSION}"
                 ),
+                doubt=flow.doubt(effect),
                 is_guess=True,
                 cause=RULE.cause(flow),
             )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stripelint.delivery import provenance, work
+from stripelint.delivery import provenance
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import StripeCall, Test, Use
 from stripelint.graph.values import Const, Result, sources
@@ -56,6 +56,4 @@ def _is_acted_on(flow: Flow, call: StripeCall) -> bool:
     scans = any(
         from_list(sources(test.value)) and len(sources(test.value)) > 1 for test in flow.of(Test)
     )
-    return scans or any(
-        work.is_work(step) and from_list(provenance.inputs(step)) for step in flow.steps
-    )
+    return scans or any(from_list(provenance.inputs(step)) for step in flow.work)

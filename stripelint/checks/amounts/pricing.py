@@ -39,7 +39,8 @@ def amounts(value: Value) -> Iterator[Value]:
 
 def client_prices(flow: Flow) -> Iterator[tuple[StripeCall, str]]:
     for call in flow.of(StripeCall):
-        if call.method.name not in payments.SETS_PRICE or _is_voluntary(flow, call):
+        is_donation = text_of(call.params.get("submit_type")) == "donate"
+        if call.method.name not in payments.SETS_PRICE or is_donation:
             continue
         given = (name for amount in amounts(call.params) for name in returns.client_names(amount))
         for field in (n for n in given if guesses.is_amount(n) and "id" not in guesses.words(n)):
@@ -47,7 +48,14 @@ def client_prices(flow: Flow) -> Iterator[tuple[StripeCall, str]]:
                 yield call, field
 
 
-def buys_nothing(flow: Flow, call: StripeCall) -> bool:
+def doubt(flow: Flow, call: StripeCall) -> str:
+    """Why the payer may be meant to choose the amount."""
+    if _is_voluntary(flow, call):
+        return "By its names, this may be a donation or a top-up."
+    return "Nothing was found that this payment buys." if _buys_nothing(flow, call) else ""
+
+
+def _buys_nothing(flow: Flow, call: StripeCall) -> bool:
     """Whether no sign ties a payment to goods, so that any amount may be as good as another."""
     params, tags = call.params, call.params.get("metadata")
     if isinstance(tags, Record):
@@ -76,8 +84,6 @@ def _checks(test: Test, field: str) -> bool:
 
 
 def _is_voluntary(flow: Flow, call: StripeCall) -> bool:
-    if text_of(call.params.get("submit_type")) == "donate":
-        return True
     spelled = [each.name for each in call.context.calls]
     spelled += [text for function in flow.run.entered for text in function.strings]
     return guesses.is_about_voluntary(flow.entry.path) or any(map(guesses.is_voluntary, spelled))

@@ -37,6 +37,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             ],
             fix="Give both one guard, so that whichever comes first does the work. "
             + advice.claim(second.flow, second.repeat.step, overlap.common_id(first, second)),
+            doubt=first.repeat.doubt or second.repeat.doubt,
             files=second.flow.run.files,
             also=second.repeat.step,
             detail=f"{second.flow.entry.site.function} {second.source}",

@@ -59,6 +59,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     )
                 )
                 or release,
+                doubt=flow.doubt(early.lost),
                 cause=RULE.cause(flow, mark.order),
                 also=early.lost,
             )

@@ -18,7 +18,9 @@ def check(integration: Integration) -> Iterator[Finding]:
         unguarded = [each for each in repeats if each.guard is None]
         doubtful = [each for each in repeats if each.strength is Strength.UNKNOWN]
         for repeat in (*unguarded, *doubtful):
-            alike = doubtful if repeat.guard else unguarded
+            alike = [
+                e for e in (doubtful if repeat.guard else unguarded) if e.doubt == repeat.doubt
+            ]
             action = work.describe(repeat.step)
             yield RULE.finding(
                 places.with_object(flow, repeat.step) if repeat.is_mail else repeat.site,
@@ -32,7 +34,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"Nothing records that it was handled, so the handler {action} a second time.",
                 ],
                 fix=advice.claim(flow, repeat.step),
-                doubt=repeat.guard.doubt if repeat.guard else flow.unseen_guard,
+                doubt=repeat.doubt or (repeat.guard.doubt if repeat.guard else flow.unseen_guard),
                 is_guess=repeat.is_mail,
                 severity=Severity.WARNING if repeat.is_mail else None,
                 cause=RULE.cause(flow),

@@ -23,7 +23,7 @@ def check(integration: Integration) -> Iterator[Finding]:
         racing = [
             e for e in racing if e.guard and (not e.is_mail or e.guard.is_meant_for(flow, e.step))
         ]
-        added = [each.step for each in repeats if each.guard is None and each.weight == INCREMENT]
+        added = [e.step for e in repeats if e.weight == INCREMENT and not (e.guard or e.doubt)]
         for repeat in sorted(racing, key=lambda each: bool(each.guard and each.guard.doubt)):
             guard, action = repeat.guard, work.describe(repeat.step)
             assert guard and guard.mark
@@ -44,7 +44,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 fix=advice.unique(flow, guard.mark)
                 if is_existence
                 else advice.lock(flow, guard.mark),
-                doubt=guard.doubt or flow.unseen_guard,
+                doubt=repeat.doubt or guard.doubt or flow.unseen_guard,
                 severity=Severity.WARNING if repeat.is_mail else None,
                 cause=speaker.cause(flow),
             )

@@ -44,6 +44,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"That process has not seen it, and {action} a second time.",
                 ],
                 fix=advice.claim(flow, repeat.step),
+                doubt=repeat.doubt,
                 cause=RULE.cause(flow),
             )
 
@@ -66,7 +67,7 @@ def _expires(flow: Flow, repeat: Repeat) -> Finding:
             f"The handler {action} a second time.",
         ],
         fix=advice.claim(flow, repeat.step),
-        doubt=""
+        doubt=repeat.doubt
         if is_brief
         else "The key outlasts the first retries, so this takes a long outage.",
         severity=Severity.WARNING if repeat.is_mail else None,

@@ -39,6 +39,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "`reject_on_worker_lost`, `autoretry_for` and `max_retries=None` for that. "
                     "Either way the work may then run twice, so it must be safe to repeat."
                 ),
+                doubt=flow.doubt(held),
             )
 
 
@@ -65,6 +66,8 @@ def _late_commits(integration: Integration, flow: Flow) -> Iterator[Finding]:
                 "The commit fails, and Stripe does not retry.",
             ],
             fix="Commit in the handler, after the work and before it returns.",
-            doubt="" if is_known else "FastAPI is not pinned, and 0.106 to 0.117 commit first.",
+            doubt=flow.doubt(held)
+            if is_known
+            else "FastAPI is not pinned, and 0.106 to 0.117 commit first.",
             files=tuple(pin.files),
         )

@@ -33,6 +33,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Make the later write safe to repeat. Then swap the two, so that the one which "
                     "the retry looks for comes last."
                 ),
+                doubt=flow.doubt(early.lost),
                 cause=RULE.cause(flow),
                 also=early.lost,
             )

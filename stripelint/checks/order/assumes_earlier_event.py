@@ -53,5 +53,6 @@ def check(integration: Integration) -> Iterator[Finding]:
                 + "When the row is missing, raise an exception that nothing swallows, so that "
                 "Stripe retries. A returned error would commit an open transaction.",
                 files=provider.run.files | set(integration.project.containing(drop.column)),
+                doubt=drop.doubt,
                 cause=RULE.cause(flow, resource.key, drop.column),
             )

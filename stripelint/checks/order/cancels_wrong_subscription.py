@@ -13,7 +13,7 @@ RULE = Rule("PAY405", "cancels-wrong-subscription", Severity.WARNING)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.delivering(payments.SUBSCRIPTION_ENDED):
-        for effect in late_events.downgrades_by_customer(flow):
+        for effect in late_events.downgrades_by_customer(flow, integration.states):
             action = work.describe(effect)
             yield RULE.finding(
                 places.with_object(flow, effect),
@@ -35,6 +35,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Store the current subscription's id with each customer, existing ones too. "
                     "Then downgrade only when it equals the `id` of the event's object."
                 ),
+                doubt=flow.doubt(effect),
                 is_guess=True,
                 cause=RULE.cause(flow),
             )

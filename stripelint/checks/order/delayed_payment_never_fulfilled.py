@@ -38,7 +38,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"Run the same fulfilment for `{payments.DELAYED_SUCCESS}`, and subscribe the "
                     f"endpoint to it. {advice.ONCE_PER_SESSION}"
                 ),
-                doubt=delay.doubt,
+                doubt=delay.doubt or flow.doubt(skipped),
                 files=delay.files,
                 cause=RULE.cause(flow),
                 also=skipped,

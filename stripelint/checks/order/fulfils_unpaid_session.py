@@ -16,7 +16,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.delivering(payments.COMPLETED):
         if not (delay := integration.delayed_payments(flow)):
             continue
-        for effect in fulfilment.unpaid_fulfilments(flow):
+        for effect, doubt in fulfilment.unpaid_fulfilments(flow, integration.states):
             action = work.describe(effect)
             # Only a session has a `payment_status` to test.
             others = (f for f in integration.deliveries if not f.event.startswith("checkout."))
@@ -43,7 +43,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"`{payments.DELAYED_SUCCESS}`, and subscribe the endpoint to it. "
                     f"{advice.ONCE_PER_SESSION}"
                 ),
-                doubt=delay.doubt,
+                doubt=doubt or delay.doubt,
+                is_guess=work.mail_site(effect) is not None,
                 files=delay.files,
                 cause=RULE.cause(flow),
             )

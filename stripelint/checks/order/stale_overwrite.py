@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks.rule import Rule
 from stripelint.delivery import late_events, places, work
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.late_events import Late
 from stripelint.findings import Finding, Severity
 
 RULE = Rule("PAY401", "stale-overwrite", Severity.ERROR)
@@ -12,10 +13,18 @@ RULE = Rule("PAY401", "stale-overwrite", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        for overwrite in late_events.stale_overwrites(flow, integration.deliveries):
+        for overwrite in late_events.stale_overwrites(flow, integration.states):
             effect, event = overwrite.effect, overwrite.event
             target = f"`{work.column_label(effect, overwrite.column)}`"
-            if overwrite.is_failure:
+            if overwrite.late is Late.WAIT:
+                message = f"A late `{event}` overwrites {target} after the payment has succeeded."
+                cure = "write this only if that copy is still unpaid"
+                sequence = [
+                    f"A payment is under way, and `{event}` is held up.",
+                    "The payment succeeds, and its event is handled.",
+                    f"The first event arrives, and {target} says that it is still waiting.",
+                ]
+            elif overwrite.late is Late.FAILURE:
                 message = f"A late `{event}` overwrites {target} after the payment has succeeded."
                 cure = (
                     "record the failure only if that copy's `status` says that it is still unpaid"
@@ -48,8 +57,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ),
                 doubt="Every intent is confirmed once, off session, so a failure may be final."
                 if late_events.tries_once(overwrite, [call for _, call in integration.calls])
-                else "",
-                is_guess=overwrite.is_failure,
+                else overwrite.doubt,
+                is_guess=overwrite.undoes_payment,
                 # One re-fetch cures every write of a branch.
                 cause=RULE.cause(flow),
             )

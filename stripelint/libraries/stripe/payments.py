@@ -93,6 +93,13 @@ FAILURES = (
     *("payment_intent.payment_failed", "charge.failed"),
 )
 """A failed attempt is not final: the same object can be paid afterwards."""
+UNSETTLED = (
+    *("payment_intent.created", "payment_intent.processing", "payment_intent.requires_action"),
+    *("charge.pending", COMPLETED),
+)
+"""Events that can say that a payment is still under way."""
+RETURN_PARAMETERS = frozenset(("payment_intent_client_secret", "redirect_status"))
+"""What Stripe.js adds to a `return_url`, and nothing else would be called."""
 SUBSCRIPTION_ENDED = "customer.subscription.deleted"
 
 DELAYED_METHODS = frozenset(
@@ -127,6 +134,10 @@ TERMINAL_STATUSES = frozenset(("canceled", "incomplete_expired", "paid", "void",
 
 PAYMENT_IDS = ("id", "payment_intent", "charge", "invoice", "subscription", "latest_charge")
 """Fields of an event's object that name the payment, as opposed to who paid."""
+LINKS = (("id",), ("subscription",), ("customer",), ("payment_intent",), ("charge",), ("invoice",))
+"""The endings of the paths that lead to the id of one of Stripe's objects."""
+PROGRESS = frozenset("paid captured amount_received amount_paid amount_captured".split())
+"""The fields beside a status that show whether money has come."""
 NARROW_FILTERS = frozenset(
     "customer email payment_intent charge invoice subscription product lookup_keys ids "
     "checkout_session transfer_group code query source payout".split()

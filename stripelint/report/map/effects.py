@@ -14,7 +14,7 @@ def of(flow: Flow) -> list[Effect | StripeCall]:
     return [
         step
         for step in flow.steps
-        if isinstance(step, Effect | StripeCall) and (work.is_work(step) or work.mail_site(step))
+        if isinstance(step, Effect | StripeCall) and (step in flow.work or work.mail_site(step))
     ]
 
 

@@ -13,7 +13,7 @@ from stripelint.report.map.marks import safe, unknown
 
 
 def evidence(_integration: Integration, flow: Flow) -> Iterator[Mark]:
-    working = [step for step in effects.of(flow) if work.is_work(step)]
+    working = [step for step in effects.of(flow) if step in flow.work]
     if not working:
         yield from (safe(step.site, "Only a message is at stake.") for step in effects.of(flow))
         return

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from stripelint import guesses
 from stripelint.delivery import provenance, replays, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.guards import Strength
@@ -30,14 +29,6 @@ def evidence(integration: Integration, flow: Flow) -> Iterator[Mark]:
         if step not in harmful and (reason := _harmless(redelivery, step)):
             harmless.append(safe(step.site, reason))
         else:
-            yield _guarded(redelivery, step)
-    for step in flow.of(Effect):
-        is_added = step.kind is Kind.INSERT and step.conflict is Conflict.ERROR
-        if (
-            is_added
-            and guesses.is_message_record(step.resource.label)
-            and not redelivery.is_unique(step)
-        ):
             yield _guarded(redelivery, step)
     yield from harmless
 
