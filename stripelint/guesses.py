@@ -305,3 +305,9 @@ OTHER_SENDERS = frozenset(
     "telegram discord razorpay paystack adyen square coinbase".split()
 )
 """Other services that send webhooks."""
+
+
+def creates(method: str) -> bool:
+    """`create_issue`, but not `create_signed_url`, whose result does no harm twice."""
+    parts = method.split("_")
+    return parts[0] == "create" and parts[-1] not in ("url", "link", "token", "client", "task")

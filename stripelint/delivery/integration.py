@@ -178,18 +178,19 @@ class Integration:
             else False
         )
 
-    def _is_refused(self, insert: Effect, given: dict[str, Value]) -> bool:
+    def _is_refused(self, insert: Effect, given: dict[str, Value]) -> bool | None:
         """Whether its key is the same each time, and its condition is that the item is new."""
         absent = {each.column for each in insert.where if each.op == "==" and is_none(each.value)}
         asks_if_new = absent or all(e.op == "?" or e.column == "id" for e in insert.where)
-        key = (
-            v
-            for column, v in given.items()
-            if column.lower() in tables.KEY_NAMES or column in absent
-        )
-        return bool(asks_if_new) and not (
-            any(map(provenance.varies, key)) or any(provenance.compared_reads(insert))
-        )
+        if not asks_if_new or any(provenance.compared_reads(insert)):
+            return False
+        drawn = {column for column, value in given.items() if provenance.varies(value)}
+        if drawn & absent:
+            return False
+        if any(column.lower() in tables.KEY_NAMES for column in drawn):
+            # The condition usually names the table's key, but it need not.
+            return None if absent else False
+        return True
 
     def _is_stable(self, value: Value) -> bool:
         if is_none(value) or provenance.varies(value):

@@ -112,6 +112,7 @@ def _committed_without(
         if each in flow.commits
         and flow.precedes(mark, each)
         and any(flow.precedes(each, r) for r in refusals)
+        and not any(flow.precedes(each, r) for r in flow.successes)
     ]
     if mark.durable or mark.context.detached or not commits:
         return
@@ -134,7 +135,10 @@ def _committed_without(
         for commit in filter(flow.reachable(stops, mark).__contains__, commits):
             is_fault = commit not in flow.ordinary
             asking = [r for r in refusals if is_fault or r.status in _COME_BACK]
-            if flow.path(asking, {*stops, *flow.faults}, commit):
+            # Work that is only optional leads to the same commit, and was not skipped by the error.
+            if not flow.precedes(step, commit) and flow.path(
+                asking, {*stops, *flow.faults}, commit
+            ):
                 yield step, commit
                 break
 

@@ -8,8 +8,8 @@ from stripelint import guesses
 from stripelint.delivery import guards, inboxes, locks, places, provenance, replays, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.guards import Guard, IsUnique, Strength
-from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test
-from stripelint.graph.values import Result, Site, Term, sources
+from stripelint.graph.steps import Cause, Effect, Failure, Step, StripeCall, Test, Unresolved
+from stripelint.graph.values import Ref, Result, Site, Term, sources
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments
@@ -19,7 +19,7 @@ from stripelint.libraries.stripe import payments
 class Repeat:
     """A step whose second run would do harm, and what stands in its way."""
 
-    step: Effect | StripeCall
+    step: Step
     site: Site
     weight: int
     """Higher for worse: a message, an object in Stripe, a row, an increment."""
@@ -77,6 +77,20 @@ class Redelivery:
         if added and all(map(guesses.is_bookkeeping, added)):
             return f"By its name, `{added[0]}` may only count deliveries."
         return self.flow.doubt(step)
+
+    @cached_property
+    def outside_creations(self) -> list[Repeat]:
+        """Calls that seem to make something in another service, behind a guard that is for them.
+
+        What such a call does is not known, but the guard says that it is meant to happen once.
+        """
+        calls = (each for each in self.flow.of(Unresolved) if _seems_to_create(each))
+        guarded = ((each, self._guard(each)) for each in calls if each in self.flow.ordinary)
+        return [
+            Repeat(call, places.of_step(call), OBJECT, guard, "")
+            for call, guard in guarded
+            if guard and guard.is_meant_for(self.flow, call)
+        ]
 
     def guards_for(self, step: Step) -> list[Guard]:
         flow = self.flow
@@ -268,3 +282,9 @@ def _creates_again(call: StripeCall) -> bool:
         and is_keyless
         and not is_disposable
     )
+
+
+def _seems_to_create(call: Unresolved) -> bool:
+    client = call.args[-1] if call.args else None
+    is_on_client = call.cause is Cause.LIBRARY and isinstance(client, Ref) and "()." in client.name
+    return is_on_client and guesses.creates(call.name.rpartition(".")[2])

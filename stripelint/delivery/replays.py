@@ -12,6 +12,7 @@ from stripelint.graph.values import (
     CHANGED,
     Atom,
     Const,
+    Fresh,
     Result,
     Site,
     Term,
@@ -25,6 +26,8 @@ from stripelint.libraries.stores import rows, tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 
 MAX_COPIES = 4
+_GIVE_WHAT_WAS_THERE = (tables.MONGO.name, tables.REDIS.name)
+"""The upserts of other stores give the row as they leave it."""
 
 Writes: TypeAlias = dict[str, list[Effect]]
 """By the key of their resource."""
@@ -81,6 +84,8 @@ def _replays(atom: Result | Unknown, writes: Writes) -> Iterator[tuple[Effect, V
     """What a second delivery would find in `atom`, by the write that put it there."""
     step = atom.step if isinstance(atom, Result) else None
     resource, column = rows.locate(atom)
+    if isinstance(step, Effect) and step.kind is Kind.READ and _has_random_key(step):
+        return
     if isinstance(step, Effect) and atom.path == (CHANGED,):
         if not step.required and (
             (step.kind in (Kind.INSERT, Kind.DELETE) and step.conflict is not Conflict.ERROR)
@@ -89,14 +94,8 @@ def _replays(atom: Result | Unknown, writes: Writes) -> Iterator[tuple[Effect, V
         ):
             yield step, logic.NOTHING
         return
-    if (
-        isinstance(step, Effect)
-        and step.conflict is Conflict.UPDATE
-        and not atom.path
-        and step.where
-        and step.store != tables.DJANGO.name
-    ):
-        # What an upsert found there.
+    is_upsert = isinstance(step, Effect) and step.conflict is Conflict.UPDATE and not atom.path
+    if isinstance(step, Effect) and is_upsert and step.store in _GIVE_WHAT_WAS_THERE:
         yield step, logic.SOMETHING
     same = [*writes.get(resource.key, ()), *(writes.get("", ()) if resource.key else ())]
     if column:
@@ -111,6 +110,14 @@ def _replays(atom: Result | Unknown, writes: Writes) -> Iterator[tuple[Effect, V
         for write in same:
             if write.resource.name and (presence := _presence(step, write)):
                 yield write, presence
+
+
+def _has_random_key(read: Effect) -> bool:
+    """Each delivery then looks for another row."""
+    keys = (
+        each.value for each in read.where if each.op == "==" and each.column in tables.KEY_NAMES
+    )
+    return any(isinstance(atom, Fresh) for atom in sources_of(keys))
 
 
 def _is_key(write: Effect, column: str, read: Step | None) -> bool:

@@ -414,6 +414,10 @@ def literals(value: Value | None) -> list[Const]:
     return []
 
 
+def numbers(value: Value) -> list[int]:
+    return [each.value for each in literals(value) if isinstance(each.value, int)]
+
+
 def value_of(key: Key) -> Value:
     if isinstance(key, tuple):
         return Seq(tuple(map(Const, key)))

@@ -70,6 +70,11 @@ with_alchemy = using(
         if status != "INSERT 0 0":
             db.execute($ADD)
     """,
+    status_of_a_statement_that_returns_rows="""
+        db = connection()
+        if db.execute("INSERT INTO seen VALUES ($1) ON CONFLICT DO NOTHING RETURNING id", event.id):
+            db.execute($ADD)  # expect: PAY301
+    """,
     upsert_counts_either_way="""
         with psycopg.connect("") as db:
             claim = "INSERT INTO seen (id) VALUES (%s) ON CONFLICT (id) DO UPDATE SET at = now()"
@@ -236,6 +241,14 @@ FAIL = "return HttpResponse(status=500)"
             if not obj.customer:
                 return HttpResponse(status=400)
             $CREDIT
+    """,
+    optional_work_before_an_error="""
+        with transaction.atomic():
+            ProcessedEvent.objects.create(event_id=event.id)
+            if obj.amount:
+                $CREDIT
+        if not obj.customer:
+            return HttpResponse(status=500)
     """,
     work_on_commit="""
         with transaction.atomic():
@@ -512,6 +525,12 @@ with_documents = using(
     ),
     random_document='credits.document().set({"intent": obj.id})  # expect: PAY301',
     random_document_created='credits.document().create({"intent": obj.id})  # expect: PAY301',
+    random_document_read="""
+        receipt = credits.document()
+        if not receipt.get().exists:
+            $CREDIT  # expect: PAY301
+            receipt.set({"intent": obj.id})
+    """,
     named_document='credits.document(obj.id).set({"amount": 5})',
     upsert_with_no_key="""
         rest.table("credits").upsert({"intent": obj.id}).execute()  # expect: PAY301
@@ -628,3 +647,24 @@ def test_an_early_mark_on_each_of_two_paths(tmp_path):
             $CREDIT
     """
     expect(tmp_path, view(source))
+
+
+TRACKED = """
+    order = Order.objects.get(intent_id=obj.id)
+    if not order.paid:{}
+        tracker.{}(order.pk)
+        order.paid = True
+        order.save()
+    # module:
+    import jira
+    tracker = jira.JIRA()
+"""
+
+
+@cases(
+    paid,
+    creates=TRACKED.format("  # expect: PAY302", "create_issue"),
+    reads=TRACKED.format("", "issue"),
+)
+def test_a_racy_guard_before_another_service(tmp_path, source):
+    expect(tmp_path, source)

@@ -18,7 +18,9 @@ RULE = Rule("PAY302", "racy-dedupe", Severity.ERROR)
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
         repeats = integration.redelivery(flow).repeats
+        outside = integration.redelivery(flow).outside_creations
         racing = [each for each in repeats if each.strength is Strength.RACY]
+        racing += [each for each in outside if each.strength is Strength.RACY]
         racing += [each for each in repeats if each.strength is Strength.PERHAPS_ATOMIC]
         racing = [
             e for e in racing if e.guard and (not e.is_mail or e.guard.is_meant_for(flow, e.step))
@@ -45,6 +47,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 if is_existence
                 else advice.lock(flow, guard.mark),
                 doubt=repeat.doubt or guard.doubt or flow.unseen_guard,
+                is_guess=repeat in outside,
                 severity=Severity.WARNING if repeat.is_mail else None,
                 cause=speaker.cause(flow),
             )

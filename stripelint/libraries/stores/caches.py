@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from datetime import timedelta
 
 from msgspec.structs import replace
 
@@ -17,6 +16,7 @@ from stripelint.libraries import settings
 from stripelint.libraries.stores.description import Expiry
 
 _DJANGO_TIMEOUT = 300
+_UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _SHARED_BACKEND = re.compile(
     rb"cache\.backends\.(?!locmem|dummy)|RedisCache|CACHE_URL|\.cache(_url)?\("
 )
@@ -37,11 +37,7 @@ def _seconds(value: Value, unit: float) -> float:
     if isinstance(value, Const) and isinstance(value.value, int | float) and value.value > 0:
         return value.value * unit
     if isinstance(value, Ref) and value.name == "datetime.timedelta()" and not value.args:
-        try:
-            parts = {name: getattr(part, "value", None) for name, part in value.keywords}
-            return timedelta(**parts).total_seconds()  # type: ignore[arg-type]
-        except (TypeError, OverflowError):
-            return math.inf
+        return sum(_seconds(part, _UNITS.get(name, math.inf)) for name, part in value.keywords)
     return math.inf
 
 

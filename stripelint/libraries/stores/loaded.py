@@ -3,7 +3,17 @@
 from __future__ import annotations
 
 from stripelint.graph.steps import Effect
-from stripelint.graph.values import NONE, Const, Ref, Result, Site, Value, options, sources_of
+from stripelint.graph.values import (
+    NONE,
+    Const,
+    Ref,
+    Result,
+    Site,
+    Value,
+    numbers,
+    options,
+    sources_of,
+)
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
@@ -43,14 +53,13 @@ def stale(m: Machine, state: State, read: Effect) -> Effect | None:
     """
     if not (read.locks and read.store in _ALCHEMY and read.resource.model and not read.selected):
         return None
-    expired = options(state.load(_SESSION, _EXPIRED_AT) or Const(0))
-    since = max(int(getattr(each, "value", 0)) for each in expired)
+    since = max(numbers(state.load(_SESSION, _EXPIRED_AT) or Const(0)), default=0)
     held = (*state.variables.values(), *(v for each in m.active for v in each.arguments.all()))
     for row in held:
-        earlier = row.step if isinstance(row, Result) and current(state, row) is row else None
+        is_whole = isinstance(row, Result) and not row.path and current(state, row) is row
+        earlier = row.step if isinstance(row, Result) and is_whole else None
         if (
             isinstance(earlier, Effect)
-            and not getattr(row, "path", ())
             and earlier.order >= since
             and _is_same_instance(earlier, read)
             and not any(_ends_transaction(each) for each in m.run.steps[earlier.order :])

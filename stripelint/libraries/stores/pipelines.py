@@ -54,6 +54,6 @@ def call_method(
     if not is_queued or not isinstance(result, Value):
         state.store(receiver, _QUEUED, _WATCHING)
         return result
-    is_known = isinstance(queued, Seq)
-    state.store(receiver, _QUEUED, Seq((*getattr(queued, "items", (queued,)), result), is_known))
+    earlier = queued if isinstance(queued, Seq) else Seq((queued,), exact=False)
+    state.store(receiver, _QUEUED, Seq((*earlier.items, result), earlier.exact))
     return receiver

@@ -261,8 +261,7 @@ def run(
         query.kind is Kind.INSERT and gives is Gives.ROW and query.store != tables.SQL.name
     ):
         changed = Result(effect, (CHANGED,))
-        # With `RETURNING`, it also holds rows.
-        return receipts.wrap(changed) if gives is Gives.RECEIPT and not query.selected else changed
+        return receipts.wrap(changed) if gives is Gives.RECEIPT else changed
     shown = None if query.refreshes else loaded.stale(m, state, effect)
     return take(Result(shown or effect, (ROWS,)), Gives.ROWS if gives is Gives.RECEIPT else gives)
 

@@ -143,9 +143,6 @@ def _execute(
             m, state, given, arguments.after(1, "query", "statement", "sql")
         )
         source = raw_sql.text(option)
-        # Only asyncpg has both `execute` and `$1`.
-        is_receipt = driver in tables.RECEIPT_DRIVERS or "$1" in (source or "")
-        gives = Gives.RECEIPT if is_receipt and name == "execute" else tables.RUNS_STATEMENT[name]
         if isinstance(option, Query):
             found = [_with_parameters(state, option, rest)]
         elif source and raw_sql.is_opaque(source, rest):
@@ -162,12 +159,20 @@ def _execute(
                 transactions.end(m, state, query.kind, site)
             else:
                 at_once = transactions.commits_at_once(m, state, receiver)
+                gives = _gives(name, driver, query, source or "")
                 result = queries.run(m, state, query, gives, site, at_once=at_once)
     last = result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
     if isinstance(last, Result):
         state.store(receiver, _LAST_RESULT, last)
         state.store(receiver, "rowcount", last)
     return result
+
+
+def _gives(method: str, driver: str, query: Query, source: str) -> Gives:
+    # Only asyncpg has both `execute` and `$1`. Unlike a cursor, its status never holds rows.
+    is_status = driver == "asyncpg" or "$1" in source
+    is_receipt = is_status or (driver in tables.RECEIPT_DRIVERS and not query.selected)
+    return Gives.RECEIPT if method == "execute" and is_receipt else tables.RUNS_STATEMENT[method]
 
 
 def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:

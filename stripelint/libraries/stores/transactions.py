@@ -17,6 +17,7 @@ from stripelint.graph.values import (
     Value,
     is_none,
     is_true,
+    numbers,
     options,
     sources,
     sources_of,
@@ -25,7 +26,7 @@ from stripelint.graph.values import (
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import calls
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.hooks import Block, Outcomes
+from stripelint.interpreter.hooks import Answer, Block, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
@@ -47,9 +48,7 @@ _NEVER = -1
 _RESULT = "$outcome"
 
 
-def call(
-    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
-) -> Value | Outcomes | None:
+def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
     name = callee.last
     if callee.name.startswith("django.db.transaction."):
         if name == "on_commit" and (callback := arguments.get(0, "func")):
@@ -65,16 +64,16 @@ def call(
     # SQLAlchemy sends no `BEGIN` of its own.
     if name in ("begin", "start", "start_transaction") and callee.package not in _ALCHEMY:
         begin(state)
-    given_all = arguments.frozen(state)
-    if not _asks_for_autocommit(callee.package, given_all):
+    arguments = arguments.frozen(state)
+    if not _asks_for_autocommit(callee.package, arguments):
         return None
-    atoms = (Autocommits(), *sources_of((callee, *given_all.all())))
+    atoms = (Autocommits(), *sources_of((callee, *arguments.all())))
     return Ref(f"{callee.name}()", site=site, sources=atoms)
 
 
 def _asks_for_autocommit(package: str, arguments: Arguments) -> bool:
-    options = arguments.get(None, "kwargs", "execution_options")
-    given = (*arguments.keywords.items(), *(options.fields if isinstance(options, Record) else ()))
+    nested = arguments.get(None, "kwargs", "execution_options")
+    given = (*arguments.keywords.items(), *(nested.fields if isinstance(nested, Record) else ()))
     if package in _ALCHEMY:
         return any(key == "isolation_level" and text_of(v) == "AUTOCOMMIT" for key, v in given)
     return any(_means_autocommit(str(key), value) for key, value in given)
@@ -111,8 +110,7 @@ def commits_at_once(m: Machine, state: State, handle: Value) -> bool:
         return False
     for each in (handle, handle.base if isinstance(handle, Ref) else None):
         if each and (depth := state.load(_identity(each), _AUTOCOMMITS_AT)):
-            is_known = isinstance(depth, Const) and isinstance(depth.value, int)
-            return is_known and len(m.context.atomic) <= getattr(depth, "value", _NEVER)
+            return len(m.context.atomic) <= min(numbers(depth), default=_NEVER)
     is_default = isinstance(handle, Ref) and handle.package in tables.AUTOCOMMIT_DRIVERS
     return not m.context.atomic and (is_default or Autocommits() in sources(handle))
 

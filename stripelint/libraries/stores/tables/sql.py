@@ -41,9 +41,8 @@ RECEIPT_DRIVERS = (
     "aiosqlite",
     "psycopg",
     "psycopg_pool",
-    "asyncpg",
     "sqlalchemy",
     "sqlmodel",
     "flask_sqlalchemy",
 )
-"""Drivers whose `execute` gives a cursor, a result or a status, which is always true."""
+"""Drivers whose `execute` gives a cursor or a result, which is always true."""
