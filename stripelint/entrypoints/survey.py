@@ -185,8 +185,12 @@ class Survey:
             entry.climbed = True
             for caller in callers.of(self.program, definition):
                 # What a seeding script passes says nothing about what the service does.
-                if guesses.is_tooling(definition.path) or not guesses.is_tooling(caller.path):
+                if _is_tooling(definition) or not _is_tooling(caller):
                     self._follow_arguments(caller, (*way, definition))
+
+
+def _is_tooling(definition: Definition) -> bool:
+    return any(map(guesses.is_tooling, (definition.path, f"{definition.function.name}.py")))
 
 
 def _depends_on_callers(entry: Entry) -> bool:
