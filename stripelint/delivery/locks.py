@@ -23,8 +23,7 @@ def holds(flow: Flow, read: Effect, mark: Effect) -> bool:
         each
         for each in flow.locking
         if (each.locks or each.kind is Kind.LOCK or _is_claim(each))
-        and (each is read or flow.precedes(each, read))
-        and not any(map(provenance.varies, provenance.keys(each)))
+        and (each is read or (flow.precedes(each, read) and not _is_private(each)))
     ]
     held: set[Step] = set()
     for lock in taken:
@@ -35,6 +34,11 @@ def holds(flow: Flow, read: Effect, mark: Effect) -> bool:
     return read in held or (
         bool(held) and read in flow.ordinary and read not in flow.reachable(held | flow.faults)
     )
+
+
+def _is_private(lock: Effect) -> bool:
+    """Whether each delivery locks another key. Not so `due <= now`, which finds the same rows."""
+    return any(each.op == "==" and provenance.varies(each.value) for each in lock.where)
 
 
 def _is_claim(step: Effect) -> bool:

@@ -451,6 +451,15 @@ def test_the_session_of_sqlalchemy(tmp_path, source):
                 order.save()
         Order.objects.filter(pk=order.pk, status="free").update(status="closed")
     """,
+    locked_with_a_filter_on_the_clock="""
+        with transaction.atomic():
+            due = Order.objects.select_for_update().filter(due__lte=datetime.now())
+            order = due.get(intent_id=obj.id)
+            if not order.paid:
+                order.paid = True
+                order.save()
+                $CREDIT
+    """,
     version_compared="""
         order = Order.objects.get(intent_id=obj.id)
         same = Order.objects.filter(pk=order.pk, version=order.version)
