@@ -5,7 +5,7 @@ Each must be safe to follow as worded, so it says what has to be in place first.
 
 import re
 
-from stripelint.delivery import marks, money, work
+from stripelint.delivery import money, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.graph.steps import Effect, Step, StripeCall
@@ -78,7 +78,7 @@ def before_retrying(integration: Integration, place: Site) -> str:
                 )
                 return f"Stripe's retry {work.describe(again)} again, so guard that first. {cure} "
     for flow, steps in failing.items():
-        for early in marks.early_marks(integration.redelivery(flow)) if steps else ():
+        for early in integration.early_marks(flow) if steps else ():
             if any(flow.precedes(early.commit, step) for step in steps):
                 return (
                     "What is already committed makes the handler skip Stripe's retry, so first "

@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 
 from stripelint import guesses
-from stripelint.delivery import fulfilment, gaps, provenance
+from stripelint.delivery import fulfilment, gaps, marks, provenance
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.fulfilment import Checkout, Delay
 from stripelint.delivery.repeats import Redelivery
@@ -48,6 +48,7 @@ class Integration:
         )
         """The first flow to reach a defect gives the finding its example event."""
         self._redeliveries: dict[Flow, Redelivery] = {}
+        self._early_marks: dict[Flow, list[marks.EarlyMark]] = {}
 
     @cached_property
     def routes(self) -> list[Flow]:
@@ -130,6 +131,11 @@ class Integration:
 
     def delivering(self, event_type: str) -> list[Flow]:
         return [flow for flow in self.deliveries if event_type in flow.types]
+
+    def early_marks(self, flow: Flow) -> list[marks.EarlyMark]:
+        if flow not in self._early_marks:
+            self._early_marks[flow] = list(marks.early_marks(self.redelivery(flow)))
+        return self._early_marks[flow]
 
     def redelivery(self, flow: Flow) -> Redelivery:
         if flow not in self._redeliveries:

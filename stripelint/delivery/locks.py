@@ -73,11 +73,15 @@ def won(flow: Flow, write: Effect) -> set[Step]:
     }
 
 
-def is_swapped(flow: Flow, test: Step, step: Step) -> bool:
-    """Whether a step lasts only if the row that a test looked at has not changed since."""
+def swaps_after(flow: Flow, test: Step) -> list[Effect]:
+    """The writes that require the row that a test looked at not to have changed since."""
     tested = sources(test.value) if flow.swaps and isinstance(test, Test) else ()
     reads = {atom.step for atom in tested if isinstance(atom, Result)}
-    swaps = [each for each in flow.swaps if not reads.isdisjoint(provenance.compared_reads(each))]
+    return [each for each in flow.swaps if not reads.isdisjoint(provenance.compared_reads(each))]
+
+
+def is_swapped(flow: Flow, swaps: list[Effect], step: Step) -> bool:
+    """Whether a step lasts only if one of these writes succeeds."""
     if not swaps or step in swaps:
         return bool(swaps)
     stops = {arm for each in swaps for arm in won(flow, each)} | flow.faults

@@ -69,7 +69,10 @@ def early_marks(redelivery: Redelivery) -> Iterator[EarlyMark]:
         if guard.is_exact and guard.mark and _stops_retry(flow, guard):
             shared = places.setdefault((guard.mark.site, guard.mark.context.calls), set())
             closes.setdefault(guard.mark, shared).add(guard.step)
+    leased = {each.resource.key for each in flow.of(Effect) if closes and _takes_over_lease(each)}
     for mark, closed in closes.items():
+        if mark.resource.key in leased:
+            continue
         if mark.is_inbox and mark.context.detached and not inboxes.is_last_word(flow, mark):
             continue
         commit = next((each for each in commits if _commits(flow, mark, each)), None)
@@ -175,9 +178,7 @@ def _can_be_lost(step: Step, mark: Effect) -> bool:
 def _is_released(flow: Flow, mark: Effect) -> bool:
     """Whether some failure is followed by undoing the mark, or by it expiring soon."""
     for step in flow.of(Effect):
-        if step.resource.key == mark.resource.key and _takes_over_lease(step):
-            return True
-        is_same = step.resource.key == mark.resource.key and flow.precedes(mark, step)
+        is_same = flow.precedes(mark, step) and step.resource.key == mark.resource.key
         if is_same and step.kind is Kind.DELETE:
             return True
         if (

@@ -96,10 +96,9 @@ class Redelivery:
         flow = self.flow
         found = [
             replace(guard, strength=Strength.ATOMIC)
-            if guard.strength is Strength.RACY
-            and locks.is_swapped(flow, (guard.original or guard).step, step)
+            if swaps and locks.is_swapped(flow, swaps, step)
             else guard
-            for guard in self.guards
+            for guard, swaps in self._with_swaps
             if guard.is_exact or (isinstance(guard.step, Test) and flow.decides(guard.step, step))
         ]
         # However seldom the event is stored, a worker that polls can find its row again.
@@ -108,6 +107,16 @@ class Redelivery:
         if isinstance(step, Effect) and replays.guards_itself(step):
             found.append(Guard(step, Strength.RACY if step.is_racy else Strength.ATOMIC, step))
         return found
+
+    @cached_property
+    def _with_swaps(self) -> list[tuple[Guard, list[Effect]]]:
+        """Each guard, with the writes that may make it atomic although it is racy."""
+        return [
+            (each, locks.swaps_after(self.flow, (each.original or each).step))
+            if each.strength is Strength.RACY
+            else (each, [])
+            for each in self.guards
+        ]
 
     @cached_property
     def _polls(self) -> list[Effect]:
@@ -169,17 +178,18 @@ class Redelivery:
         for strength in Strength:
             stronger = [guard for guard in standing if guard.strength > strength]
             if self.passes(step, stronger):
-                on_the_way = [g for g in standing if g.strength == strength]
-                on_the_way.sort(
+                alike = [g for g in standing if g.strength == strength]
+                avoided = {g.step for g in stronger} | self.flow.faults
+                witness = set(self.flow.path(step, avoided) or ())
+                guard = min(
+                    [g for g in alike if g.step in witness] or alike,
                     key=lambda g: (
                         not g.is_exact,
                         not self._skips(g, step),
                         g.vagueness,
                         -g.step.order,
-                    )
+                    ),
                 )
-                witness = self.flow.path(step, {g.step for g in stronger} | self.flow.faults) or []
-                guard = next((g for g in on_the_way if g.step in witness), on_the_way[0])
                 return self._allowing_for_doubt(step, standing, guard.original or guard)
         raise AssertionError("a reachable step passes when no guard stands")
 

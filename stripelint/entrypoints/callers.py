@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from stripelint import guesses
@@ -14,6 +15,7 @@ from stripelint.syntax import ir
 MAX_CLIMBED = 200
 MAX_CALLER_FILES = 12
 MAX_CALLERS = 24
+_TEMPLATE = re.compile(rb"\A\{%|^(?:from|import|class|def) [^\n'\"#]*\{\{", re.MULTILINE)
 _IMPLICIT = ("__init__", "__call__", "has_permission", "authenticate")
 
 
@@ -46,10 +48,12 @@ def _mentioning(
         hints = [each.name for each in definition.within] or [stem]
         near = {definition.path, *(path for hint in hints for path in project.containing(hint))}
         paths = [path for path in paths if path in near][:MAX_CALLER_FILES]
+    # What a generator fills in is not Python yet.
+    templates = set(project.matching(_TEMPLATE))
+    paths = [path for path in paths if path not in templates]
     program.expect(paths)
     for path in paths:
-        if (module := program.glance(path)) is None:
-            continue
+        module = program.module(path)
         aliases = {node.target for node in program.imports(path) if node.name == name} | {name}
         for each in program.definitions(path):
             in_class = any(
@@ -63,7 +67,7 @@ def _mentioning(
             ):
                 yield each
         # A dispatch table, an instance or an `Annotated` alias stands between it and its users.
-        for unit in module.body if depth < 2 else ():
+        for unit in module.body if module and depth < 2 else ():
             if name in unit.words and unit.code and isinstance(unit.code[-1], ir.Assign):
                 for alias in unit.binds:
                     yield from _mentioning(

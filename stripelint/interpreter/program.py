@@ -38,7 +38,6 @@ class Program:
         and then read."""
         self._loader = loader
         self._first: frozenset[str] = frozenset()
-        self._glanced: set[str] = set()
         self._by_path: dict[str, Source] = {}
         self._definitions: dict[str, list[Definition]] = {}
         self._imports: dict[str, list[ir.Import]] = {}
@@ -48,7 +47,7 @@ class Program:
         return {
             path: Problem(failure.reason, failure.line, failure.column)
             for path, failure in self.failures.items()
-            if failure.kind != "bug" and path not in self._glanced
+            if failure.kind != "bug"
         }
 
     def begin(self, paths: Iterable[str]) -> None:
@@ -63,18 +62,9 @@ class Program:
             self._loader.expect(source, Urgency.SOON)
 
     def module(self, path: str) -> ir.Module | None:
-        self._glanced.discard(path)
         if path not in self.modules:
             self.modules[path] = self._load(path)
         return self.modules[path]
-
-    def glance(self, path: str) -> ir.Module | None:
-        """Load a file that only has some word in it. It is no loss if that is not even Python."""
-        is_needed = path in self.modules and path not in self._glanced
-        module = self.module(path)
-        if module is None and not is_needed:
-            self._glanced.add(path)
-        return module
 
     def forget_broken(self) -> bool:
         """Take the files in which a body could not be lowered as unreadable. Were there any?"""

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from stripelint.project import references, signs
+from stripelint.project.comments import without_comments
 from stripelint.project.imports import ImportResolver
 from stripelint.project.paths import basename, is_within, join
 from stripelint.project.reading import SourceError
@@ -27,7 +28,8 @@ class Layout:
 
     def read(self, file: str) -> bytes:
         with suppress(SourceError):
-            return self._reader.data(file)
+            data = self._reader.data(file)
+            return without_comments(data) if file in self.sources else data
         return b""
 
     def search(self, query: Query) -> set[str]:

@@ -57,7 +57,7 @@ def is_webhook(data: bytes) -> bool:
 
 def payment_terms(data: bytes) -> set[bytes]:
     """Return the functions, event types and calls of a file that takes part in payments."""
-    terms = {*EVENT_TYPE.findall(data), *CREATES.findall(data)}
+    terms = {*(quoted[1:] for quoted in EVENT_TYPE.findall(data)), *CREATES.findall(data)}
     if terms or _holds(data, VERIFIES):
         terms |= set(_DEFINITION.findall(data)) - _ANY_PROGRAM
     return terms

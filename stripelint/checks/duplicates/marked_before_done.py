@@ -16,7 +16,7 @@ _AT_ONCE = "Do the work inside the transaction, and not in `on_commit`."
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        for early in marks.early_marks(integration.redelivery(flow)):
+        for early in integration.early_marks(flow):
             mark, action = early.mark, work.describe(early.lost)
             is_mark = early.is_of_event or (early.is_returned and early.splits_work)
             # A stored event that something goes through again is an inbox.
