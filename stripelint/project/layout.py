@@ -23,14 +23,18 @@ class Layout:
         self.sources = frozenset(sources)
         self.resolver = resolver
         self._reader = reader
+        self._read: dict[str, bytes] = {}
         self._tables: dict[str, set[bytes]] = {}
         self._imported: dict[str, bool] = {}
 
     def read(self, file: str) -> bytes:
-        with suppress(SourceError):
-            data = self._reader.data(file)
-            return without_comments(data) if file in self.sources else data
-        return b""
+        """A file's bytes, without the comments if it is code. Each pair of rivals asks again."""
+        if file not in self._read:
+            self._read[file] = b""
+            with suppress(SourceError):
+                data = self._reader.data(file)
+                self._read[file] = without_comments(data) if file in self.sources else data
+        return self._read[file]
 
     def search(self, query: Query) -> set[str]:
         return set(self._reader.search(query))
