@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 TYPED := stripelint $(wildcard benchmarks scripts)
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 # The findings are the point of the demo. With --exit-zero, only a failure of the linter fails it.
 demo: $(VENV)/.installed
@@ -13,8 +13,12 @@ demo: $(VENV)/.installed
 # Each example application has its own settings, so its tests get a process of their own.
 test: export PYTHONUTF8 = 1
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow"
 	@set -e; for app in examples/*_app; do (cd $$app && $(CURDIR)/$(BIN)/python -m pytest -q); done
+
+test-slow: export PYTHONUTF8 = 1
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 -m slow
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

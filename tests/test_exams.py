@@ -7,6 +7,8 @@ import pytest
 
 from benchmarks import exam
 
+pytestmark = pytest.mark.slow
+
 EXAMS = Path(__file__).parent / "exams"
 OPEN = tomllib.loads((EXAMS / "open.toml").read_text(encoding="utf-8"))
 

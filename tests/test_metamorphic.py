@@ -17,6 +17,8 @@ from benchmarks.rewrites import REWRITES
 from benchmarks.rewrites.program import Original, Rewritten, apply
 from benchmarks.verdicts import Kind, Report, compare
 
+pytestmark = pytest.mark.slow
+
 KNOWN_FAILURES = ["PAY106-Bad:together"]
 
 # PAY001 is about a file that does not parse, which no rewrite can touch.
