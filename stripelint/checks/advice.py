@@ -5,6 +5,7 @@ Each must be safe to follow as worded, so it says what has to be in place first.
 
 import re
 
+from stripelint.checks.keys import attempts
 from stripelint.delivery import money, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
@@ -97,7 +98,7 @@ def _unguarded(integration: Integration, flow: Flow) -> list[Step]:
 
 def is_keyed(flow: Flow, call: StripeCall) -> bool:
     """Whether a second attempt is seen to send the same key."""
-    return call.key is not None and money.per_attempt_source(flow, call) is None
+    return call.key is not None and attempts.per_attempt_source(flow, call) is None
 
 
 def pass_key(call: StripeCall, key: str) -> str:

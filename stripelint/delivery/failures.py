@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from stripelint import guesses
 from stripelint.delivery import inboxes, provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.money import moves_money
 from stripelint.graph.steps import (
     Catch,
     Cause,
@@ -283,39 +282,3 @@ def late_commits(flow: Flow) -> Iterator[tuple[Effect, Step]]:
             ):
                 held = (s for s in pending if flow.path(sent, {*commits, *flow.faults}, s))
                 yield from ((commit, each) for each in itertools.islice(held, 1))
-
-
-@dataclass(frozen=True, slots=True)
-class Misread:
-    """An error of unknown outcome, written down as a failure."""
-
-    call: StripeCall
-    catch: Catch
-    write: Effect
-
-
-def misread_timeouts(flow: Flow) -> Iterator[Misread]:
-    looks: set[Step] = {t for t in flow.of(Test) if provenance.concerns_exception(t.value)}
-    looks |= set(flow.of(StripeCall))
-    writes = [step for step in flow.of(Effect) if step in flow.work and _says_failed(step)]
-    for failure in flow.of(Failure):
-        call = failure.step
-        if not (isinstance(call, StripeCall) and moves_money(call, or_collects=True)):
-            continue
-        # What is also written after the call has succeeded is about something else.
-        regardless = flow.reachable({*flow.faults, *looks, *flow.of(Catch)}, call)
-        for write in writes:
-            path = flow.path(write, looks, failure) or []
-            catch = next((step for step in path if isinstance(step, Catch)), None)
-            if catch and not any(w.site == write.site and w in regardless for w in writes):
-                yield Misread(call, catch, write)
-
-
-def _says_failed(effect: Effect) -> bool:
-    return any(
-        guesses.holds_state(column)
-        and isinstance(each.value, str)
-        and guesses.is_decline(each.value)
-        for column, value in effect.values.items()
-        for each in literals(value)
-    )

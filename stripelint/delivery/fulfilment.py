@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stripelint import guesses
-from stripelint.delivery import first_payments, provenance, work
+from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.states import States, words
-from stripelint.graph.steps import Effect, Gap, Step, StripeCall, Test, Unresolved
+from stripelint.graph.steps import Effect, StripeCall, Test, Unresolved
 from stripelint.graph.values import (
     Result,
     Seq,
@@ -107,15 +107,11 @@ def _is_listed_subscription(value: Value) -> bool:
     )
 
 
-def payment_tests(flow: Flow) -> list[Test]:
-    return [test for test in flow.of(Test) if tells_payment(test.value)]
-
-
 def fulfilments(flow: Flow, states: States) -> Iterator[Effect]:
-    return (effect for effect, doubt in _handouts(flow, states) if not doubt)
+    return (effect for effect, doubt in handouts(flow, states) if not doubt)
 
 
-def _handouts(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
+def handouts(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
     """The steps that do more than link ids or mirror what Stripe says, each with any doubt."""
     mirrored = {
         effect.resource.key
@@ -209,41 +205,3 @@ def _fulfils(effect: Effect) -> bool:
     # A row filled in field by field from whatever Stripe sent is a mirror.
     is_new_row &= ANY_COLUMN not in effect.values or effect.store == tables.SQL.name
     return is_entitled or (is_new_row and not guesses.is_owner(effect.resource.label))
-
-
-def _letters(flow: Flow) -> Iterator[tuple[Effect, str]]:
-    """Where a handler does nothing but send mail, the mail is what the customer gets."""
-    is_alone = not flow.of(Gap) and all(map(work.mail_site, flow.work))
-    if is_alone and all(each.startswith("checkout.") for each in flow.types):
-        yield from ((each, "") for each in flow.of(Effect) if work.mail_site(each))
-
-
-def unpaid_fulfilments(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
-    tests = payment_tests(flow)
-    # A session in setup mode takes no payment.
-    paying = [flow.reachable(first_payments.closed(flow, mode)) for mode in first_payments.MODES]
-    found = [*_letters(flow), *_handouts(flow, states)]
-    for effect, doubt in sorted(found, key=lambda each: not any(work.grants(each[0]))):
-        if not any(effect in steps for steps in paying):
-            continue
-        standing = flow.gates(tests, effect)
-        # A helper may fold several tests into one answer, which hides which arm is which.
-        if not any(
-            flow.precedes(t, effect) and t.site.function != effect.site.function for t in tests
-        ) and flow.path(effect, standing | flow.faults):
-            yield effect, doubt
-
-
-def skips_unpaid(flow: Flow) -> Iterator[tuple[Test, Step]]:
-    """Each step that is not taken for an unpaid session, after the test that sees to that."""
-    tests = [
-        t
-        for t in payment_tests(flow)
-        if "payment_status"
-        in (*provenance.snapshot_fields(t.value), *provenance.fetched_fields(t.value))
-    ]
-    # A getter's own test for `None` decides too, but is further from the dispatch.
-    skipped = [*flow.possible_work]
-    for test in sorted(tests, key=lambda each: len(each.context.calls)):
-        yield from ((test, step) for step in skipped if flow.decides(test, step))
-        skipped = [step for step in skipped if not flow.decides(test, step)]

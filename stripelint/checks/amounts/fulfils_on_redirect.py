@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from stripelint.checks import advice
+from stripelint.checks.amounts import returns
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places, returns, work
+from stripelint.delivery import places, work
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 

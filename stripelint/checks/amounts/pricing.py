@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from stripelint import guesses
-from stripelint.delivery import provenance, returns
+from stripelint.checks.amounts import returns
+from stripelint.delivery import provenance
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.graph.steps import Effect, StripeCall, Test

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from stripelint.checks.forgery import secrets
 from stripelint.checks.rule import Rule
-from stripelint.delivery import secrets
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Verify

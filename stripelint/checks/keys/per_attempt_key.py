@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from stripelint.checks import advice
+from stripelint.checks.keys import attempts
 from stripelint.checks.rule import Rule
-from stripelint.delivery import money, places
+from stripelint.delivery import places
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 
@@ -13,7 +14,7 @@ RULE = Rule("PAY202", "per-attempt-key", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow, call in integration.calls:
-        if fresh := money.per_attempt_source(flow, call):
+        if fresh := attempts.per_attempt_source(flow, call):
             source = fresh.call.rpartition(".")[2]
             yield RULE.finding(
                 places.of_step(call),
@@ -29,7 +30,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 sequence=[
                     f"Stripe carries out `{call.method.name}`, but the response is lost.",
                     "The code runs again, and makes a different key.",
-                    f"Stripe takes it for a new request, which {money.consequence(call)}.",
+                    f"Stripe takes it for a new request, which {attempts.consequence(call)}.",
                 ],
                 fix=(
                     f"Build the key from stored data: pass {advice.name_the_key(call)} With no "

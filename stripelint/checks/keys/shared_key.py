@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from stripelint.checks import advice
+from stripelint.checks.keys import sharing
 from stripelint.checks.rule import Rule
-from stripelint.delivery import money, places
+from stripelint.delivery import places
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 
@@ -13,7 +14,7 @@ RULE = Rule("PAY203", "shared-key", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow, call in integration.calls:
-        if others := money.sharing(flow, call):
+        if others := sharing.others(flow, call):
             yield RULE.finding(
                 places.of_step(call),
                 f"This idempotency key is shared with {others}, so only the first takes effect.",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from stripelint.checks import advice
+from stripelint.checks.order import unpaid
 from stripelint.checks.rule import Rule
 from stripelint.delivery import fulfilment
 from stripelint.delivery.integration import Integration
@@ -19,7 +20,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.delivering(payments.COMPLETED):
         if not (delay := integration.delayed_payments(flow)):
             continue
-        for test, skipped in fulfilment.skips_unpaid(flow):
+        for test, skipped in unpaid.skips_unpaid(flow):
             yield RULE.finding(
                 test.site,
                 (

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from stripelint.checks import advice
+from stripelint.checks.order import unpaid
 from stripelint.checks.rule import Rule
-from stripelint.delivery import fulfilment, places, work
+from stripelint.delivery import places, work
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.libraries.stripe import payments
@@ -16,7 +17,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.delivering(payments.COMPLETED):
         if not (delay := integration.delayed_payments(flow)):
             continue
-        for effect, doubt in fulfilment.unpaid_fulfilments(flow, integration.states):
+        for effect, doubt in unpaid.unpaid_fulfilments(flow, integration.states):
             action = work.describe(effect)
             # Only a session has a `payment_status` to test.
             others = (f for f in integration.deliveries if not f.event.startswith("checkout."))
