@@ -49,6 +49,7 @@ def outcome(*options):
     return subprocess.run([*command, *options], capture_output=True, text=True, check=False).stdout
 
 
+@pytest.mark.slow
 def test_the_gaps_fail_and_count_for_nothing_until_they_are_filled(root, capsys):
     copy("flask_app", root)
     assert main(["scaffold"]) == 0

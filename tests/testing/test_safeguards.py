@@ -267,6 +267,7 @@ def judge(undoing, tmp_path):
     return report, {finding.code for finding in stripelint.check(root, isolated=True, cache=False)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("undoing", UNDOINGS, ids=str)
 def test_both_halves_fail_without_the_safeguard(undoing, tmp_path):
     report, found = judge(undoing, tmp_path)
@@ -274,6 +275,7 @@ def test_both_halves_fail_without_the_safeguard(undoing, tmp_path):
     assert undoing.rule in found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("undoing", KIT_ONLY, ids=str)
 def test_the_kit_proves_more_than_the_linter_asks(undoing, tmp_path):
     assert judge(undoing, tmp_path)[1] == set()
@@ -281,6 +283,7 @@ def test_the_kit_proves_more_than_the_linter_asks(undoing, tmp_path):
     assert "pytest kit" in " ".join(limits.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("app", "tests"), [("django_app", "test"), ("fastapi_app", "comes_back")])
 def test_the_example_survives_races_on_postgres(app, tests, postgres, tmp_path):
     url = postgres if app == "django_app" else postgres.replace(":", "+psycopg:", 1)
