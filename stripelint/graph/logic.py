@@ -49,6 +49,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "not in": lambda left, right: left not in right,
 }
 NEGATED = {"!=": "==", "is not": "is", "not in": "in"}
+_OPPOSITES = {"==": "!=", "<": ">=", ">": "<=", "in": "not in"}
+OPPOSITES = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
 _NO_ROWS = re.compile(r"(INSERT 0|UPDATE|DELETE) 0")
 """The status that PostgreSQL gives, and asyncpg returns, for a write that changed nothing."""
 _IN_EVERY_EVENT = ((), ("id",), ("data", "object"), ("data", "object", "id"))
@@ -101,7 +103,7 @@ def compare(op: str, left: Value, right: Value, assume: Assumption = no_assumpti
         return None if is_opaque else left == right
     if op == "in" and isinstance(right, Seq):
         found = [compare("==", given, item, assume) for item in right.items]
-        return _any(found) if right.exact else None
+        return any_true(found) if right.exact else None
     if isinstance(left, Const) and isinstance(right, Const):
         try:
             return bool(COMPARISONS[op](left.value, right.value))
@@ -167,9 +169,9 @@ def _term_truth(value: Term, assume: Assumption) -> bool | None:
     if value.op in COMPARISONS:
         return compare(value.op, value.args[0], value.args[1], assume)
     if value.op == "or":
-        return _any([truth(arg, assume) for arg in value.args])
+        return any_true([truth(arg, assume) for arg in value.args])
     if value.op == "and":
-        return _negate(_any([_negate(truth(arg, assume)) for arg in value.args]))
+        return all_true([truth(arg, assume) for arg in value.args])
     if value.op == "text" and any(isinstance(arg, Const) and arg.value for arg in value.args):
         return True
     return None
@@ -179,8 +181,12 @@ def _negate(answer: bool | None) -> bool | None:
     return None if answer is None else not answer
 
 
-def _any(answers: list[bool | None]) -> bool | None:
+def any_true(answers: list[bool | None]) -> bool | None:
     return True if True in answers else None if None in answers else False
+
+
+def all_true(answers: list[bool | None]) -> bool | None:
+    return False if False in answers else None if None in answers else True
 
 
 def _agreed(answers: list[bool | None]) -> bool | None:

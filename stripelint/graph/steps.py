@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from stripelint.graph import conditions, logic
+from stripelint.graph.conditions import Condition
 from stripelint.graph.values import (
     Class,
     Object,
@@ -135,10 +137,18 @@ def _singular(name: str) -> str:
     return name[:-3] + "y" if name.endswith("ies") else name.removesuffix("s")
 
 
+Connection: TypeAlias = int | str | None
+"""A session or a connection, by its number or by the name of its store. `None` may be any."""
+
+
 class Filter(NamedTuple):
     column: str
     op: str
+    """A comparison, or "?" for a test that could not be read."""
     value: Value
+
+    def opposite(self) -> Filter:
+        return self._replace(op=logic.OPPOSITES.get(self.op, "?"))
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -148,7 +158,9 @@ class Effect(Step):
     kind: Kind
     store: str = ""
     resource: Resource = field(default=Resource(""))
-    where: tuple[Filter, ...] = ()
+    condition: Condition[Filter] = ()
+    connection: Connection = None
+    """Equal for all that goes through one session, connection or transaction."""
     values: dict[str, Value] = field(default_factory=dict)
     updates: dict[str, Value] = field(default_factory=dict)
     """What an insert writes instead when the row is already there."""
@@ -176,6 +188,11 @@ class Effect(Step):
     """Whether it was recognised by a name alone."""
     is_inbox: bool = False
     """Whether it acts on the row or the message in which the event waits for a worker."""
+
+    @property
+    def where(self) -> tuple[Filter, ...]:
+        """The leaves of the condition, whether joined by AND or by OR."""
+        return conditions.leaves(self.condition)
 
 
 @dataclass(eq=False, slots=True)
@@ -263,7 +280,7 @@ class Query(Value, frozen=True):
     store: str
     resource: Resource
     kind: Kind = Kind.READ
-    where: tuple[Filter, ...] = ()
+    condition: Condition[Filter] = ()
     values: tuple[tuple[str, Value], ...] = ()
     updates: tuple[tuple[str, Value], ...] = ()
     conflict: Conflict = Conflict.ERROR
@@ -279,6 +296,7 @@ class Query(Value, frozen=True):
     """Whether an upsert leaves it to the table's keys to say which row it means."""
     refreshes: bool = False
     """Whether a read overwrites what the session has already loaded."""
+    connection: Connection = None
 
 
 Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total"]

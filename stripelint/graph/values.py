@@ -103,6 +103,8 @@ class Ref(Value, frozen=True):
     sources: tuple[Atom, ...] = ()
     is_outcome: bool = False
     """Whether paths that end with this stay apart from others, as those with a response do."""
+    connection: int | None = None
+    """Which of its path's connections to a database it is, or was made from."""
 
     @property
     def package(self) -> str:

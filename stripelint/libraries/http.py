@@ -55,7 +55,9 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     name = next(reversed(re.findall(r"[A-Za-z_]{3,}", url.partition("?")[0])), "")
     if verb == "get":
         where = (Filter("id", "==", target),)
-        read = Effect(site=site, kind=Kind.READ, store=STORE, resource=Resource(name), where=where)
+        read = Effect(
+            site=site, kind=Kind.READ, store=STORE, resource=Resource(name), condition=where
+        )
         return Result(effects.perform(m, state, read))
     kind = Kind.MAIL if verb == "post" and _MESSAGE_URL.search(url) else Kind.HTTP
     return Result(effects.external(m, state, kind, name, arguments.all(), site), (CHANGED,))

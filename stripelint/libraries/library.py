@@ -44,7 +44,7 @@ from stripelint.libraries.stdlib import (
     reflection,
     tables,
 )
-from stripelint.libraries.stores import files, sessions
+from stripelint.libraries.stores import connections, files, sessions
 from stripelint.libraries.stripe import stripe_calls
 from stripelint.libraries.web import application, frameworks
 
@@ -123,6 +123,7 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
         else None,
         atoms[:MAX_SOURCES],
         is_response,
+        connections.given_by(m, state, callee, arguments),
     )
 
 

@@ -43,7 +43,7 @@ def test_placeholder_styles(first: str, second: str, expected: tuple[int | str, 
         "update",
         "users",
         values={"plan": Term(params=expected[:1])},
-        where=(Predicate("id", "==", Term(params=expected[1:])),),
+        condition=(Predicate("id", "==", Term(params=expected[1:])),),
     )
 
 
@@ -159,7 +159,7 @@ def test_result_columns() -> None:
 
 def test_exists_reads_the_inner_table() -> None:
     assert only("SELECT EXISTS(SELECT 1 FROM seen WHERE id = ?)") == Statement(
-        "select", "seen", ("count",), where=(Predicate("id", "==", FIRST),)
+        "select", "seen", ("count",), condition=(Predicate("id", "==", FIRST),)
     )
 
 

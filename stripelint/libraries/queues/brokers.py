@@ -108,7 +108,7 @@ def _send(
         kind=Kind.ENQUEUE if broker.is_durable else Kind.BACKGROUND,
         store=broker.name,
         resource=Resource(_label(m, broker, channel) or broker.name),
-        where=(Filter("channel", "==", channel),),
+        condition=(Filter("channel", "==", channel),),
         values={_BODY: body},
     )
     if broker.is_durable:

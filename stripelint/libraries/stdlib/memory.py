@@ -40,7 +40,7 @@ def _effect(kind: Kind, container: Value, key: Value, site: Site) -> Effect:
         kind=kind,
         store=tables.MEMORY.name,
         resource=Resource(str(getattr(label, "value", ""))),
-        where=(Filter("id", "==", key),),
+        condition=(Filter("id", "==", key),),
     )
 
 

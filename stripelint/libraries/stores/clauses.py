@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
-from stripelint.graph import logic
+from stripelint.graph import conditions, logic
+from stripelint.graph.conditions import UNREAD, Clause
 from stripelint.graph.steps import Filter
 from stripelint.graph.values import (
     NONE,
@@ -26,7 +28,7 @@ from stripelint.graph.values import (
 from stripelint.interpreter import containers, operators
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.state import State
-from stripelint.libraries.stores import tables
+from stripelint.libraries.stores import expressions, tables
 from stripelint.libraries.stores.description import Arg, Shape
 
 ANY_COLUMN = "*"
@@ -45,9 +47,16 @@ _LOOKUPS = {
     "gte": ">=",
     "in": "in",
     "nin": "not in",
+    "not_in": "not in",
 }
-_OPPOSITES = {"==": "!=", "in": "not in", "<": ">=", "<=": ">", **logic.NEGATED}
-_OPPOSITES |= {">=": "<", ">": "<="}
+_INFIX = {
+    **{op: op for op in logic.COMPARISONS},
+    "is": "==",
+    "is not": "!=",
+    "<<": "in",
+    ">>": "==",
+}
+_CONNECTIVES = {"&": "and", "|": "or", "~": "not"}
 _ADDING = ("$inc", "$push", "increment", "decrement")
 _NOT_COLUMNS = ("defaults", "create_defaults", "synchronize_session", "using", "session")
 _DYNAMO_CLAUSE = re.compile(r"\b(SET|ADD|REMOVE|DELETE)\b", re.IGNORECASE)
@@ -55,17 +64,26 @@ _DYNAMO_TESTS = {**_LOOKUPS, "is_in": "in", "not_exists": "==", "exists": "!="}
 _DYNAMO_NAME = re.compile(r"[#:]?\w+")
 
 
-def read(state: State, spec: Arg, arguments: Arguments) -> Iterator[Filter]:
-    """Each column that the arguments name, with its operator and value."""
+Clauses: TypeAlias = Iterator[Clause[Filter]]
+
+
+def assigned(state: State, specs: Iterable[Arg], given: Arguments) -> tuple[tuple[str, Value], ...]:
+    """Each column that the arguments write, with its value."""
+    found = conditions.leaves(each for spec in specs for each in read(state, spec, given))
+    return tuple((each.column, each.value) for each in found)
+
+
+def read(state: State, spec: Arg, arguments: Arguments) -> Clauses:
+    """The clauses of the condition that the arguments spell."""
     given = arguments.get(spec.position, spec.keyword)
     match spec.shape:
         case Shape.KEYWORDS:
-            found = [*_keywords(arguments.record()), *_conditions(arguments.positional)]
-            yield from (negated(each) if spec.op == "!=" else each for each in found)
+            found = [*_keywords(arguments.record()), *_conditions(_positional(arguments))]
+            yield from _joined("not" if spec.op == "!=" else "and", [found])
         case Shape.EXPRESSIONS if spec.keyword:
             yield from _conditions([given] if given else [])
         case Shape.EXPRESSIONS:
-            yield from _conditions(arguments.positional)
+            yield from _conditions(_positional(arguments))
         case Shape.MAPPING if given:
             if isinstance(given, Record) and spec.without:
                 given = Record(tuple(f for f in given.fields if f[0] != spec.without), given.rest)
@@ -86,6 +104,21 @@ def read(state: State, spec: Arg, arguments: Arguments) -> Iterator[Filter]:
             yield from _dynamo_update(state, _longest(given), arguments)
         case Shape.DYNAMO_CONDITION if given:
             yield from _dynamo_condition(state, given, arguments)
+        case Shape.POSTGREST_OR if given:
+            holes: list[Value] = []
+            yield from expressions.postgrest("or", f"({expressions.spelled(given, holes)})", holes)
+
+
+def _positional(arguments: Arguments) -> list[Value]:
+    return [*arguments.positional, *([UNKNOWN] if arguments.more_positional else [])]
+
+
+def _joined(connective: str, operands: Iterable[Iterable[Clause[Filter]]]) -> Clauses:
+    if connective in ("or", "nor"):
+        found = conditions.any_of(operands)
+    else:
+        found = tuple(clause for operand in operands for clause in operand)
+    yield from conditions.negated(found, Filter.opposite) if connective in ("not", "nor") else found
 
 
 def _keywords(record: Record) -> Iterator[Filter]:
@@ -102,33 +135,43 @@ def _keywords(record: Record) -> Iterator[Filter]:
     yield from (Filter(ANY_COLUMN, "==", rest) for rest in record.rest)
 
 
-def _conditions(values: list[Value] | tuple[Value, ...]) -> Iterator[Filter]:
+def _conditions(values: Iterable[Value]) -> Clauses:
     for value in values:
         match value:
-            case Term(args=(Column() as column, other)) if value.op in logic.COMPARISONS:
-                yield Filter(
-                    column.name, value.op.replace("is not", "!=").replace("is", "=="), other
-                )
-            case Term(op="not" | "~"):
-                yield from map(negated, _conditions(value.args))
-            case Term():
-                yield from _conditions(value.args)
+            case Term(args=(Column() as column, other)) if value.op in _INFIX:
+                yield Filter(column.name, _INFIX[value.op], other)
+            case Term(op="&" | "|" | "~" | "and" | "or" | "not"):
+                operands = (_conditions([each]) for each in value.args)
+                yield from _joined(_CONNECTIVES.get(value.op, value.op), operands)
             case Column():
                 yield Filter(value.name, "==", TRUE)
-            case Ref():
-                yield from _conditions(value.args)
-                yield from _keywords(Record(value.keywords)) if value.last == "Q" else ()
+            case Ref(last="Q" | "and_" | "or_" | "not_" | "And" | "Or" | "Not" | "Nor"):
+                yield from _combination(value)
+            case Term(args=(_, *_)) | Ref(args=(_, *_)):
+                # Such as `exists(...)`: what it compares may have a say, but not the whole say.
+                inner = conditions.leaves(_conditions(value.args))
+                yield from _joined("or", [[UNREAD], [UNREAD, *inner]]) if inner else [UNREAD]
+            case Record():
+                pass
+            case _:
+                yield UNREAD
 
 
-def negated(each: Filter) -> Filter:
-    return each._replace(op=_OPPOSITES.get(each.op, "?"))
+def _combination(call: Ref) -> Clauses:
+    """`or_(a, b)`, and `Q(a=1, b=2)`."""
+    keywords = dict(call.keywords)
+    given = keywords.pop("_connector", None) or keywords.pop("join_type", None)
+    connective = text_of(given) or (given.last if isinstance(given, Ref) else call.last)
+    operands = [_conditions([each]) for each in call.args]
+    tests = ([each] for each in _keywords(Record(tuple(keywords.items()))))
+    yield from _joined(connective.lower().rstrip("_"), [*operands, *tests])
 
 
 def _added(state: State, column: str, amount: Value) -> Filter:
     return Filter(column, "==", operators.binary(state, "+", Column(column), amount))
 
 
-def _mapping(state: State, given: Value, adds: bool = False) -> Iterator[Filter]:
+def _mapping(state: State, given: Value, adds: bool = False) -> Clauses:
     if isinstance(given, Seq):
         for item in given.items[:3]:
             yield from _mapping(state, item, adds)
@@ -136,31 +179,43 @@ def _mapping(state: State, given: Value, adds: bool = False) -> Iterator[Filter]
     if isinstance(given, Ref) and given.args:
         yield from _mapping(state, given.args[0], given.last in tables.INCREMENTS)
         return
-    if isinstance(given, Term) and given.op in logic.COMPARISONS:
+    if isinstance(given, Term) and given.op in (*logic.COMPARISONS, *_CONNECTIVES):
         return
     record = containers.entries(state, given)
     for key, value in record.fields:
         name = str(key)
-        if name.startswith("$"):
+        if name in ("$or", "$nor", "$and", "OR", "AND", "NOT"):
+            parts = value.items if isinstance(value, Seq) else (value,)
+            connective = "nor" if name == "NOT" else name.strip("$").lower()
+            yield from _joined(connective, (_mapping(state, each) for each in parts))
+        elif name in ("$expr", "$where", "$text"):
+            yield UNREAD
+        elif name.startswith("$"):
             yield from _mapping(state, value, name in _ADDING)
         elif adds or (isinstance(value, Ref) and value.last in tables.INCREMENTS):
             yield _added(state, name, value)
         else:
-            yield _operand(state, name, value)
+            yield from _operand(state, name, value)
     yield from (Filter(ANY_COLUMN, "==", rest) for rest in record.rest)
 
 
-def _operand(state: State, column: str, value: Value) -> Filter:
-    """A value, or one wrapped in an operator, as in `{"$lt": 3}` and `{"increment": 3}`."""
-    if isinstance(value, Record) and len(value.fields) == 1:
-        key, inner = value.fields[0]
+def _operand(state: State, column: str, value: Value) -> Clauses:
+    """A value, or one wrapped in operators, as in `{"$gt": 1, "$lt": 3}` and `{"increment": 3}`."""
+    fields = value.fields if isinstance(value, Record) else ()
+    if not fields or not all(
+        str(key).startswith("$") or key in _LOOKUPS or key in _ADDING for key, _ in fields
+    ):
+        yield Filter(column, "==", _untyped(value))
+        return
+    for key, inner in fields:
         if key in _ADDING:
-            return _added(state, column, inner)
-        if key == "$exists":
-            return Filter(column, "!=" if is_true(inner) else "==", NONE)
-        if op := _LOOKUPS.get(str(key).removeprefix("$")):
-            return Filter(column, op, inner)
-    return Filter(column, "==", _untyped(value))
+            yield _added(state, column, inner)
+        elif key == "$exists":
+            yield Filter(column, "!=" if is_true(inner) else "==", NONE)
+        elif key in ("$not", "not"):
+            yield from _joined("not", [_operand(state, column, inner)])
+        else:
+            yield Filter(column, _LOOKUPS.get(str(key).removeprefix("$"), "=="), inner)
 
 
 def _longest(expression: Value) -> str | None:
@@ -202,31 +257,14 @@ def _dynamo_update(state: State, text: str | None, arguments: Arguments) -> Iter
             yield _added(state, column, value) if adds else Filter(column, "==", value)
 
 
-def _dynamo_condition(state: State, condition: Value, arguments: Arguments) -> Iterator[Filter]:
-    given = _dynamo_names(state, arguments)
-    text = text_of(condition)
-    if text is None:
-        yield from _dynamo_built(condition)
-        return
-    for name, op, operand in re.findall(r"(#?\w+)\s*(<>|<=|>=|=|<|>)\s*(:\w+)", text):
-        op = {"=": "==", "<>": "!="}.get(op, op)
-        yield Filter(text_of(given.get(name)) or name, op, given.get(operand, UNKNOWN))
-    for is_not, name in re.findall(r"attribute_(not_)?exists\(\s*(#?\w+)", text):
-        yield Filter(text_of(given.get(name)) or name, "==" if is_not else "!=", NONE)
-    for is_not, name, operands in re.findall(r"(NOT[\s(]+)?(#?\w+)\s+IN\s*\(([^)]*)", text, re.I):
-        listed = Seq(tuple(given.get(each, UNKNOWN) for each in _DYNAMO_NAME.findall(operands)))
-        yield Filter(text_of(given.get(name)) or name, "not in" if is_not else "in", listed)
-    for name, operand in re.findall(r"NOT contains\(\s*(#?\w+)\s*,\s*(:\w+)", text):
-        yield Filter(text_of(given.get(name)) or name, "!=", given.get(operand, UNKNOWN))
-
-
-def _dynamo_built(condition: Value) -> Iterator[Filter]:
-    """`Attr("status").ne("paid") & Attr("pk").exists()`."""
-    if isinstance(condition, Term) and condition.op in ("&", "|"):
-        for each in condition.args:
-            yield from _dynamo_built(each)
-        return
-    if (
+def _dynamo_condition(state: State, condition: Value, arguments: Arguments) -> Clauses:
+    """A text, or `Attr("status").ne("paid") & Attr("pk").exists()`."""
+    if text := text_of(condition):
+        yield from expressions.dynamodb(text, _dynamo_names(state, arguments))
+    elif isinstance(condition, Term) and condition.op in _CONNECTIVES:
+        operands = (_dynamo_condition(state, each, arguments) for each in condition.args)
+        yield from _joined(_CONNECTIVES[condition.op], operands)
+    elif (
         isinstance(condition, Ref)
         and condition.base
         and condition.last in _DYNAMO_TESTS

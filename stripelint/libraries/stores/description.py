@@ -28,6 +28,8 @@ class Shape(Enum):
     """A bare value, to add to the column that the `Arg` names."""
     DYNAMO_UPDATE = auto()
     DYNAMO_CONDITION = auto()
+    POSTGREST_OR = auto()
+    """`"status.eq.new,status.is.null"`"""
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,8 @@ class Store:
     """Methods, distinctive enough to need no type, that start a query on any receiver."""
     packages: tuple[str, ...] = ()
     """Prefixes of the qualified names of its clients, on which every method starts a query."""
+    handles: tuple[str, ...] = ()
+    """Prefixes of the other names that stand for the one connection which a thread has to it."""
     key: str = ""
     """The column that is unique by construction."""
     models: tuple[str, ...] = ()
@@ -149,6 +153,11 @@ class Store:
     """Exception classes that catch both an outage and a duplicate key."""
     outages: tuple[str, ...] = ()
     duplicates: tuple[str, ...] = ()
+
+    @property
+    def connection(self) -> str | None:
+        """What a statement goes through when it is handed to no session or connection."""
+        return self.name if self.autocommit else None
 
 
 def each(names: str, op: Op) -> dict[str, Op]:

@@ -100,7 +100,8 @@ def refresh(m: Machine, state: State, row: Result, site: Site, *, locks: bool) -
             kind=Kind.READ,
             store=step.store,
             resource=step.resource,
-            where=step.where,
+            condition=step.condition,
+            connection=step.connection,
             locks=locks,
         )
         state.store(Result(step), _REREAD, Result(effects.perform(m, state, read)))

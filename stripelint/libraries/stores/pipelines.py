@@ -34,7 +34,7 @@ def call_method(
             call_method(m, state, pipeline, "watch", arguments.after(1), site)
         outcomes = calls.invoke(m, state, function, Arguments([pipeline]), site)
         for after, _ in outcomes:
-            transactions.end(m, after, Kind.COMMIT, site)
+            transactions.end(m, after, Kind.COMMIT, site, tables.REDIS.connection)
         return outcomes
     if name == "pipeline" and not is_redis and "redis" in spelling(receiver).lower():
         return Ref("redis.Redis().pipeline()", site=site)
@@ -44,7 +44,7 @@ def call_method(
     if name in ("multi", "execute", "unwatch", "reset"):
         state.store(receiver, _QUEUED, Seq(()))
         if name == "execute":
-            transactions.end(m, state, Kind.COMMIT, site)
+            transactions.end(m, state, Kind.COMMIT, site, tables.REDIS.connection)
         return queued
     if name not in tables.REDIS.ops:
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from stripelint.graph import conditions
 from stripelint.graph.steps import Effect, Query, Resource, Unresolved
 from stripelint.graph.values import (
     CHANGED,
@@ -37,6 +38,7 @@ from stripelint.libraries.queues import signals
 from stripelint.libraries.stores import (
     caches,
     clauses,
+    connections,
     inbox,
     loaded,
     models,
@@ -44,7 +46,7 @@ from stripelint.libraries.stores import (
     schema,
     tables,
 )
-from stripelint.libraries.stores.description import Arg, Gives, Op, Store
+from stripelint.libraries.stores.description import Gives, Op, Store
 
 _COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "==", "is_null": "=="}
 _COLUMN_TESTS |= {"isnot": "!=", "is_not": "!=", "is_distinct_from": "!="}
@@ -104,7 +106,7 @@ def call_method(
     if op is None or op.is_opaque:
         label = text_of(arguments.get(0)) if op and op.names else None
         label = label or f"{query.resource.label or store.name}.{name}"
-        given = (*arguments.all(), *(each.value for each in query.where))
+        given = (*arguments.all(), *(each.value for each in conditions.leaves(query.condition)))
         unread = effects.unread(m, state, label, given, site)
         return unread if op else query
     for keyword, variant in op.variants.items():
@@ -158,10 +160,6 @@ def _is_unresolved(value: Value) -> bool:
 
 
 def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments) -> Query:
-    def assigned(specs: tuple[Arg, ...]) -> tuple[tuple[str, Value], ...]:
-        found = (each for spec in specs for each in clauses.read(state, spec, arguments))
-        return tuple((each.column, each.value) for each in found)
-
     resource = query.resource
     if (
         op.names or (op.where and not resource.name and query.store == tables.SQLALCHEMY_CORE.name)
@@ -179,17 +177,19 @@ def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments)
     if query.kind is not Kind.READ and not selected:
         # `returning(Order)`
         selected = ["*"]
-    where = [each for spec in op.where for each in clauses.read(state, spec, arguments)]
-    if resource.model and any(each.column == "id" for each in where):
+    where = tuple(each for spec in op.where for each in clauses.read(state, spec, arguments))
+    if resource.model and where:
         key = models.primary_key(m, resource.model)
-        where = [each._replace(column=key) if each.column == "id" else each for each in where]
+        where = conditions.mapped(
+            where, lambda f: f._replace(column=key) if f.column == "id" else f
+        )
     return replace(
         query,
         resource=resource,
         kind=op.kind or query.kind,
-        where=(*query.where, *where),
-        values=query.values + assigned(op.values),
-        updates=query.updates + assigned(op.updates),
+        condition=query.condition + where,
+        values=query.values + clauses.assigned(state, op.values, arguments),
+        updates=query.updates + clauses.assigned(state, op.updates, arguments),
         conflict=op.conflict or query.conflict,
         selected=tuple(selected) if op.selects else query.selected,
         locks=query.locks or op.locks,
@@ -227,7 +227,8 @@ def run(
 ) -> Value:
     """`at_once` says that the connection commits each statement by itself."""
     store = tables.STORES[query.store]
-    is_held = query.is_enlisted or (store.is_ambient and bool(m.context.atomic))
+    connection = store.connection if query.connection is None else query.connection
+    is_held = query.is_enlisted or (store.is_ambient and connections.blocks(m, state, connection))
     is_write = query.kind not in (Kind.READ, Kind.LOCK)
     if query.names_no_key and _matches_no_key(m, query, site):
         query = replace(query, conflict=Conflict.ERROR, updates=())
@@ -236,7 +237,8 @@ def run(
         kind=query.kind,
         store=query.store,
         resource=query.resource,
-        where=query.where,
+        condition=query.condition,
+        connection=connection,
         values=dict(query.values),
         updates=dict(query.updates),
         conflict=query.conflict,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from stripelint.graph import conditions
 from stripelint.graph.steps import Filter, Query, Resource
 from stripelint.graph.values import (
     UNKNOWN,
@@ -120,11 +121,14 @@ def queries(
             values = assigned(each.values)
             if kind in (Kind.INSERT, Kind.SET) and (not values or _HOLE in each.values):
                 values = (("*", derived(holes, *arguments.all())),)
+            tests = conditions.mapped(
+                each.condition, lambda p: Filter(p.column, p.op, value(p.term))
+            )
             yield Query(
                 tables.SQL.name,
                 Resource(each.table),
                 kind,
-                tuple(Filter(p.column, p.op, value(p.term)) for p in each.where),
+                (*tests, conditions.UNREAD) if each.partial and kind is not Kind.INSERT else tests,
                 values,
                 assigned(each.updates),
                 _CONFLICTS[each.on_conflict],
@@ -140,7 +144,7 @@ def queries(
 def _always_gives_row(statement: sql.Statement) -> bool:
     """`ON CONFLICT (key) DO UPDATE` counts its row either way, unless it has a condition."""
     is_upsert = statement.on_conflict == "update" and bool(statement.conflict_columns)
-    return is_upsert and not statement.where and set(statement.selected) <= {"id", "1"}
+    return is_upsert and not statement.condition and set(statement.selected) <= {"id", "1"}
 
 
 def begins(source: str) -> bool:

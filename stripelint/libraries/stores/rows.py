@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Effect, Filter, Query, Resource, StripeCall
+from stripelint.graph.steps import Connection, Effect, Filter, Query, Resource, StripeCall
 from stripelint.graph.values import (
     CHANGED,
     COUNT,
@@ -32,7 +32,7 @@ from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, known
 from stripelint.libraries.queues import signals
-from stripelint.libraries.stores import clauses, inbox, loaded, models, queries, tables
+from stripelint.libraries.stores import clauses, connections, inbox, loaded, models, queries, tables
 from stripelint.libraries.stores.description import Gives, Store
 
 _SAVED_AS = "$saved"
@@ -42,7 +42,9 @@ _NOWHERE = Site("", 0, 0, "")
 def somewhere(m: Machine, store: str, resource: Resource, found_by: Value) -> Result:
     """A row that was read by code that the analysis did not see. Its step is never changed."""
     where = (Filter("id", "==", found_by),)
-    row = Result(Effect(site=_NOWHERE, kind=Kind.READ, store=store, resource=resource, where=where))
+    row = Result(
+        Effect(site=_NOWHERE, kind=Kind.READ, store=store, resource=resource, condition=where)
+    )
     return m.memo(("row", store, resource, found_by), lambda: row, row)
 
 
@@ -96,7 +98,7 @@ def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item:
         if row.path == (ROWS,) and name in ("data", "count"):
             return row if name == "data" else queries.take(row, Gives.COUNT)
         if name == "reference" and step.store == tables.FIRESTORE.name:
-            return Query(step.store, step.resource, where=step.where)
+            return Query(step.store, step.resource, condition=step.condition)
         if (
             step.resource.model
             and isinstance(
@@ -160,7 +162,7 @@ def _on_relation(
     assert isinstance(step, Effect)
     first = arguments.get(0)
     if name == "append" and isinstance(first, Object) and is_new(m, state, first):
-        return insert(m, state, first, site, Conflict.ERROR)
+        return insert(m, state, first, site, Conflict.ERROR, step.connection)
     if step.store not in (tables.DJANGO.name, ""):
         return None
     if name in ("add", "remove", "set") and first:
@@ -169,7 +171,7 @@ def _on_relation(
     if name not in tables.DJANGO.ops:
         return None
     owner = Filter(step.resource.key, "==", Result(step, ("id",)))
-    query = Query(tables.DJANGO.name, _related(m, step.resource, row.path[-1]), where=(owner,))
+    query = Query(tables.DJANGO.name, _related(m, step.resource, row.path[-1]), condition=(owner,))
     query = replace(query, values=((owner.column, owner.value),) if "create" in name else ())
     return queries.call_method(m, state, query, name, arguments, site)
 
@@ -231,6 +233,7 @@ def assign(m: Machine, state: State, subject: Value, name: str, value: Value, si
             store=read.store if read else "",
             resource=locate(target)[0],
             values={name: state.freeze(value)},
+            connection=read.connection if read else None,
             row=row,
             guessed=read is None,
             is_versioned=bool(
@@ -239,6 +242,15 @@ def assign(m: Machine, state: State, subject: Value, name: str, value: Value, si
         ),
     )
     inbox.note(m, state, write)
+
+
+def attach(m: Machine, row: Value, connection: Connection) -> None:
+    """A row that is added to another session than the one that read it takes its changes along."""
+    read = row.step if isinstance(row, Result) else None
+    if isinstance(read, Effect) and read.connection not in (None, connection):
+        for each in m.run.steps[read.order :]:
+            if isinstance(each, Effect) and (each is read or each.row == row):
+                each.connection = None
 
 
 def change_json(m: Machine, state: State, column: Result, keys: Record, site: Site) -> bool:
@@ -258,7 +270,14 @@ def change_json(m: Machine, state: State, column: Result, keys: Record, site: Si
     return True
 
 
-def insert(m: Machine, state: State, instance: Object, site: Site, conflict: Conflict) -> Value:
+def insert(
+    m: Machine,
+    state: State,
+    instance: Object,
+    site: Site,
+    conflict: Conflict,
+    connection: Connection = None,
+) -> Value:
     assert instance.cls
     store = models.store_of(m, instance.cls)
     assert store
@@ -274,8 +293,9 @@ def insert(m: Machine, state: State, instance: Object, site: Site, conflict: Con
         values=values,
         updates=values if conflict is Conflict.UPDATE else {},
         conflict=conflict,
+        connection=store.connection if connection is None else connection,
         pending=not store.autocommit,
-        durable=store.autocommit and not m.context.atomic,
+        durable=store.autocommit and not connections.blocks(m, state, store.connection),
     )
     effects.perform(m, state, effect) if store.autocommit else m.emit(state, effect)
     inbox.note(m, state, effect)
@@ -324,8 +344,9 @@ def write_method(
             kind=Kind.FLUSH,
             store=step.store,
             resource=resource,
+            connection=step.connection,
             row=row,
-            durable=not m.context.atomic,
+            durable=not connections.blocks(m, state, step.connection),
         )
         effects.perform(m, state, flush)
         if step.store == tables.DJANGO.name and resource.model:
@@ -341,6 +362,11 @@ def write_method(
         where = (Filter("id", "==", Result(step, ("id",))),)
         if name in store.ops:
             return queries.call_method(
-                m, state, Query(step.store, resource, where=where), name, arguments, site
+                m,
+                state,
+                Query(step.store, resource, condition=where, connection=step.connection),
+                name,
+                arguments,
+                site,
             )
     return None

@@ -11,7 +11,7 @@ import re
 from msgspec.structs import replace
 
 from stripelint.graph import logic
-from stripelint.graph.steps import Effect, Query, Resource, path_of, spelling
+from stripelint.graph.steps import Connection, Effect, Query, Resource, path_of, spelling
 from stripelint.graph.values import (
     FALSE,
     NONE,
@@ -39,6 +39,7 @@ from stripelint.interpreter.state import REST, State
 from stripelint.libraries import effects
 from stripelint.libraries.stores import (
     caches,
+    connections,
     loaded,
     models,
     pipelines,
@@ -108,6 +109,7 @@ def _sends(method: Ref) -> bool:
 def call_method(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
+    connection = connections.of(receiver)
     if name in tables.RUNS_STATEMENT and (
         result := _execute(m, state, receiver, name, arguments, site)
     ):
@@ -117,7 +119,7 @@ def call_method(
     ):
         return queries.take(last, tables.RESULT_ACCESSORS[name])
     if name in _ENDINGS and not arguments.positional:
-        return transactions.end(m, state, _ENDINGS[name], site)
+        return transactions.end(m, state, _ENDINGS[name], site, connection)
     if (answer := pipelines.call_method(m, state, receiver, name, arguments, site)) is not None:
         return answer
     if name == "transact_write_items" and (items := arguments.get(None, "TransactItems")):
@@ -126,7 +128,7 @@ def call_method(
         return Ref(f"?.{name}()")
     if name == "cursor" and not isinstance(receiver, Ref):
         return transactions.cursor(state, receiver, site)
-    return _on_unit_of_work(m, state, name, arguments, site) or _on_client(
+    return _on_unit_of_work(m, state, connection, name, arguments, site) or _on_client(
         m, state, receiver, name, arguments, site
     )
 
@@ -137,6 +139,7 @@ def _execute(
     arguments = arguments.frozen(state)
     statement = arguments.get(0, "query", "statement", "sql")
     result: Value | None = None
+    connection = connections.of(receiver)
     driver = receiver.package if isinstance(receiver, Ref) else ""
     for given in options(statement or NONE):
         option, rest = raw_sql.unwrapped(
@@ -156,10 +159,11 @@ def _execute(
             continue
         for query in found:
             if query.kind in (Kind.COMMIT, Kind.ROLLBACK):
-                transactions.end(m, state, query.kind, site)
+                transactions.end(m, state, query.kind, site, connection)
             else:
                 at_once = transactions.commits_at_once(m, state, receiver)
                 gives = _gives(name, driver, query, source or "")
+                query = replace(query, connection=connection)
                 result = queries.run(m, state, query, gives, site, at_once=at_once)
     last = result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
     if isinstance(last, Result):
@@ -192,7 +196,9 @@ def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:
                 ]
                 outcomes = [o for s, r in made for o in (r if isinstance(r, list) else [(s, NONE)])]
     for each, _ in outcomes:
-        effects.perform(m, each, Effect(site=site, kind=Kind.COMMIT))
+        effects.perform(
+            m, each, Effect(site=site, kind=Kind.COMMIT, connection=tables.DYNAMODB.connection)
+        )
     return outcomes
 
 
@@ -204,7 +210,7 @@ def _with_parameters(state: State, query: Query, rest: Arguments) -> Query:
 
 
 def _on_unit_of_work(
-    m: Machine, state: State, name: str, arguments: Arguments, site: Site
+    m: Machine, state: State, connection: Connection, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
     """SQLAlchemy's session, and Firestore's transactions and batches."""
     first = arguments.get(0)
@@ -221,11 +227,12 @@ def _on_unit_of_work(
     if name == "query" and (is_model or any(isinstance(a, Column) for a in sources_of([first]))):
         resource = queries.resource_named(m, first) or Resource("")
         selected = (first.name,) if isinstance(first, Column) else ()
-        return Query(tables.SQLALCHEMY.name, resource, selected=selected)
+        return Query(tables.SQLALCHEMY.name, resource, selected=selected, connection=connection)
     if name in ("get", "get_one", "get_or_404") and isinstance(first, Class) and is_model:
         query = Query(
             tables.SQLALCHEMY.name,
             models.resource_of(m, first),
+            connection=connection,
             locks=_is_set(arguments, "with_for_update"),
             refreshes=_is_set(arguments, "populate_existing")
             or _is_set(arguments, "execution_options"),
@@ -243,10 +250,14 @@ def _on_unit_of_work(
                 # `merge` looks for the primary key, and inserts an instance that has none.
                 is_keyed = any(state.load(each, k) for k in (models.primary_key(m, each.cls), REST))
                 merges = name == "merge" and is_keyed
-                rows.insert(m, state, each, site, Conflict.UPDATE if merges else Conflict.ERROR)
+                conflict = Conflict.UPDATE if merges else Conflict.ERROR
+                rows.insert(m, state, each, site, conflict, connection)
+            else:
+                rows.attach(m, each, connection)
         return first
     if isinstance(first, Result) and isinstance(first.step, Effect):
         if name == "delete":
+            rows.attach(m, first, connection)
             return rows.write_method(m, state, first, name, Arguments(), site)
         if name == "refresh":
             locks = _is_set(arguments, "with_for_update")

@@ -10,6 +10,8 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
+from stripelint.graph import conditions, logic
+from stripelint.graph.conditions import UNREAD, Clause, Condition
 from stripelint.libraries.stores.sql_summary import Constant, Predicate, Statement, Term
 from stripelint.libraries.stores.sql_tokens import HOLE, identifier
 
@@ -27,8 +29,7 @@ _OPERATORS = {
     exp.GT: ">",
     exp.GTE: ">=",
 }
-_OPPOSITES = {"==": "!=", "<": ">=", ">": "<=", "in": "not in"}
-_NEGATED = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
+_ALWAYS = exp.Literal.number(1).eq(1)
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
@@ -72,7 +73,9 @@ def _statements(node: Node) -> Iterator[Statement]:
         # Reading from a WITH query is reading the table behind it.
         if statement.verb == "select" and statement.table in common:
             for source in _statement(common[statement.table]):
-                yield replace(statement, table=source.table, where=source.where + statement.where)
+                yield replace(
+                    statement, table=source.table, condition=source.condition + statement.condition
+                )
         else:
             yield statement
 
@@ -90,7 +93,7 @@ def _statement(node: Node) -> Iterator[Statement]:
         statement = Statement("update", _table(node), _returning(node), values, _where(node, {}))
         statement = replace(statement, picks_unlocked=_picks_unlocked(node, values))
     elif isinstance(node, exp.Delete):
-        statement = Statement("delete", _table(node), _returning(node), where=_where(node, {}))
+        statement = Statement("delete", _table(node), _returning(node), condition=_where(node, {}))
     else:
         return
     yield replace(statement, partial=any(map(_hides_structure, node.find_all(exp.Identifier))))
@@ -122,9 +125,11 @@ def _select(node: Node) -> Statement:
     inner = next((each for each in (source or node).find_all(exp.Select) if each is not node), None)
     if inner and not isinstance(source, exp.Table):
         statement = _select(inner)
-        return replace(statement, selected=selected, where=statement.where + _where(node, {}))
+        return replace(
+            statement, selected=selected, condition=statement.condition + _where(node, {})
+        )
     locks = any(lock.args.get("update") for lock in node.args.get("locks") or ())
-    return Statement("select", _table(node), selected, where=_where(node, {}), locks=locks)
+    return Statement("select", _table(node), selected, condition=_where(node, {}), locks=locks)
 
 
 def _insert(node: Node) -> Statement:
@@ -151,7 +156,8 @@ def _insert(node: Node) -> Statement:
         return replace(statement, on_conflict="ignore")
     for exists in source.find_all(exp.Exists) if source else ():
         if isinstance(exists.parent, exp.Not):
-            keys = tuple(test.column for test in _where(exists.this, {}) if test.op == "==")
+            tests = conditions.leaves(_where(exists.this, {}))
+            keys = tuple(test.column for test in tests if test.op == "==")
             return replace(statement, on_conflict="ignore", conflict_columns=keys)
     return statement
 
@@ -166,7 +172,7 @@ def _with_conflict(statement: Statement, clause: Node) -> Statement:
         return replace(statement, on_conflict="ignore", conflict_columns=keys)
     where = _where(clause, statement.values)
     return replace(
-        statement, on_conflict="update", conflict_columns=keys, updates=updates, where=where
+        statement, on_conflict="update", conflict_columns=keys, updates=updates, condition=where
     )
 
 
@@ -219,19 +225,30 @@ def _hides_structure(name: Node) -> bool:
     return not (isinstance(column.parent, exp.Predicate) and column.arg_key == "expression")
 
 
-def _where(node: Node, inserted: Mapping[str, Term]) -> tuple[Predicate, ...]:
+def _where(node: Node, inserted: Mapping[str, Term]) -> Condition[Predicate]:
     clause = node.args.get("where")
     return tuple(_predicates(clause.this, inserted)) if clause else ()
 
 
-def _predicates(node: Node, inserted: Mapping[str, Term]) -> Iterator[Predicate]:
+def _predicates(node: Node, inserted: Mapping[str, Term]) -> Condition[Predicate]:
     node = _unwrap(node)
-    if isinstance(node, exp.Connector):
-        for operand in node.flatten():
-            yield from _predicates(operand, inserted)
-    elif isinstance(node, exp.Not):
-        yield from (replace(p, op=_NEGATED[p.op]) for p in _predicates(node.this, inserted))
-    elif isinstance(node, exp.In):
+    if isinstance(node, exp.Or):
+        return conditions.any_of(_predicates(each, inserted) for each in node.flatten())
+    if isinstance(node, exp.And):
+        # `WHERE 1 = 1 AND ...` is there for the clauses that follow to be optional.
+        operands = (each for each in node.flatten() if each != _ALWAYS)
+        return tuple(clause for each in operands for clause in _predicates(each, inserted))
+    if isinstance(node, exp.Not):
+        return conditions.negated(_predicates(node.this, inserted), _opposite)
+    return tuple(_tests(node, inserted)) or (UNREAD,)
+
+
+def _opposite(test: Predicate) -> Predicate:
+    return replace(test, op=logic.OPPOSITES[test.op])
+
+
+def _tests(node: Node, inserted: Mapping[str, Term]) -> Iterator[Clause[Predicate]]:
+    if isinstance(node, exp.In):
         options = [each for each in node.iter_expressions() if each is not node.this]
         yield from _comparison(node.this, "in", options, inserted)
     elif isinstance(node, exp.Between):
@@ -240,7 +257,7 @@ def _predicates(node: Node, inserted: Mapping[str, Term]) -> Iterator[Predicate]
     elif op := _OPERATORS.get(type(node)):
         left, right = node.this, node.expression
         if node.args.get("negate"):
-            op = _NEGATED[op]
+            op = logic.OPPOSITES[op]
         if isinstance(right, exp.Any | exp.All) or _function(right) == "all":
             op = {"==": "in", "!=": "not in"}.get(op, op)
             right = next(each for each in right.iter_expressions())

@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from stripelint.graph import conditions
+from stripelint.graph.conditions import Condition
+
 Verb = Literal[
     "select", "insert", "update", "delete", "begin", "commit", "rollback", "lock", "other"
 ]
@@ -50,8 +53,7 @@ class Statement:
     """Result columns, in order: a name, "*", "count" for COUNT or EXISTS, "1" for a literal."""
     values: Mapping[str, Term] = field(default_factory=dict)
     """What is inserted or set, or the key of an advisory lock. Unnamed ones are "0", "1"..."""
-    where: tuple[Predicate, ...] = ()
-    """Every comparison in the condition, whether joined by AND or by OR."""
+    condition: Condition[Predicate] = ()
     on_conflict: OnConflict = "error"
     conflict_columns: tuple[str, ...] = ()
     updates: Mapping[str, Term] = field(default_factory=dict)
@@ -62,3 +64,7 @@ class Statement:
     """An update tests its rows only in a subquery, which takes no lock."""
     partial: bool = False
     """Some of it could not be read, so it may have more columns, conditions or placeholders."""
+
+    @property
+    def where(self) -> tuple[Predicate, ...]:
+        return conditions.leaves(self.condition)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from stripelint.graph.steps import Effect
+from stripelint.graph.steps import Connection, Effect
 from stripelint.graph.values import (
     FALSE,
     NONE,
@@ -30,7 +30,7 @@ from stripelint.interpreter.hooks import Answer, Block, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
-from stripelint.libraries.stores import tables
+from stripelint.libraries.stores import connections, tables
 
 SETTINGS = ("autocommit", "isolation_level", "row_factory", "text_factory", "cursor_factory")
 """Attributes of a connection, which are no columns of a row."""
@@ -55,7 +55,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             with m.within(m.context._replace(is_deferred=bool(m.context.atomic))):
                 return calls.invoke(m, state, callback, Arguments(), site)
         if name == "set_rollback" and is_true(arguments.get(0, "rollback")):
-            return end(m, state, Kind.ROLLBACK, site)
+            return end(m, state, Kind.ROLLBACK, site, tables.DJANGO.connection)
     if callee.package not in tables.DRIVERS:
         return None
     if name in _SETTERS and (given := arguments.get(0, _SETTERS[name])):
@@ -68,7 +68,12 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if not _asks_for_autocommit(callee.package, arguments):
         return None
     atoms = (Autocommits(), *sources_of((callee, *arguments.all())))
-    return Ref(f"{callee.name}()", site=site, sources=atoms)
+    return Ref(
+        f"{callee.name}()",
+        site=site,
+        sources=atoms,
+        connection=connections.given_by(m, state, callee, arguments),
+    )
 
 
 def _asks_for_autocommit(package: str, arguments: Arguments) -> bool:
@@ -88,7 +93,7 @@ def _means_autocommit(setting: str, value: Value) -> bool:
 def configure(m: Machine, state: State, connection: Value, setting: str, value: Value) -> None:
     is_on = _means_autocommit(setting, value)
     if is_on or setting == "autocommit":
-        depth = len(m.context.atomic) if is_on else _NEVER
+        depth = connections.blocks(m, state, connections.of(connection)) if is_on else _NEVER
         state.store(_identity(connection), _AUTOCOMMITS_AT, Const(depth))
 
 
@@ -108,19 +113,20 @@ def commits_at_once(m: Machine, state: State, handle: Value) -> bool:
     """Whether a statement that is sent through a connection or a cursor is a transaction."""
     if TRUE in options(state.load(_PATH, _BEGUN) or FALSE):
         return False
+    blocks = connections.blocks(m, state, connections.of(handle))
     for each in (handle, handle.base if isinstance(handle, Ref) else None):
         if each and (depth := state.load(_identity(each), _AUTOCOMMITS_AT)):
-            return len(m.context.atomic) <= min(numbers(depth), default=_NEVER)
+            return blocks <= min(numbers(depth), default=_NEVER)
     is_default = isinstance(handle, Ref) and handle.package in tables.AUTOCOMMIT_DRIVERS
-    return not m.context.atomic and (is_default or Autocommits() in sources(handle))
+    return not blocks and (is_default or Autocommits() in sources(handle))
 
 
 def begin(state: State) -> None:
     state.store(_PATH, _BEGUN, TRUE)
 
 
-def end(m: Machine, state: State, kind: Kind, site: Site) -> Value:
-    effect = Effect(site=site, kind=kind)
+def end(m: Machine, state: State, kind: Kind, site: Site, connection: Connection) -> Value:
+    effect = Effect(site=site, kind=kind, connection=connection)
     (m.emit(state, effect) if kind is Kind.ROLLBACK else effects.perform(m, state, effect))
     if kind is not Kind.FLUSH and state.load(_PATH, _BEGUN):
         state.store(_PATH, _BEGUN, FALSE)
@@ -131,7 +137,9 @@ def manage(m: Machine, state: State, manager: Value, site: Site, body: Block) ->
     """Run the body of a `with`, as one transaction if the context manager makes it one."""
     if not (isinstance(manager, Ref) and _is_transaction(manager)):
         return body(state)
-    return _inside(m, state, site, body, flushes=manager.last == "begin_nested")
+    return _inside(
+        m, state, site, body, connections.of(manager), flushes=manager.last == "begin_nested"
+    )
 
 
 def _is_transaction(manager: Ref) -> bool:
@@ -144,28 +152,32 @@ def _is_transaction(manager: Ref) -> bool:
     )
 
 
-def _inside(m: Machine, state: State, site: Site, body: Block, *, flushes: bool) -> list[State]:
+def _inside(
+    m: Machine, state: State, site: Site, body: Block, connection: Connection, *, flushes: bool
+) -> list[State]:
     """Only an exception rolls it back: a `return` commits, whatever it returns."""
 
     def finish(kind: Kind) -> None:
         for after in [*done, *(each.state for each in exits if each.how != "raise")]:
-            end(m, after, kind, site)
+            end(m, after, kind, site, connection)
 
+    is_outermost = not connections.blocks(m, state, connection)
+    connections.enter(state, site, connection)
     with m.collecting() as exits, m.within(m.context._replace(atomic=(*m.context.atomic, site))):
         done = body(state)
         if flushes:
             finish(Kind.FLUSH)
         for each in exits:
             if each.how == "raise":
-                end(m, each.state, Kind.ROLLBACK, site)
-    if not (flushes or m.context.atomic):
+                end(m, each.state, Kind.ROLLBACK, site, connection)
+    if is_outermost and not flushes:
         finish(Kind.COMMIT)
     m.exits += exits
     return done
 
 
 def around(m: Machine, state: State, site: Site, run: Callable[[State], Outcomes]) -> Outcomes:
-    """Make a call in one transaction."""
+    """Make a call in one of Django's transactions."""
 
     def body(inner: State) -> list[State]:
         outcomes = run(inner)
@@ -173,5 +185,5 @@ def around(m: Machine, state: State, site: Site, run: Callable[[State], Outcomes
             after.variables[_RESULT] = value
         return [after for after, _ in outcomes]
 
-    done = _inside(m, state, site, body, flushes=False)
+    done = _inside(m, state, site, body, tables.DJANGO.connection, flushes=False)
     return [(after, after.variables.pop(_RESULT)) for after in done]

@@ -74,6 +74,7 @@ DJANGO = Store(
     with_async(QUERYSET),
     bases=("django.db.models", "django.contrib.auth", "django.contrib.gis.db", "model_utils"),
     managers=("objects", "_default_manager", "all_objects"),
+    handles=("django.db.",),
     advice=_ADVICE,
     models=("Model", "Base", "User"),
     fields=("Field", "ForeignKey"),

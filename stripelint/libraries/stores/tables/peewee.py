@@ -42,6 +42,7 @@ PEEWEE = Store(
         "execute": ROWS,
     },
     bases=("peewee.",),
+    handles=("peewee.", "playhouse."),
     advice=SQL.advice,
     models=("Model",),
     fields=("Field",),

@@ -31,7 +31,7 @@ SUPABASE = Store(
     {
         **each("table from_", Op(names=True)),
         **{name: Op(where=(Arg(Shape.PAIR, op=op),)) for name, op in _COMPARISONS.items()},
-        "or_": Op(where=(Arg(Shape.SINGLE, op="?", column=""),)),
+        "or_": Op(where=(Arg(Shape.POSTGREST_OR, 0, "filters"),)),
         **each(
             "select order limit offset range single maybe_single like filter contains not_", SAME
         ),

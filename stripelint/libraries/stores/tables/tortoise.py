@@ -16,6 +16,7 @@ TORTOISE = Store(
     | each("limit offset using_db group_by", SAME)
     | {"get_or_none": Op(gives=Gives.ROW, where=KEYWORDS)},
     bases=("tortoise.",),
+    handles=("tortoise.",),
     advice=_ADVICE,
     models=("Model",),
     fields=("Field",),

@@ -1,0 +1,82 @@
+"""Which session or connection a statement is sent through.
+
+Those that a path opens are numbered in order, so that two branches which open one each, for
+PostgreSQL or for SQLite, agree. A store that keeps one for each thread lends it its own name.
+"""
+
+from __future__ import annotations
+
+import re
+
+from stripelint.graph.steps import Connection
+from stripelint.graph.values import NONE, Const, Ref, Site, Value, numbers, options
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.state import State
+from stripelint.libraries.stores import tables
+
+_PATH = Ref("$connections")
+_OPENED = "$opened"
+_KEPT = 0
+"""One that outlives the request."""
+_OPENS = re.compile(
+    r".*\.(connect|acquire|getconn|get_connection|(Async)?(Session|Connection))"
+    r"|psycopg_pool\..*\.connection|.*sessionmaker\(\)|.*(sessionmaker|engine|options)\(\)\.begin"
+)
+_SCOPED = re.compile(r"flask_sqlalchemy\.|.*scoped_session\(\)")
+_MEMOISED = ("lru_cache", "cache", "cached_property")
+
+
+def of(handle: Value | None) -> Connection:
+    """What `Effect.connection` is for a session, a connection, a cursor or a transaction."""
+    if not isinstance(handle, Ref):
+        return None
+    if handle.connection is not None:
+        return handle.connection
+    if _SCOPED.match(handle.name):
+        return tables.SQLALCHEMY.name
+    owners = (s for s in tables.STORES.values() if handle.name.startswith(s.packages + s.handles))
+    return next((store.name for store in owners), None)
+
+
+def given_by(m: Machine, state: State, callee: Ref, arguments: Arguments) -> int | None:
+    """The connection that the result of a library's call is, or belongs to."""
+    if callee.package not in tables.DRIVERS or of(callee) is not None:
+        return callee.connection
+    for each in arguments.all():
+        # `Session(bind=connection)`
+        if isinstance(each, Ref) and each.connection is not None:
+            return each.connection
+    if not _OPENS.fullmatch(callee.name):
+        return None
+    if m.run.is_scratch or _is_memoised(m):
+        return _KEPT
+    if _is_held(state, f"{callee.name}()"):
+        return None
+    number = max(numbers(state.load(_PATH, _OPENED) or Const(_KEPT)), default=_KEPT) + 1
+    state.store(_PATH, _OPENED, Const(number))
+    return number
+
+
+def enter(state: State, block: Site, connection: Connection) -> None:
+    state.store(_PATH, str(block), Const(connection))
+
+
+def blocks(m: Machine, state: State, connection: Connection) -> int:
+    """How many of the transactions and savepoints around this point may be on a connection."""
+    around = (state.load(_PATH, str(each)) or NONE for each in m.context.atomic)
+    return sum(
+        connection is None or not {NONE, Const(connection)}.isdisjoint(options(each))
+        for each in around
+    )
+
+
+def _is_memoised(m: Machine) -> bool:
+    func = m.frame.func
+    return func is not None and bool(func.function.outer_names or func.mark(*_MEMOISED))
+
+
+def _is_held(state: State, name: str) -> bool:
+    """`if "db" not in g: g.db = connect()` is followed both ways, and yet opens only one."""
+    held = (each for fields in state.heap.values() for v in fields.values() for each in options(v))
+    return any(isinstance(each, Ref) and each.name == name for each in held)
