@@ -184,7 +184,7 @@ def _unsupported(m: Machine, state: State, node: ir.Unsupported) -> Value:
     parts = [state.freeze(evaluate(m, state, part)) for part in node.parts]
     if node.what == "slice with a step":
         return term("slice", Const(-1) if parts == [Const(-1)] else derived(*parts))
-    return derived(*parts)
+    return term("~", *parts) if node.what == "bitwise inversion" else derived(*parts)
 
 
 _EVALUATORS: dict[type, Callable[[Machine, State, Any], Value]] = {

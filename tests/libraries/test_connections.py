@@ -40,7 +40,7 @@ MODULE = """
     ("body", "expected"),
     [
         ("a, b = connect(), connect(); a.cursor().execute(WRITE); b.commit(); a.commit()", "aba"),
-        ("a = either(); a.execute(WRITE); a.commit()", "aaaa"),
+        ("a = either(); a.execute(WRITE); a.commit()", "aa"),
         ("of_process().execute(WRITE); of_process().commit()", "aa"),
         ("cached().execute(WRITE); cached().commit()", "aa"),
         (

@@ -72,8 +72,9 @@ def blocks(m: Machine, state: State, connection: Connection) -> int:
 
 
 def _is_memoised(m: Machine) -> bool:
-    func = m.frame.func
-    return func is not None and bool(func.function.outer_names or func.mark(*_MEMOISED))
+    """Whether a getter is running that keeps what it makes for its next call."""
+    getters = (each.func for each in m.active[-2:] if not each.arguments.all())
+    return any(func.function.outer_names or func.mark(*_MEMOISED) for func in getters)
 
 
 def _is_held(state: State, name: str) -> bool:
