@@ -4,26 +4,27 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from stripelint import catalogue
 from stripelint.cache import Store
-from stripelint.config import ConfigError, named_config
+from stripelint.config import Config, ConfigError, named_config
 from stripelint.findings import Analysis, Confidence, Finding, InternalError, Severity
-from stripelint.report.baseline import Baseline, BaselineError, read_baseline
+from stripelint.report.baseline import Baseline, BaselineError, parse_baseline, read_baseline
 from stripelint.report.build import build_report
-from stripelint.report.comparison import new_findings
-from stripelint.report.fingerprints import Identities
+from stripelint.report.comparison import Version, new_findings
+from stripelint.report.outline import Outlines
 from stripelint.report.result import Report, merge
-from stripelint.report.selection import ABOUT_TESTS, Policy, RuleChoice
+from stripelint.report.selection import ABOUT_TESTS, Policy, RuleChoice, Scope, is_selected
 from stripelint.report.summary import describe_error
 from stripelint.report.triage import Triage, triage
 
 if TYPE_CHECKING:
     from stripelint.config.targets import Target
     from stripelint.project import Overlay
-    from stripelint.project.history import Diff
+    from stripelint.project.history import Diff, Undo
     from stripelint.scoping import Scoper
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -55,7 +56,7 @@ class AnalysisError(StripelintError):
         self.findings = list(findings)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class _Request:
     """What the caller asks of every project, over its own settings."""
 
@@ -65,6 +66,15 @@ class _Request:
     no_ignores: bool
     cache: Path | None
     silenced: Silenced
+    baseline: Baseline | FilePath | Literal[False] | None
+    find: Callable[..., Iterator["Target"]]
+    """`find_targets`, with the caller's choice of settings."""
+
+    def choices(self, config: Config) -> tuple[RuleChoice, RuleChoice]:
+        return RuleChoice(config.select, config.ignore, config.extend_select), self.choice
+
+    def audits(self, config: Config) -> bool:
+        return config.audit if self.audit is None else self.audit
 
 
 def check(
@@ -78,6 +88,7 @@ def check(
     cache: bool = True,
     no_ignores: bool = False,
     baseline: FilePath | Literal[False] | None = None,
+    since: str | None = None,
 ) -> list[Finding]:
     """Return the findings that rest on the given paths, or that changing them caused, by place.
 
@@ -91,9 +102,10 @@ def check(
         cache: Whether to use the per-user cache.
         no_ignores: Whether to include what comments and `per-file-ignores` hide.
         baseline: The file of findings to leave out, or `False` for none. By default, as configured.
+        since: A git revision. Leaves out what was reported where `HEAD` left it.
 
     Raises:
-        StripelintError: A path, a rule, the configuration or the baseline is wrong.
+        StripelintError: A path, a rule, the configuration, the baseline or the revision is wrong.
         AnalysisError: The analysis itself failed. This is a `StripelintError` too.
     """
     report = run(
@@ -106,6 +118,7 @@ def check(
         cache=cache,
         no_ignores=no_ignores,
         baseline=baseline,
+        since=since,
     )
     if report.errors:
         raise AnalysisError("\n".join(map(describe_error, report.errors)), report.findings)
@@ -126,6 +139,7 @@ def run(
     overlay: "Overlay | None" = None,
     no_ignores: bool = False,
     baseline: Baseline | FilePath | Literal[False] | None = None,
+    since: str | None = None,
     diff: "Diff | bool" = True,
     silenced: Silenced = lambda *_: False,
 ) -> Report:
@@ -137,6 +151,7 @@ def run(
     """
     from stripelint import scoping
     from stripelint.config.targets import find_targets
+    from stripelint.project.history import GitError
 
     try:
         chosen = None if select is None else _rules(select)
@@ -147,18 +162,24 @@ def run(
             raise StripelintError("A configuration file cannot be used in an isolated run.")
         settings = None if config is None else named_config(Path(config))
         unsaved = {_located(Path(path)): text for path, text in (overlay or {}).items()}
-        named = _existing(paths, lambda path: path in unsaved or scoping.is_deleted(path))
-        starts = scoping.starting_points(named, unsaved, diff)
-        targets = [*find_targets(starts, isolated=isolated, config=settings, overlay=unsaved)]
-        _check_declarations(targets, cache_folder() if cache else None)
-        work = [(each, _baseline(each.config.baseline, baseline)) for each in targets]
-    except (catalogue.UnknownRuleError, BaselineError, ConfigError, OSError) as error:
+        named = _existing(paths, lambda path: path in unsaved or scoping.is_deleted(path, since))
+        request = _Request(
+            choice=choice,
+            audit=audit,
+            fail_on=fail_on,
+            no_ignores=no_ignores,
+            cache=cache_folder() if cache else None,
+            silenced=silenced,
+            baseline=baseline,
+            find=partial(find_targets, isolated=isolated, config=settings),
+        )
+        targets = [*request.find(scoping.starting_points(named, unsaved, diff), overlay=unsaved)]
+        _check_declarations(targets, request.cache)
+        scoper = scoping.Scoper(named, unsaved, diff, since)
+        work = [(each, _baseline(each, request), scoper.history(each)) for each in targets]
+    except (catalogue.UnknownRuleError, BaselineError, ConfigError, GitError, OSError) as error:
         raise StripelintError(str(error)) from error
-    request = _Request(
-        choice, audit, fail_on, no_ignores, cache_folder() if cache else None, silenced
-    )
-    scoper = scoping.Scoper(named, unsaved, diff)
-    return merge([_report(target, request, accepted, scoper) for target, accepted in work])
+    return merge([_report(*each, request, scoper) for each in work])
 
 
 def debugging() -> bool:
@@ -211,13 +232,17 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("stripelint", appauthor=False)
 
 
-def _baseline(
-    configured: Path | None, given: Baseline | FilePath | Literal[False] | None
-) -> Baseline | None:
-    wanted = configured if given is None else given
+def _baseline(target: "Target", request: _Request, undo: "Undo | None" = None) -> Baseline | None:
+    wanted = target.config.baseline if request.baseline is None else request.baseline
     if wanted is None or wanted is False:
         return None
-    return wanted if isinstance(wanted, Baseline) else read_baseline(Path(wanted))
+    if isinstance(wanted, Baseline):
+        return wanted
+    path = Path(wanted)
+    if undo and path.resolve() in undo:
+        content = undo[path.resolve()]
+        return None if content is None else parse_baseline(path, content)
+    return read_baseline(path)
 
 
 @contextmanager
@@ -230,56 +255,86 @@ def _indexed(target: "Target", cache: Path | None) -> Iterator[None]:
 
 
 def _report(
-    target: "Target", request: _Request, baseline: Baseline | None, scoper: "Scoper"
+    target: "Target",
+    baseline: Baseline | None,
+    history: "Undo | None",
+    request: _Request,
+    scoper: "Scoper",
 ) -> Report:
     config, root = target.config, target.project.root
-    audit = config.audit if request.audit is None else request.audit
+    target = _with_tests(target, request)
     scope = scoper.named(target, baseline)
+    analysis, said, now = _judge(target, baseline, request, scope)
+
+    def new_since(undo: "Undo") -> frozenset[Finding]:
+        before = _earlier(target, baseline, request, undo)
+        return new_findings(now, [_judge(*each, request, scope)[2] for each in before])
+
+    wanted = frozenset(now.findings)
+    if wanted and history is not None:
+        wanted = new_since(history)
+        said = replace(said, old=frozenset(now.findings) - wanted)
+    if not all(scope.holds(finding, root) for finding in wanted):
+        scope, undo = scoper.changed(target, baseline)
+        if undo is not None and not all(scope.holds(finding, root) for finding in wanted):
+            scope = replace(scope, caused=new_since(undo))
+    return build_report(
+        analysis,
+        root=root,
+        scope=scope,
+        choices=request.choices(config),
+        audit=request.audits(config),
+        skipped=[each for each in target.skipped if scope.covers(each[0])],
+        triage=said,
+        fail_on=request.fail_on or config.fail_on,
+    )
+
+
+def _with_tests(target: "Target", request: _Request) -> "Target":
+    """Read the project's tests too, if a rule about them is on."""
+    choices = request.choices(target.config)
+    return target.with_tests() if any(is_selected(c, choices) for c in ABOUT_TESTS) else target
+
+
+def _earlier(
+    target: "Target", baseline: Baseline | None, request: _Request, undo: "Undo"
+) -> list[tuple["Target", Baseline | None]]:
+    """The projects that held a target's files before some changes, with their baselines."""
+    starts = {target.project.root, *target.given}
+    try:
+        return [
+            (_with_tests(each, request), _baseline(each, request, undo))
+            for each in request.find(starts, undo=undo)
+            if target.inner.isdisjoint((each.project.root, *each.project.root.parents))
+        ]
+    except (BaselineError, ConfigError):
+        # The changes mend them, and that must not fail the run.
+        return [(target.with_overlay(undo), baseline)]
+
+
+def _judge(
+    target: "Target", baseline: Baseline | None, request: _Request, scope: Scope
+) -> tuple[Analysis, Triage, Version]:
+    config, project = target.config, target.project
+    root = project.root
     policy = Policy(
-        choices=(RuleChoice(config.select, config.ignore, config.extend_select), request.choice),
+        choices=request.choices(config),
         ignored_rules=target.ignored_rules(),
         severities=config.severity,
         no_ignores=request.no_ignores,
         is_silenced=lambda each: request.silenced(root / each.path, each.line, each.code),
     )
-    if any(map(policy.is_selected, ABOUT_TESTS)):
-        target = target.with_tests()
-
-    def is_named(path: Path) -> bool:
-        return scope.covers(path) and target.inner.isdisjoint(path.parents)
-
-    def judge(version: "Target") -> tuple[Analysis, Triage]:
-        with _indexed(version, request.cache):
-            found = _analyse(version, request.cache)
-            return triage(found, version.project, policy, baseline, is_named)
-
-    def reported(judged: Triage) -> Identities:
-        """The findings that a run on the whole project would show."""
-        accepted = judged.suppressed | judged.baselined
-        return {
-            finding: identity
-            for finding, identity in judged.identities.items()
-            if finding not in accepted and policy.is_selected(finding.code)
-            if audit or finding.confidence is not Confidence.LOW
-        }
-
-    analysis, said = judge(target)
-    now = reported(said)
-    if not all(scope.holds(finding, root) for finding in now):
-        scope, undo = scoper.changed(target, baseline)
-        if undo is not None and not all(scope.holds(finding, root) for finding in now):
-            before = reported(judge(target.with_overlay(undo))[1])
-            scope = replace(scope, caused=new_findings(now, before, root))
-    return build_report(
-        analysis,
-        root=root,
-        scope=scope,
-        choices=policy.choices,
-        audit=audit,
-        skipped=[each for each in target.skipped if scope.covers(each[0])],
-        triage=said,
-        fail_on=request.fail_on or config.fail_on,
-    )
+    with _indexed(target, request.cache):
+        found = _analyse(target, request.cache)
+        analysis, said = triage(found, project, policy, baseline, target.holds, scope.covers)
+    accepted = said.accepted
+    shown = {
+        finding: identity
+        for finding, identity in said.identities.items()
+        if finding not in accepted and policy.is_selected(finding.code)
+        if request.audits(config) or finding.confidence is not Confidence.LOW
+    }
+    return analysis, said, Version(root, Outlines(project), shown)
 
 
 def _analyse(target: "Target", cache: Path | None) -> Analysis:

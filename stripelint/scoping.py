@@ -12,16 +12,16 @@ from stripelint.config.changes import changed_tables
 from stripelint.config.files import SHARED_FILE
 from stripelint.config.targets import Target
 from stripelint.project import Overlay, Project, find_root
-from stripelint.project.history import Diff, GitError, Status, read_diff
+from stripelint.project.history import Diff, GitError, Status, Undo, read_diff
 from stripelint.project.root import real_path
 from stripelint.report.baseline import Baseline
 from stripelint.report.selection import Scope
 
 
-def is_deleted(path: Path) -> bool:
-    """Tell whether a missing path was a file, or held one, at the last commit."""
+def is_deleted(path: Path, since: str | None) -> bool:
+    """Tell whether a missing path was a file, or held one, at the last commit or at `since`."""
     with suppress(GitError):
-        diff = read_diff(find_root(path), wanted=lambda file, _: file.is_relative_to(path))
+        diff = read_diff(find_root(path), since, lambda file, _: file.is_relative_to(path))
         return bool(diff.changes)
     return False
 
@@ -35,11 +35,27 @@ def starting_points(named: Iterable[Path], overlay: Overlay, diff: Diff | bool) 
 class Scoper:
     """The scope of one run, in each of its projects."""
 
-    def __init__(self, named: Iterable[Path], overlay: Overlay, diff: Diff | bool) -> None:
+    def __init__(
+        self, named: Iterable[Path], overlay: Overlay, diff: Diff | bool, since: str | None
+    ) -> None:
         self._named = _with_targets(named)
         self._overlay = overlay
         self._diff = diff
-        self._read: dict[Path, Diff] = {}
+        self._since = since
+        self._read: dict[tuple[Path, bool], Diff] = {}
+
+    def history(self, target: Target) -> Undo | None:
+        """Return what undoes every change since the revision. Raises GitError.
+
+        There is none without a revision, or after a change that cannot be undone.
+        """
+        if self._since is None:
+            return None
+        root = target.project.root
+        changes = self._ask_git(find_root(root), everything=True).changes
+        if any(not each.is_undoable and each.path.is_relative_to(root) for each in changes):
+            return None
+        return {each.path: each.before for each in changes}
 
     def named(self, target: Target, baseline: Baseline | None) -> Scope:
         """Return the scope that the names give by themselves."""
@@ -48,10 +64,10 @@ class Scoper:
             return Scope(self._named)
         return Scope(self._named | {target.project.root})
 
-    def changed(self, target: Target, baseline: Baseline | None) -> tuple[Scope, Overlay | None]:
-        """Return the scope with the changed files, and an overlay that undoes the changes.
+    def changed(self, target: Target, baseline: Baseline | None) -> tuple[Scope, Undo | None]:
+        """Return the scope with the changed files, and what undoes the changes.
 
-        A change that no overlay can undo answers for all the findings that it could cause.
+        A change that cannot be undone answers for all the findings that it could cause.
         """
         root = target.project.root
         paths = set(self.named(target, baseline).named)
@@ -72,15 +88,15 @@ class Scoper:
         inside = any(path.is_relative_to(root) for path in (*undo, *self._overlay))
         return Scope(frozenset(paths) | _with_targets(undo)), undo if inside else None
 
-    def _ask_git(self, top: Path) -> Diff:
+    def _ask_git(self, top: Path, *, everything: bool = False) -> Diff:
         def is_wanted(path: Path, status: Status) -> bool:
-            return status is Status.UNNAMED or Scope(self._named).covers(path)
+            return everything or status is Status.UNNAMED or Scope(self._named).covers(path)
 
-        if top not in self._read:
+        if (top, everything) not in self._read:
             if not (top / ".git").exists():
                 raise GitError(f"`{top}` is not a git repository.")
-            self._read[top] = read_diff(top, wanted=is_wanted)
-        return self._read[top]
+            self._read[top, everything] = read_diff(top, self._since, is_wanted)
+        return self._read[top, everything]
 
 
 def _without_history(named: set[Path], project: Project) -> set[Path]:

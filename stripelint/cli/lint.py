@@ -1,5 +1,6 @@
 """`stripelint [PATHS]`."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from stripelint.cli.status import Status
 from stripelint.findings import Severity
 from stripelint.report.baseline import Baseline, read_baseline
 from stripelint.report.formats import FORMATS, STATISTICS
-from stripelint.report.recording import record
+from stripelint.report.recording import prune, record
 from stripelint.report.result import Report
 from stripelint.report.summary import count, render_summary
 from stripelint.report.terminal import BOLD, RED, Style, escape
@@ -56,6 +57,8 @@ def lint(**values: Any) -> Status:
         report = _analyse(options, overlay)
         fixes = plan_fixes(report, options) if options.fix or options.diff else []
         outcome = apply_fixes(fixes if options.fix else [], report, lambda: _analyse(options))
+    if options.prune_baseline and _prune(outcome.report, stderr):
+        outcome.report = _analyse(options)
     if options.diff:
         status = show_diff(fixes, report, stdout, stderr)
     else:
@@ -88,6 +91,7 @@ def _analyse(
         cache=not options.no_cache,
         overlay=commit.deleted if commit else overlay,
         diff=commit.diff if commit else True,
+        since=options.since,
         no_ignores=options.no_ignores,
         baseline=False if options.no_baseline else baseline or options.baseline,
     )
@@ -132,7 +136,7 @@ def _write_baseline(options: Options, path: Path, stderr: Console) -> Status:
     with progress(stderr):
         report = _analyse(options, baseline=baseline)
     # What was and was not in the old file is about to be out of date.
-    settled = replace(report, stale=(), upgrades=(), hidden=replace(report.hidden, baselined=0))
+    settled = replace(report, upgrades=(), hidden=replace(report.hidden, baselined=0))
     stderr.write(render_summary(settled, stderr.style, verdict=""))
     change = record(report, baseline)
     stderr.write(
@@ -140,3 +144,16 @@ def _write_baseline(options: Options, path: Path, stderr: Console) -> Status:
         f"({change.added:,} added, {change.removed:,} removed).\n"
     )
     return Status.CLEAN
+
+
+def _prune(report: Report, stderr: Console) -> bool:
+    """Return whether anything was removed."""
+    if not report.stale:
+        raise click.UsageError("--prune-baseline needs --baseline FILE, or the `baseline` setting.")
+    for baseline in report.stale:
+        change = prune(report, baseline)
+        stderr.write(
+            f"Pruned {escape(os.path.relpath(baseline.path))}: "
+            f"{count(change.total, 'finding')} ({change.removed:,} removed).\n"
+        )
+    return any(report.stale.values())

@@ -21,12 +21,13 @@ _CONFLICTS = {
     "baseline": ("no_baseline",),
     "write_baseline": (
         *("baseline", "no_baseline", "no_ignores", "fix", "diff"),
-        *("statistics", "output_file", "stdin_filename"),
+        *("statistics", "output_file", "stdin_filename", "since"),
     ),
+    "prune_baseline": ("write_baseline", "no_baseline", "no_ignores", "diff", "stdin_filename"),
     "diff": ("fix", "statistics", "output_file", "stdin_filename"),
     "fix": ("no_ignores", "stdin_filename"),
     "no_ignores": ("diff",),
-    "pre_commit": ("stdin_filename",),
+    "pre_commit": ("stdin_filename", "since"),
 }
 
 
@@ -41,6 +42,8 @@ class Options:
     baseline: str | None
     no_baseline: bool
     write_baseline: str | None
+    prune_baseline: bool
+    since: str | None
     fix: bool
     diff: bool
     output_format: str
@@ -59,6 +62,8 @@ class Options:
         for name in ("baseline", "write_baseline", "output_file", "config", "stdin_filename"):
             if getattr(self, name) == "":
                 raise click.UsageError(f"{_spelled(name)} needs the path of a file.")
+        if self.since == "":
+            raise click.UsageError("--since needs a revision, such as origin/main.")
         for name, others in _CONFLICTS.items():
             for other in others:
                 if getattr(self, name) and getattr(self, other):
@@ -111,6 +116,12 @@ _DECLARATIONS: tuple[Callable[[Any], Any], ...] = (
     _file("--baseline", text="Report only the findings that are not in this baseline."),
     _flag("--no-baseline", "Do not use the configured baseline."),
     _file("--write-baseline", text="Accept today's findings: create or update this baseline."),
+    _flag("--prune-baseline", "Remove from the baseline what is no longer found, and add nothing."),
+    click.option(
+        "--since",
+        metavar="REVISION",
+        help="Report only the findings that are new since this revision, such as origin/main.",
+    ),
     _flag("--fix", "Rewrite the code where the fix is certain, and report what remains."),
     _flag("--diff", "Print what --fix would change, and change nothing."),
     click.option(

@@ -7,23 +7,29 @@ from typing import Any
 from stripelint.config.settings import Config, ConfigError
 from stripelint.config.table import parse_table
 from stripelint.project.conventions import SETTINGS_FILES
+from stripelint.project.history import Undo
 from stripelint.project.reading import decode_other
 
 SHARED_FILE = "pyproject.toml"
 
 
-def find_config(folder: Path) -> Config:
+def find_config(folder: Path, undo: Undo | None = None) -> Config:
     """Return the settings nearest to an absolute folder, looking upwards, or the defaults."""
     for candidate in (folder, *folder.parents):
-        if config := read_config(candidate):
+        if config := read_config(candidate, undo):
             return config
     return Config()
 
 
-def read_config(folder: Path) -> Config | None:
-    """Return the settings that this very folder holds, if it holds any."""
+def read_config(folder: Path, undo: Undo | None = None) -> Config | None:
+    """Return the settings that this very folder holds, or held before some changes, if any."""
     for name in (*SETTINGS_FILES, SHARED_FILE):
-        if (path := folder / name).is_file() and (config := _load(path, folder)):
+        path = folder / name
+        if undo and path in undo:
+            config = None if (old := undo[path]) is None else _settings(old, path, folder)
+        else:
+            config = _load(path, folder) if path.is_file() else None
+        if config:
             return config
     return None
 
@@ -40,6 +46,10 @@ def _load(path: Path, base: Path) -> Config | None:
         content = path.read_bytes()
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}.") from error
+    return _settings(content, path, base)
+
+
+def _settings(content: bytes, path: Path, base: Path) -> Config | None:
     table = settings_table(content, path)
     if table is None:
         return None

@@ -11,6 +11,7 @@ from stripelint.config.files import find_config, read_config
 from stripelint.config.settings import Config
 from stripelint.project import Overlay, Project, find_root
 from stripelint.project.discovery import TEST_CODE
+from stripelint.project.history import Undo
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,7 @@ class Target:
     given: frozenset[Path]
     inner: frozenset[Path]
     """The folders that are projects of their own."""
+    overlay: Overlay
 
     @property
     def skipped(self) -> list[tuple[Path, str]]:
@@ -40,15 +42,19 @@ class Target:
         """A link's findings are reported at its target, when that is in the project too."""
         return self.given | {path.resolve() for path in self.given}
 
+    def holds(self, path: Path) -> bool:
+        return path.is_relative_to(self.project.root) and self.inner.isdisjoint(path.parents)
+
     def with_tests(self) -> "Target":
         """Return the target for an analysis that reads the project's tests too."""
         declarations = replace(self.config.declarations, reads_tests=True)
         return replace(self, config=replace(self.config, declarations=declarations))
 
     def with_overlay(self, overlay: Overlay) -> "Target":
-        """Return the target as it would be with this overlay in place of its own."""
-        project = _open(self.project.root, self.config, self.given, overlay, without=self.inner)
-        return replace(self, project=project)
+        """Return the target as it would be with this overlay on top of its own."""
+        both = {**self.overlay, **overlay}
+        project = _open(self.project.root, self.config, self.given, both, without=self.inner)
+        return replace(self, project=project, overlay=both)
 
     def ignored_rules(self) -> Callable[[str], tuple[str, ...]]:
         """Return a function from a file of the project to the rules that are ignored in it."""
@@ -76,45 +82,48 @@ def find_targets(
     isolated: bool = False,
     config: Config | None = None,
     overlay: Overlay | None = None,
+    undo: Undo | None = None,
 ) -> Iterator[Target]:
     """Group absolute paths by project. Given `config`, or `isolated`, look for no settings.
 
     A folder with settings of its own is a project of its own, also when a folder above it is named.
     Otherwise a file would get one verdict from pre-commit and another from a whole run.
+    `undo` gives the projects as they were before some changes, to the settings too.
     """
+    overlay = {**(overlay or {}), **(undo or {})}
     fixed = config or (Config() if isolated else None)
     pending: defaultdict[Path, set[Path]] = defaultdict(set)
     for path in paths:
-        pending[_root(path, isolated=fixed is not None)].add(path)
+        pending[_root(path, undo, isolated=fixed is not None)].add(path)
 
     while pending:
         root = min(pending)  # Outer projects sort first, and may add to the inner ones.
         named = pending.pop(root)
-        settings = fixed or find_config(root)
+        settings = fixed or find_config(root, undo)
         project = _open(root, settings, named, overlay)
-        if inner := [] if fixed else _inner_roots(project):
+        if inner := [] if fixed else _inner_roots(project, undo):
             project = _open(root, settings, named, overlay, without=inner)
             for folder in inner:
                 if not named.isdisjoint(folder.parents):
                     pending[folder].add(folder)
-        yield Target(project, settings, frozenset(named), frozenset(inner))
+        yield Target(project, settings, frozenset(named), frozenset(inner), overlay)
 
 
-def _root(path: Path, *, isolated: bool) -> Path:
+def _root(path: Path, undo: Undo | None, *, isolated: bool) -> Path:
     start = path if path.is_dir() else path.parent
     root = find_root(start)
     if not isolated:
         for folder in (start, *start.parents):
             if root not in folder.parents:
                 break
-            if read_config(folder):
+            if read_config(folder, undo):
                 return folder
     return root
 
 
-def _inner_roots(project: Project) -> list[Path]:
+def _inner_roots(project: Project, undo: Undo | None) -> list[Path]:
     folders = [project.root / folder for folder in project.settings_folders if folder]
-    configured = {folder for folder in folders if read_config(folder)}
+    configured = {folder for folder in folders if read_config(folder, undo)}
     return sorted(folder for folder in configured if configured.isdisjoint(folder.parents))
 
 
@@ -122,7 +131,7 @@ def _open(
     root: Path,
     config: Config,
     named: Collection[Path],
-    overlay: Overlay | None,
+    overlay: Overlay,
     without: Iterable[Path] = (),
 ) -> Project:
     base = config.base or root

@@ -2,13 +2,17 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from io import BytesIO
 from pathlib import Path
+from typing import TypeAlias
 
 from stripelint.project.root import find_root
+
+Undo: TypeAlias = Mapping[Path, bytes | None]
+"""What each changed file held before; `None` for a new one."""
 
 _ABSENT = "000000"
 _LINK = "120000"
@@ -89,6 +93,9 @@ def _changes(top: Path, base: str, wanted: Callable[[Path, Status], bool]) -> It
         if new_mode == _SUBMODULE and (path / ".git").exists():
             recorded = blob if old_mode == _SUBMODULE else _base(path)
             yield from _changes(path, recorded, lambda file, _: wanted(file, Status.UNNAMED))
+        elif old_mode == new_mode == _SUBMODULE:
+            # It is not checked out, so no version of it is read.
+            continue
         elif wanted(path, Status.UNNAMED if new_mode in (_ABSENT, _LINK) else Status.EDITED):
             found[path] = Change(path, None, is_undoable=old_mode not in (_LINK, _SUBMODULE))
             if found[path].is_undoable and old_mode != _ABSENT:
@@ -102,11 +109,20 @@ def _changes(top: Path, base: str, wanted: Callable[[Path, Status], bool]) -> It
 
 def _base(top: Path, since: str | None = None) -> str:
     if since is None:
-        head = _git(top, "rev-parse", "--quiet", "--verify", "HEAD", may_miss=True)
-        return (head or _git(top, "hash-object", "-t", "tree", "--stdin")).decode().strip()
-    if base := _git(top, "merge-base", "--end-of-options", since, "HEAD", may_miss=True):
+        empty = ("hash-object", "-t", "tree", "--stdin")
+        return _commit(top, "HEAD") or _git(top, *empty).decode().strip()
+    commit = _commit(top, since)
+    if commit and (base := _git(top, "merge-base", commit, "HEAD", may_miss=True)):
         return base.decode().strip()
-    raise GitError(f"`{since}` and HEAD have no commit in common.")
+    fault = "has no commit in common with HEAD" if commit else "is not a commit that git knows"
+    is_shallow = _git(top, "rev-parse", "--is-shallow-repository").strip() == b"true"
+    hint = " The clone is shallow: fetch its history, as with `fetch-depth: 0`." * is_shallow
+    raise GitError(f"`{since}` {fault}.{hint}")
+
+
+def _commit(top: Path, revision: str) -> str:
+    options = ("--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return _git(top, "rev-parse", *options, may_miss=True).decode().strip()
 
 
 def _differences(top: Path, base: str) -> Iterator[tuple[str, str, str, str]]:

@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import shutil
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from stripelint.findings import Confidence, Finding
+from stripelint.project.reading import decode_other
 from stripelint.report.fingerprints import Identity
 from stripelint.report.masking import Masker, mask_path
 
@@ -19,6 +21,7 @@ ANY_EVENT = "*"
 
 _MARKER = "stripelint_baseline"
 _KEYS = Masker()
+_ONE_PER_ENTRY = re.compile(r'"fingerprint"\s*:')
 
 
 class BaselineError(ValueError):
@@ -85,6 +88,8 @@ def count_places(entries: Iterable[Entry]) -> int:
 class Baseline:
     path: Path
     entries: tuple[Entry, ...] = ()
+    lines: Mapping[Entry, int] = field(default_factory=dict, compare=False)
+    """Where each entry stands in the file."""
 
     def anchor(self, repository: Path) -> Path:
         """Return the folder that paths start from. It moves with the checkout."""
@@ -107,10 +112,17 @@ def read_baseline(path: Path, *, to_update: bool = False) -> Baseline:
         raise BaselineError(f"{path}: cannot be read: {error.strerror}.") from error
     if to_update and not content.strip():
         return Baseline(path)
+    return parse_baseline(path, content)
+
+
+def parse_baseline(path: Path, content: bytes) -> Baseline:
     try:
-        return Baseline(path, _parse(content))
+        entries = _parse(content)
     except ValueError as error:
         raise BaselineError(f"{path}: {error}") from error
+    rows = enumerate(decode_other(content).split("\n"), start=1)
+    lines = (number for number, row in rows for _ in _ONE_PER_ENTRY.finditer(row))
+    return Baseline(path, entries, dict(zip(entries, lines, strict=False)))
 
 
 def write_baseline(path: Path, entries: Iterable[Entry]) -> None:
@@ -158,7 +170,7 @@ def _parse(content: bytes) -> tuple[Entry, ...]:
 
 def _entry(row: object, number: int) -> Entry:
     given = row if isinstance(row, dict) else {}
-    values = {field.name: given.get(field.name, field.default) for field in fields(Entry)}
+    values = {each.name: given.get(each.name, each.default) for each in fields(Entry)}
     for name, value in values.items():
         if not isinstance(value, str):
             raise ValueError(f"damaged: entry {number} has no `{name}`.")

@@ -50,7 +50,7 @@ def build_report(
     triage = triage or Triage()
     excerpts = None if triage.outlines is None else Excerpts(analysis, triage.outlines)
     selected = [each for each in analysis.findings if is_selected(each.code, choices)]
-    accepted = triage.suppressed | triage.baselined
+    accepted = triage.accepted
     remaining = [each for each in selected if each not in accepted]
     speakers = by_cause(filter(in_scope, remaining))
     headed = {(each.code, each.path, each.line) for each, _ in speakers if is_sure(each)}
@@ -84,6 +84,7 @@ def build_report(
             unanalysed=0 if is_selected(UNANALYSED_FILE, choices) else len(unread),
             suppressed=count(each for each in selected if each in triage.suppressed),
             baselined=count(each for each in selected if each in triage.baselined),
+            old=count(each for each in selected if each in triage.old),
         ),
         audited=audit,
         fails=any(finding.severity in (Severity.ERROR, fail_on) for finding in findings),

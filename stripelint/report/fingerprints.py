@@ -32,6 +32,8 @@ class Identity:
     """Absolute."""
     fingerprint: str
     """Of the rule, the function and the statement. Identical defects share it."""
+    statement: str
+    """Of the rule and the statement, which a renamed function keeps."""
     context: str
     """Of the statement before, which helps to tell identical defects apart."""
     occurrence: int
@@ -82,6 +84,7 @@ def _identify(
         identities[finding] = Identity(
             file=file,
             fingerprint=fingerprint[:16],
+            statement=digest(finding.code, *statement)[:16],
             context=digest(*before)[:8],
             occurrence=len(seen[finding.path, fingerprint]),
             handler_file=root / exposure.way[0].path if exposure.way else None,

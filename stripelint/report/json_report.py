@@ -32,6 +32,7 @@ def render_json(report: Report, _style: Style) -> str:
             "unanalysed": report.hidden.unanalysed,
             "suppressed": report.hidden.suppressed,
             "baselined": report.hidden.baselined,
+            "old": report.hidden.old,
         },
         "skipped": [{"path": item.path, "reason": item.reason} for item in report.skipped],
         "errors": [

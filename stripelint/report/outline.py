@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from stripelint.project import Project, SourceError
 from stripelint.syntax.tokens import Kind, Token, tokenise
@@ -97,6 +98,17 @@ class Outline:
             if self._indent(above) < indent:
                 indent = self._indent(above)
                 yield above
+
+    def defines(self, qualname: str) -> bool:
+        """Whether a function of this name is here. The empty name stands for the module."""
+        names = {name for name in qualname.split(".") if name.isidentifier()}
+        defined = (
+            name.text
+            for statement in self.statements
+            for word, name in pairwise(statement.tokens[:3])
+            if word.text in ("def", "class")
+        )
+        return bool(self.statements) and names.issubset(defined)
 
     def code(self, line: int) -> str:
         """Return a line without its comment."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from stripelint.findings import Coverage, Finding, Handler, InternalError
-from stripelint.report.baseline import Entry, Upgrade
+from stripelint.report.baseline import Baseline, Entry, Upgrade
 from stripelint.report.fingerprints import Identities
 
 T = TypeVar("T", Entry, Upgrade)
@@ -37,6 +37,8 @@ class Hidden:
     """Findings that a comment or `per-file-ignores` hides."""
     baselined: int = 0
     """Findings that the baseline holds."""
+    old: int = 0
+    """Findings that were there at the revision that the run compares with."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,8 +57,8 @@ class Report:
     identities: Identities = field(default_factory=dict)
     repositories: tuple[Path, ...] = ()
     """The absolute top folders of the projects' repositories."""
-    stale: tuple[Entry, ...] = ()
-    """The entries of the baseline that the run shows to be gone."""
+    stale: Mapping[Baseline, tuple[Entry, ...]] = field(default_factory=dict)
+    """Each baseline that was used, with the entries that the run shows to be gone."""
     unlisted: tuple[Entry, ...] = ()
     """The entries that the baseline lacks for the findings, and for those that they speak for."""
     upgrades: tuple[Upgrade, ...] = ()
@@ -77,7 +79,11 @@ def merge(reports: Sequence[Report]) -> Report:
         fails=any(report.fails for report in reports),
         identities={key: value for report in reports for key, value in report.identities.items()},
         repositories=tuple(sorted({top for report in reports for top in report.repositories})),
-        stale=_union(report.stale for report in reports),
+        stale={
+            baseline: _union(each.stale.get(baseline, ()) for each in reports)
+            for report in reports
+            for baseline in report.stale
+        },
         unlisted=_union(report.unlisted for report in reports),
         upgrades=_union(report.upgrades for report in reports),
     )

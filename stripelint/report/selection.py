@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from stripelint import catalogue
 from stripelint.findings import Finding, Handler, Severity
 
 UNANALYSED_FILE = "PAY001"
@@ -45,6 +46,7 @@ class Policy:
     """What the settings and the command line say about the rules."""
 
     choices: Sequence[RuleChoice] = ()
+    """That of the settings comes first."""
     ignored_rules: Callable[[str], Iterable[str]] = lambda _: ()
     """From a file to the prefixes that are ignored in it."""
     severities: Mapping[str, Severity] = field(default_factory=dict)
@@ -54,6 +56,12 @@ class Policy:
 
     def is_selected(self, code: str) -> bool:
         return is_selected(code, self.choices)
+
+    def judges_every_comment(self) -> bool:
+        """Whether the caller leaves on all that the settings do, so that PAY002 is complete."""
+        codes = (rule.code for rule in catalogue.rules())
+        configured = (code for code in codes if is_selected(code, self.choices[:1]))
+        return not self.no_ignores and all(map(self.is_selected, configured))
 
     def is_ignored(self, finding: Finding) -> bool:
         return self.is_ignored_in(finding.path, finding.code) or self.is_silenced(finding)

@@ -11,6 +11,7 @@ from stripelint.report.outline import Outlines
 from stripelint.report.suppressions import Suppression
 
 BAD_SUPPRESSION = "PAY002"
+NAME = "bad-suppression"
 
 
 class Silencer:
@@ -99,7 +100,7 @@ class Silencer:
         comment = self._outlines[file].lines[suppression.line - 1][suppression.column - 1 :]
         return Finding(
             code=BAD_SUPPRESSION,
-            name="bad-suppression",
+            name=NAME,
             severity=Severity.WARNING,
             confidence=Confidence.HIGH,
             message=" ".join(sentences),

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from stripelint.findings import InternalError, Severity
-from stripelint.report.baseline import count_places
 from stripelint.report.result import Report
 from stripelint.report.terminal import BOLD, GREEN, RED, YELLOW, Style, escape
 
@@ -81,9 +80,8 @@ def _hidden(report: Report, style: Style) -> Iterator[str]:
         yield f"Not shown: {findings}; run with {style.paint('--no-ignores', BOLD)} to see more."
     if hidden.baselined:
         yield f"Not shown: {count(hidden.baselined, 'finding')} in the baseline."
-    if report.stale:
-        gone = count(count_places(report.stale), "finding")
-        yield f"No longer found: {gone} in the baseline; --write-baseline brings it up to date."
+    if hidden.old:
+        yield f"Not shown: {count(hidden.old, 'older finding')}; run without --since to see more."
     if report.upgrades:
         yield "The baseline's old format can hide new defects; --write-baseline upgrades it."
     if hidden.elsewhere:
@@ -109,7 +107,8 @@ def _verdict(report: Report, style: Style) -> Iterator[str]:
         explain = f"stripelint explain {report.findings[0].code}"
         yield f"{style.paint(f'Found {found}.', BOLD)} To read about a rule: `{explain}`."
     elif _has_stripe_code(report) and not report.errors:
-        yield style.paint("No new findings." if report.hidden.baselined else "No findings.", GREEN)
+        has_old = report.hidden.baselined or report.hidden.old
+        yield style.paint("No new findings." if has_old else "No findings.", GREEN)
 
 
 def count(number: int, noun: str) -> str:

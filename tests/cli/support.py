@@ -71,6 +71,17 @@ def refund(order):
 
 BAD_PROJECT = {"app.py": UNVERIFIED, "models.py": MODELS}
 
+INSERT = """\
+    with sqlite3.connect("shop.db") as db:
+        db.execute("INSERT INTO tickets (payment) VALUES (?)", (event.data.object.id,))
+"""
+KEYED = {
+    "app.py": "import sqlite3\n" + HARMLESS.replace("    print(event.type)\n", INSERT),
+    "db/1.sql": "CREATE TABLE tickets (payment TEXT);\n",
+    "db/2.sql": "CREATE UNIQUE INDEX once ON tickets (payment);\n",
+}
+UNKEYED = KEYED | {"db/2.sql": ""}
+
 
 def write(root: Path, files: dict[str, str]) -> None:
     for name, text in files.items():

@@ -13,6 +13,7 @@ CALL = REFUND.splitlines(keepends=True)[-1]
 MENDED = REFUND.replace('reason="duplicate"', 'idempotency_key=f"refund-{order.id}"')
 WRITE = ("--write-baseline", "known.json")
 USE = ("--baseline", "known.json")
+PRUNE = (*USE, "--prune-baseline")
 
 
 def entries():
@@ -58,7 +59,7 @@ def test_edits_around_a_finding_do_not_make_it_new(accepted, root, run, found, b
 
 def test_another_defect_in_the_same_place_is_new(accepted, root, found):
     write(root, {"a/pay.py": REFUND.replace('"intent"', '"other"')})
-    assert found(*USE) == ["a/pay.py:5 PAY201"]
+    assert found(*USE) == ["a/pay.py:5 PAY201", "known.json:4 PAY002"]
 
 
 def test_of_two_identical_defects_the_added_one_is_new(root, run, found):
@@ -100,7 +101,11 @@ def test_the_file_does_not_depend_on_a_secret(root, run, analyser, line):
 
 def test_what_is_mended_is_pointed_out_and_removed(accepted, root, run):
     write(root, {"a/pay.py": MENDED})
-    assert "No longer found: 1 finding" in run(*USE).err
+    result = run(*USE)
+    assert result.status == 1
+    assert (
+        "known.json:4:1: PAY002 The baseline accepts a PAY201 in `refund` (a/pay.py)" in result.out
+    )
     assert "(0 added, 1 removed)" in run(*WRITE).err
     assert entries() == ["b/pay.py PAY201"]
     shutil.rmtree(root / "b")
@@ -108,15 +113,54 @@ def test_what_is_mended_is_pointed_out_and_removed(accepted, root, run):
     assert entries() == []
 
 
-@pytest.mark.parametrize("part", [["a"], ["a/pay.py"], ["--select", "PAY1"]])
-def test_a_partial_run_keeps_the_other_entries(accepted, root, run, part):
+def test_pruning_removes_and_never_adds(accepted, root, run, found):
+    write(root, {"a/pay.py": MENDED, "c/pay.py": REFUND})
+    result = run(*PRUNE)
+    assert "Pruned known.json: 1 finding (1 removed)." in result.err
+    assert (result.status, "c/pay.py" in result.out, "PAY002" in result.out) == (1, True, False)
+    assert entries() == ["b/pay.py PAY201"]
+    write(root, {"a/pay.py": REFUND})
+    assert found(*USE) == ["a/pay.py:5 PAY201", "c/pay.py:5 PAY201"]
+
+
+def test_each_project_prunes_its_own_baseline(root, run, found):
+    assert "needs --baseline FILE" in run("--prune-baseline").err
+    for name in "ab":
+        write(root / name, {"pay.py": REFUND, "stripelint.toml": 'baseline = "known.json"'})
+        run("--write-baseline", f"{name}/known.json", name)
+    write(root, {"a/pay.py": MENDED})
+    assert found() == ["a/known.json:4 PAY002"]
+    assert run("--prune-baseline").status == 0
+    assert found() == []
+
+
+def test_a_stale_entry_shows_with_its_file_in_every_format(accepted, root, run, found):
     write(root, {"b/pay.py": MENDED})
-    run(*WRITE, *part)
+    assert found(*USE, "b/pay.py") == ["known.json:5 PAY002"]
+    for name in ("sarif", "github", "gitlab", "flake8"):
+        assert "known.json" in run(*USE, "--output-format", name).out
+
+
+@pytest.mark.parametrize("part", [["--no-ignores"], ["--select=PAY002"]])
+def test_an_accepted_comment_is_not_stale_for_going_unjudged(root, run, found, part):
+    write(root, {"pay.py": "# stripelint: ignore-file[PAY201]\n" + MENDED})
+    run(*WRITE)
+    assert entries() == ["pay.py PAY002"]
+    assert found(*USE, *part) == []
+
+
+@pytest.mark.parametrize("command", [WRITE, PRUNE])
+@pytest.mark.parametrize("part", [["a"], ["a/pay.py"], ["--select", "PAY1,PAY002"]])
+def test_a_partial_run_keeps_the_other_entries(accepted, root, run, found, command, part):
+    write(root, {"b/pay.py": MENDED})
+    assert found(*USE, *part) == []
+    run(*command, *part)
     assert (root / "known.json").read_bytes() == accepted
 
 
-def test_a_file_that_cannot_be_parsed_keeps_its_entries(accepted, root, run):
+def test_a_file_that_cannot_be_parsed_keeps_its_entries(accepted, root, run, found):
     write(root, {"b/pay.py": REFUND + "def ("})
+    assert found(*PRUNE) == ["b/pay.py:6 PAY001"]
     run(*WRITE)
     run(*WRITE)
     assert entries() == ["a/pay.py PAY201", "b/pay.py PAY001", "b/pay.py PAY201"]

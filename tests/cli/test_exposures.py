@@ -303,7 +303,7 @@ from django.db import connection""")
     put(source)
     run(*WRITE)
     put(source.replace("plan SET renewals = renewals", "wallet SET balance = balance"))
-    assert found(*USE) == found() != []
+    assert found(*USE, "--ignore=PAY002") == found() != []
 
 
 def test_one_rule_gives_way_to_another_only_while_it_is_shown(found):
@@ -352,7 +352,7 @@ def test_a_secret_that_is_pasted_over_another_is_new(run, found, old, new):
     run(*WRITE)
     assert found(*USE) == []
     put(source.replace("$S", new))
-    assert found(*USE) == found() != []
+    assert found(*USE, "--ignore=PAY002") == found() != []
 
 
 @pytest.mark.parametrize("tail", ["", "def ("])
@@ -372,5 +372,5 @@ def test_an_unanalysed_file_is_accepted_only_as_it_is(root, run, found, fault):
     run(*WRITE)
     assert found(*USE) == []
     (root / "pay.py").write_bytes(b"import stripe\n" + fault + b"stripe.Refund.create(charge=x)\n")
-    assert [each[-6:] for each in found(*USE)] == ["PAY001"]
+    assert [each[-6:] for each in found(*USE)] == ["PAY002", "PAY001"]
     assert "(1 added, 1 removed)" in run(*WRITE).err

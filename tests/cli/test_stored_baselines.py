@@ -38,7 +38,6 @@ def test_it_accepts_what_it_accepted(root, run, found, version):
     assert len(found()) == 8
     result = run(*USE)
     assert (result.status, result.out) == (0, "")
-    assert "No longer found" not in result.err
     assert ("old format" in result.err) == (version == 1)
 
 
@@ -63,3 +62,15 @@ def test_a_partial_run_keeps_the_other_entries_of_format_1(root, run, found):
     run(*WRITE, "--select", "PAY301")
     assert [row for row in rows() if "subject" not in row] == others
     assert found(*USE) == []
+
+
+def test_pruning_leaves_the_other_entries_of_format_1_as_they_are(root, run, found):
+    store(root, 1)
+    before = rows()
+    assert run(*USE, "--prune-baseline").status == 0
+    assert (root / "known.json").read_bytes() == (STORED / "format-1.json").read_bytes()
+    gone = before[0] | {"fingerprint": "0" * 16}
+    write(root, {"known.json": json.dumps({"stripelint_baseline": 1, "findings": [*before, gone]})})
+    assert found(*USE) == ["known.json:1 PAY002"]
+    assert run(*USE, "--prune-baseline").status == 0
+    assert rows() == before

@@ -9,21 +9,11 @@ from pathlib import Path
 import pytest
 from pre_commit.clientlib import load_manifest
 
-from cli.support import HARMLESS, REFUND, commit, git, write
+from cli.support import HARMLESS, KEYED, REFUND, UNKEYED, commit, git, write
 from stripelint import check
 from stripelint.cli import main
 from stripelint.engine import judge
 
-INSERT = """\
-    with sqlite3.connect("shop.db") as db:
-        db.execute("INSERT INTO tickets (payment) VALUES (?)", (event.data.object.id,))
-"""
-KEYED = {
-    "app.py": "import sqlite3\n" + HARMLESS.replace("    print(event.type)\n", INSERT),
-    "db/1.sql": "CREATE TABLE tickets (payment TEXT);\n",
-    "db/2.sql": "CREATE UNIQUE INDEX once ON tickets (payment);\n",
-}
-UNKEYED = KEYED | {"db/2.sql": ""}
 INDEXED_IN_CODE = UNKEYED | {"prepare.py": f"SCRIPT = {KEYED['db/2.sql']!r}\n"}
 CHECKED = {
     "app.py": HARMLESS.replace('os.environ["WEBHOOK_SECRET"]', "config.SECRET").replace(
