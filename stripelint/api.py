@@ -1,6 +1,7 @@
 """One run, from named paths to a report. The command line and `check` both come through here."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from stripelint.findings import Analysis, Confidence, Finding, InternalError, Se
 from stripelint.report.baseline import Baseline, BaselineError, parse_baseline, read_baseline
 from stripelint.report.build import build_report
 from stripelint.report.comparison import Version, new_findings
+from stripelint.report.masking import masked_traceback
 from stripelint.report.outline import Outlines
 from stripelint.report.result import Report, merge
 from stripelint.report.selection import ABOUT_TESTS, Policy, RuleChoice, Scope, is_selected
@@ -185,6 +187,16 @@ def run(
 def debugging() -> bool:
     """Tell whether an unexpected exception should surface with its traceback."""
     return bool(os.environ.get("STRIPELINT_DEBUG"))
+
+
+def describe_crash(error: Exception) -> str:
+    """Return a line about an unexpected exception, whose traceback is printed when debugging."""
+    # The exception's text may quote a secret.
+    line = f"Internal error: {type(error).__name__}."
+    if not debugging():
+        return f"{line} Set STRIPELINT_DEBUG=1 for a traceback."
+    print(masked_traceback(error), end="", file=sys.stderr)
+    return line
 
 
 def _check_declarations(targets: Sequence["Target"], cache: Path | None) -> None:

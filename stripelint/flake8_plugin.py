@@ -64,10 +64,8 @@ class _Answers:
             )
         except Exception as error:
             # Raising would cost the user the results of every other plugin.
-            if api.debugging():
-                raise
             known = isinstance(error, api.StripelintError)
-            self._fail(paths, str(error) if known else f"Internal error: {type(error).__name__}.")
+            self._fail(paths, str(error) if known else api.describe_crash(error))
             return
         for finding in report.findings:
             text = f"{finding.code} {escape(finding.message)}"

@@ -44,9 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except Exception as error:
         # Left alone, Python would exit with 1, which callers read as "findings".
-        if api.debugging():
-            raise
-        return _fail(f"Internal error: {error!r}", "Set STRIPELINT_DEBUG=1 for a traceback.")
+        return _fail(api.describe_crash(error))
 
 
 def _run(arguments: Sequence[str]) -> int:

@@ -6,7 +6,6 @@ exits with 1: an agent cannot mend a hook that does not run, and would be sent b
 
 import json
 import sys
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, field
@@ -177,9 +176,7 @@ def _explain(error: Exception) -> str:
         return error.format_message()
     if isinstance(error, api.StripelintError | GitError | OSError):
         return str(error)
-    if api.debugging():
-        traceback.print_exception(error)
-    return f"Internal error: {type(error).__name__}. Set STRIPELINT_DEBUG=1 for a traceback."
+    return api.describe_crash(error)
 
 
 def _answer(turn: _Turn, review: _Review) -> _Exit:

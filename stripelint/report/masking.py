@@ -1,6 +1,7 @@
 """The last defence against printing a secret."""
 
 import re
+import traceback
 from collections.abc import Iterable
 
 from stripelint.syntax.secrets import KEY_PREFIX
@@ -9,6 +10,8 @@ from stripelint.syntax.secrets import KEY_PREFIX
 _REAL_KEY = re.compile(r"(?:whsec_|[rs]k_(?:live_|test_|org_)?)([A-Za-z0-9]{24,})")
 _KEY_SHAPES = (re.compile(rf"{KEY_PREFIX}([\w+/=-]+)"), _REAL_KEY)
 _DISTINCTIVE_LENGTH = 8
+# Python words these from names and types. Any other message may quote a value.
+_WITHOUT_VALUES = (AttributeError, ImportError, IndexError, NameError, RecursionError, TypeError)
 
 
 class Masker:
@@ -27,6 +30,18 @@ class Masker:
 def mask_path(path: str) -> str:
     """Hide only a full-length key: a path that merely resembles a secret must stay usable."""
     return _hide(path, [_REAL_KEY])
+
+
+def masked_traceback(error: BaseException) -> str:
+    """Format a crash. The list of secrets is lost with it, so no value is shown."""
+    earlier = error.__cause__ or error.__context__
+    message = Masker().mask(str(error)) if isinstance(error, _WITHOUT_VALUES) else "(masked)"
+    return (
+        (f"{masked_traceback(earlier)}\nThat led to this:\n\n" if earlier else "")
+        + "Traceback (most recent call last):\n"
+        + "".join(traceback.format_tb(error.__traceback__))
+        + f"{type(error).__name__}: {message}\n"
+    )
 
 
 def _literal(secret: str) -> re.Pattern[str]:

@@ -78,8 +78,8 @@ def test_a_crash_is_an_error_that_quotes_no_code(run, analyser, monkeypatch):
     assert "KeyError" in result.err
     assert "hunter2" not in result.err
     monkeypatch.setenv("STRIPELINT_DEBUG", "1")
-    with pytest.raises(KeyError):
-        run()
+    result = run()
+    assert (result.status, "in _analyse" in result.err, "hunter2" in result.err) == (2, True, False)
 
 
 def test_ctrl_c_is_quiet(run, analyser):
