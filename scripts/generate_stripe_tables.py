@@ -132,11 +132,18 @@ class Sdk:
         annotation = attributes(self.resources["Event"][1]).get("type", "")
         return set(re.findall(r"'([\w.]+)'", annotation))
 
-    def thin_event_types(self) -> set[str]:
-        sources = (text for path, text in self.sources.items() if path.startswith("events/"))
-        return {
-            name for text in sources for name in re.findall(r'LOOKUP_TYPE = \(?\s*"(.+)"', text)
-        }
+    def thin_events(self) -> dict[str, str | None]:
+        """Type -> the name of the object that `fetch_related_object` gives."""
+        found = {}
+        for path, text in self.sources.items():
+            if path.startswith("events/") and (name := re.search(r'_TYPE = \(?\s*"(.+)"', text)):
+                related = re.search(r'def fetch_related_object\(self\) -> "(\w+)"', text)
+                home = related and re.search(
+                    rf"from stripe([\w.]*)\._\w+ import \(?\s*{related[1]}\b", text
+                )
+                public = f"{home[1]}.{related[1]}".lstrip(".") if related and home else ""
+                found[name[1]] = self.resources[public][0] if public in self.resources else None
+        return found
 
     def fields(self) -> dict[str, str]:
         """`object.field` -> its kind, then the name of the object that it holds, if any."""
@@ -298,7 +305,7 @@ def tables(releases: list[Sdk]) -> dict[str, Any]:
         "generated_from": {"sdk": newest.version, "api": newest.api_version},
         "api_versions": {str(sdk.major): sdk.api_version for sdk in reversed(releases)},
         "events": {name: event_object(name, objects) for r in releases for name in r.event_types()},
-        "thin_events": sorted({name for sdk in releases for name in sdk.thin_event_types()}),
+        "thin_events": {name: held for r in releases for name, held in r.thin_events().items()},
         "resources": resources,
         "fields": untyped | {name: kind for table in fields for name, kind in table.items()},
         "removed": removals(releases, fields),

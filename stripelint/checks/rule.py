@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from stripelint.checks.trace import route
+from stripelint.checks.trace import route, worded
 from stripelint.delivery import work
 from stripelint.delivery.flows import Flow
 from stripelint.findings import Confidence, Exposure, Finding, Position, Severity, TraceStep
@@ -57,6 +57,9 @@ class Rule:
             if s.path
         }
         way = dict.fromkeys((flow.entry.site, *_way(through), *_way(also)))
+        # `invoice.paid` is the name of a field too.
+        if not isinstance(through, Use):
+            message, fix, *sequence = (worded(flow, each) for each in (message, fix, *sequence))
         return Finding(
             code=self.code,
             name=self.name,
@@ -81,7 +84,7 @@ class Rule:
             exposure=Exposure(
                 handler=flow.entry.site.function,
                 is_helper=flow.entry.role in (Role.FUNCTION, Role.TASK),
-                events=flow.types,
+                events=flow.names,
                 way=tuple(Position(s.path, s.line, s.column) for s in way),
                 subject=" ".join((*_subject(through), *_subject(also), detail)),
             ),

@@ -6,13 +6,14 @@ from itertools import pairwise
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Call, Step, Use
 from stripelint.graph.values import Site
+from stripelint.libraries.stripe import thin
 
 
 def route(flow: Flow, step: Step | Use | None) -> Iterator[tuple[Site, str]]:
     """Each place on the way, with a note. A call through decorators is one call."""
     start = flow.entry.site
     if flow.types:
-        yield start, f"`{start.function}` receives `{flow.event}`"
+        yield start, worded(flow, f"`{start.function}` receives `{flow.event}`")
     elif start.function:
         yield start, f"`{start.function}` starts here"
     calls = step.context.calls if step else ()
@@ -28,6 +29,11 @@ def route(flow: Flow, step: Step | Use | None) -> Iterator[tuple[Site, str]]:
             yield site, f"calls `{name}`"
         written = function.words
         index += 1
+
+
+def worded(flow: Flow, text: str) -> str:
+    """A text about a flow, with event types in the form that its endpoint gets."""
+    return thin.respell(text) if flow.is_thin else text
 
 
 def _wrappers(calls: Sequence[Call], written: Sequence[str], start: Site) -> int:

@@ -24,7 +24,7 @@ def handlers(integration: Integration) -> Iterator[Handler]:
             path=entry.path,
             function=entry.site.function,
             line=entry.site.line,
-            events=tuple(sorted({name for flow in flows for name in flow.types})),
+            events=tuple(sorted({name for flow in flows for name in flow.names})),
             undecided=tuple(dict.fromkeys((*_undecided(integration, entry), *unlinked))),
             rests_on=frozenset(path for flow in flows for path in flow.run.files),
         )

@@ -1,9 +1,10 @@
 """The events of a customer's first payment through Checkout, as opposed to a renewal's."""
 
+from stripelint.delivery import provenance
 from stripelint.delivery.flows import Flow
 from stripelint.graph import logic
 from stripelint.graph.steps import Step, Test
-from stripelint.graph.values import NONE, Const, Payload, Value
+from stripelint.graph.values import NONE, Const, Value
 
 MODES: dict[str, dict[str, Value]] = {
     "payment": {
@@ -35,9 +36,8 @@ def when_paid(flow: Flow) -> set[Step]:
 
 def _closed(flow: Flow, fields: dict[str, Value]) -> set[Step]:
     def assume(value: Value) -> Value | None:
-        if isinstance(value, Payload) and len(value.path) == 3:
-            return fields.get(value.path[2])
-        return None
+        path = provenance.own_path(value) or ()
+        return fields.get(path[0]) if len(path) == 1 else None
 
     tests = (t for t in flow.of(Test) if logic.truth(t.value, assume) == (not t.outcome))
     return {*flow.faults, *tests}

@@ -14,7 +14,7 @@ from stripelint.graph.steps import Effect, Failure, Gap, Respond, Step, Test
 from stripelint.graph.values import OTHER, Value
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter.machine import Run
-from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe import payments, thin
 
 S = TypeVar("S", bound=Step)
 
@@ -27,14 +27,20 @@ class Flow:
         self._reachable: dict[tuple[Step, frozenset[Step]], set[Step]] = {}
         self._kinds: dict[type, list[Any]] = {}
         self._doubts: dict[Step, str] = {}
-        self.types = () if OTHER in types else types
-        """Empty for the class of all the types that the handler does not single out."""
+        self.names = () if OTHER in types else types
+        """The types as Stripe sends them. Empty for all those that are not singled out."""
+        self.types = tuple(dict.fromkeys(map(thin.meaning, self.names)))
+        """What they mean, for judging: a thin event goes by the name of its snapshot twin."""
 
     @property
     def event(self) -> str:
         """The event type to name in a message."""
         usual = (each for each in payments.SUCCESSES if each in self.types)
         return next(usual, self.types[0]) if self.types else "the event"
+
+    @property
+    def is_thin(self) -> bool:
+        return {*map(thin.form_of, self.names)} == {thin.Form.THIN}
 
     @property
     def is_payment_success(self) -> bool:

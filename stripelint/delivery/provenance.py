@@ -79,6 +79,17 @@ def fetched_fields(value: Value | None) -> list[str]:
     ]
 
 
+def own_path(value: Value) -> tuple[str, ...] | None:
+    """The path into the event's object that a value is, in the snapshot or in a fetched copy."""
+    if isinstance(value, Payload):
+        return value.path[2:] if value.path[:2] == SNAPSHOT else None
+    call = value.step if isinstance(value, Result) else None
+    if isinstance(value, Result) and isinstance(call, StripeCall) and not call.method.is_list:
+        is_own = call.method.verb == "get" and [*map(own_path, sources_of(call.ids))] == [("id",)]
+        return value.path if is_own else None
+    return None
+
+
 def fetched_state(value: Value) -> bool:
     """Whether a value says how far a payment has got, by Stripe's own answer."""
     return any("status" in name or name in payments.PROGRESS for name in fetched_fields(value))

@@ -161,9 +161,8 @@ def only_links(step: Step) -> bool:
     if step.kind is not Kind.SET and any(f.column not in tables.KEY_NAMES for f in step.where):
         return False
     values = [value for _, value in fields(overwritten(step))]
-    return bool(values) and all(
-        isinstance(value, Payload) and value.path[-1:] in payments.LINKS for value in values
-    )
+    paths = (v.path if isinstance(v, Payload) else provenance.own_path(v) or () for v in values)
+    return bool(values) and all(path[-1:] in payments.LINKS for path in paths)
 
 
 def succeeds_once(call: StripeCall) -> bool:

@@ -12,7 +12,7 @@ from stripelint.entrypoints.entries import classify
 from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter.program import Definition, Program, nodes, spellings
 from stripelint.libraries import http
-from stripelint.libraries.stripe import mentions, payments
+from stripelint.libraries.stripe import mentions, payments, thin
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import frameworks
 from stripelint.libraries.web.framework import Passing
@@ -144,6 +144,7 @@ def handles_events(function: ir.Function) -> bool:
             for text in (*function.strings, *function.words)
         )
         or any(is_stripe_type(text) for text in function.strings)
+        or any(word.startswith(("V1", "V2")) and thin.type_named(word) for word in function.words)
         or any(_ends_with_type(text) for text in function.strings if function.decorators)
     )
 

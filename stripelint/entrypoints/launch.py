@@ -23,8 +23,7 @@ from stripelint.interpreter.program import code_of
 from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import models, rows
-from stripelint.libraries.stripe import djstripe, stripe_objects, verification
-from stripelint.libraries.stripe.stripe_api import every_type
+from stripelint.libraries.stripe import djstripe, stripe_objects, thin, verification
 from stripelint.libraries.web import exchange, views
 from stripelint.libraries.web.views import View
 from stripelint.syntax import ir
@@ -59,7 +58,9 @@ def _runs(
 ) -> list[tuple[tuple[str, ...], Run]]:
     runs = []
     consumers, strays = Consumers(m, entry), Strays(m, entry)
-    scenarios = Scenarios(entry.event_types or every_type())
+    scenarios = Scenarios(
+        entry.event_types or m.memo("types", lambda: thin.possible_types(m.project), ())
+    )
     left = WORKER_FUEL if entry.event_types else ENTRY_FUEL
     while True:
         # Most kinds of event need little, so one may take more than an equal share.
@@ -78,7 +79,23 @@ def _runs(
     consumers.finish([run for _, run in runs])
     strays.finish([run for _, run in runs])
     entry.named_types |= dict.fromkeys(entry.event_types) | scenarios.named
-    return runs
+    return _arriving(runs, scenarios.named)
+
+
+def _arriving(
+    runs: list[tuple[tuple[str, ...], Run]], named: Container[str]
+) -> list[tuple[tuple[str, ...], Run]]:
+    """Leave out the types that the parser refuses, but for those that have code of their own."""
+    parsers = [name for _, run in runs for name in run.parsers]
+    sifted = [(thin.arriving(types, parsers), types, run) for types, run in runs]
+    seen = {step.site for kept, _, run in sifted if kept for step in run.steps}
+    return [
+        (kept or types, run)
+        for kept, types, run in sifted
+        if kept
+        or any(each in named for each in types)
+        or any(s.site not in seen for s in run.steps)
+    ]
 
 
 def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:

@@ -124,6 +124,8 @@ class Run:
     functions: int = 0
     """How many it has entered, layers aside."""
     reads_signature: bool = False
+    parsers: dict[str, Site] = field(default_factory=dict)
+    """The SDK's functions that make its event of the body, and where each is called."""
     takes_event: bool = False
     """Whether it treats what it was sent as one of Stripe's events, checked or not."""
     leaves_path_to_caller: bool = False

@@ -22,10 +22,16 @@ ROUTES = tuple(
 )
 USES_STRIPE = re.compile(rb"import (?:\w+, *)*stripe\b|from (?:dj)?stripe\b")
 CREATES = re.compile(rb"stripe\.[\w.]+\.create\b")
-VERIFIES = (re.compile(rb"construct_event|[sS]tripe-[sS]ignature|STRIPE_SIGNATURE"),)
+VERIFIES = (
+    re.compile(rb"construct_event|parse_event_notif|[sS]tripe-[sS]ignature|STRIPE_SIGNATURE"),
+)
 EVENT_TYPE = re.compile(
-    rb"""["'](?:checkout\.session|payment_intent|customer\.subscription|invoice|charge)\."""
+    rb"""["'](?:v1\.)?(?:checkout\.session|payment_intent|customer\.subscription|invoice|charge)\."""
     rb"(?:completed|succeeded|payment_|paid|refunded|created|updated|deleted|async_)"
+)
+THIN_EVENT = re.compile(
+    rb"""["']v[12]\.(?:[a-z]|["'])|EventNotification|parse_event_notif|parse_thin|notification_handler"""
+    rb"|related_object|V[12][A-Z]\w+Event"
 )
 CREATES_TABLE = re.compile(rb"create\s+table", re.IGNORECASE)
 DEFINES_TABLE = (

@@ -56,7 +56,7 @@ def subjects(integration: Integration, entries: list[Entry]) -> Iterator[Subject
         writes = (
             s for flow in flows for s in flow.work if isinstance(s, Effect) and work.is_write(s)
         )
-        acted_on = (name for flow in flows if fulfilment.acts(flow) for name in flow.types)
+        acted_on = (name for flow in flows if fulfilment.acts(flow) for name in flow.names)
         yield Subject(
             entry=group[0],
             route=min(

@@ -68,7 +68,7 @@ def address(integration: Integration, entry: Entry, routes: Sequence[Route]) -> 
                 for key in _on_the_way(step, integration.stripe_files):
                     found.setdefault(key, set()).add(isinstance(step, Verify))
     parts = [Part(*key, True in kinds, False in kinds) for key, kinds in found.items()]
-    types = frozenset(name for flow in integration.flows_of[entry] for name in flow.types)
+    types = frozenset(name for flow in integration.flows_of[entry] for name in flow.names)
     return Address(entry, routes, parts, types)
 
 

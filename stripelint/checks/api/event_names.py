@@ -5,8 +5,9 @@ import re
 
 from stripelint.delivery.flows import Flow
 from stripelint.graph.values import Site
-from stripelint.libraries.stripe import stripe_api
+from stripelint.libraries.stripe import stripe_api, thin
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
+from stripelint.libraries.stripe.thin import Form
 from stripelint.project import Project
 
 _SYNONYMS = {
@@ -24,18 +25,24 @@ _SYNONYMS = {
 _MAX_TYPOS = 2
 
 
-def nearest(text: str) -> str | None:
+def nearest(text: str, form: Form) -> str | None:
     """The type that `text` is a slip for. A name that is merely unknown may be a new type."""
-    if (
-        is_stripe_type(text)
-        or not re.fullmatch(r"[\w.\- ]{8,80}", text)
-        or text.startswith(("v1.", "v2."))
-    ):
+    if is_stripe_type(text) or not re.fullmatch(r"[\w.\[\]\- ]{8,100}", text):
         return None
-    known = sorted(stripe_api.event_types())
-    stem, _, action = text.rpartition(".")
+    bare = re.sub(r"(?i)^v\d[._]", "", text)
+    if form is Form.SNAPSHOT and bare == text:
+        return _among(text, sorted(stripe_api.event_types()))
+    known = sorted(stripe_api.thin_event_types())
+    spellings = (text, *(prefix + bare for prefix in (*thin.PREFIXES, "v2.core.")))
+    exact = next((each for each in spellings if each in known), None)
+    return exact or next(filter(None, (_among(each, known) for each in spellings[:3])), None)
+
+
+def _among(text: str, known: list[str]) -> str | None:
+    version = text[:3] if text.startswith(thin.PREFIXES) else ""
+    stem, _, action = text.removeprefix(version).rpartition(".")
     guesses = [
-        f"{prefix}{stem}.{each}"
+        f"{version}{prefix}{stem}.{each}"
         for prefix in ("", "customer.", "charge.", "checkout.")
         for each in (action, *_SYNONYMS.get(action, ()))
     ]
@@ -44,8 +51,8 @@ def nearest(text: str) -> str | None:
     if found := next((each for each in known if _letters(each) == _letters(text)), None):
         return found
     # `created` and `updated` are near each other too, so a real word is never a typo.
-    words = {word for each in known for word in re.split(r"[._]", each)}
-    if set(re.split(r"[._]", text)) <= words:
+    words = {word for each in known for word in re.split(r"[\W_]+", each)}
+    if set(re.split(r"[\W_]+", text)) <= words:
         return None
     close = difflib.get_close_matches(text, known, n=1, cutoff=0.85)
     return close[0] if close and _typos(text, close[0]) <= _MAX_TYPOS else None
@@ -65,7 +72,7 @@ def spelled_at(project: Project, flow: Flow, text: str) -> list[Site]:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[^a-z]", "", text.lower())
+    return re.sub(r"[^a-z\d]", "", text.lower())
 
 
 def _typos(one: str, other: str) -> int:

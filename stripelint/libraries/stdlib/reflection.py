@@ -51,7 +51,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import settings
-from stripelint.libraries.stripe import payments, stripe_api
+from stripelint.libraries.stripe import payments, stripe_api, stripe_objects
 from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 from stripelint.project import ModuleRef
 
@@ -88,7 +88,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
                 assignments.set_attribute(m, state, subject, column, arguments.positional[2], site)
             return NONE
         case "isinstance" if second:
-            return _isinstance(m, first, second, site)
+            return _isinstance(m, state, first, second, site)
         case "issubclass" if isinstance(first, Class) and isinstance(second, Class):
             return Const(second in classes.ancestry(m, first))
         case "type":
@@ -241,7 +241,7 @@ def _hasattr(m: Machine, state: State, subject: Value, key: Value, site: Site) -
     return Const(found) if found or (found is False and isinstance(subject, Func)) else UNKNOWN
 
 
-def _isinstance(m: Machine, subject: Value, kind: Value, site: Site) -> Value:
+def _isinstance(m: Machine, state: State, subject: Value, kind: Value, site: Site) -> Value:
     kinds = kind.items if isinstance(kind, Seq) else options(kind)
     if (
         isinstance(subject, Object | Result)
@@ -256,6 +256,8 @@ def _isinstance(m: Machine, subject: Value, kind: Value, site: Site) -> Value:
     if isinstance(subject, Const) and all(isinstance(each, Class) for each in kinds):
         # The member of an enum is held as its value.
         return FALSE if is_none(subject) else UNKNOWN
+    if of_event := stripe_objects.is_instance(m, state, subject, kinds, site):
+        return of_event
     if (
         (resources := _resources(kinds))
         and isinstance(subject, Payload)

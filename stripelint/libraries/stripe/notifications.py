@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from stripelint.graph.values import (
     NONE,
     Body,
+    Const,
     Record,
     Ref,
     Site,
@@ -22,7 +22,7 @@ from stripelint.interpreter.hooks import Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import registrations
-from stripelint.libraries.stripe import stripe_api, verification
+from stripelint.libraries.stripe import thin, verification
 from stripelint.libraries.web import exchange
 
 _HANDLER = re.compile(
@@ -31,14 +31,6 @@ _HANDLER = re.compile(
 _FIRST = "pre_handle"
 _REGISTERS = re.compile(rb"\.(on_v[12]_\w+|pre_handle)\b")
 _CLIENT = Ref("stripe.StripeClient()")
-
-
-@cache
-def _types() -> dict[str, str]:
-    """By the name of the method that registers a callback for each."""
-    return {
-        "on_" + re.sub(r"\W+", "_", each).strip("_"): each for each in stripe_api.thin_event_types()
-    }
 
 
 def _handle(
@@ -54,6 +46,7 @@ def _handle(
         event = exchange.parse(m, state, site) if isinstance(body, Body) else m.run.event or body
         fallback = made.get(0, "fallback_callback")
         m.run.reads_signature = True
+        m.run.parsers.setdefault("handle", site)
     else:
         secret = made.get(0, "webhook_secret") or Unknown("secret")
         given = Arguments([body, arguments.get(1, "sig_header") or NONE, secret])
@@ -93,7 +86,7 @@ def _registered(m: Machine, handler: Ref) -> Iterator[tuple[str, Value]]:
             }
             if wanted is None or not owners.isdisjoint((wanted, None)):
                 yield (
-                    _types().get(at.name, at.name),
+                    thin.type_named(at.name) or at.name,
                     registrations.function(m, at) or Unknown(at.name),
                 )
 
@@ -102,7 +95,7 @@ def _registering(
     m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
 ) -> Value | None:
     """These calls are found by name when the handler is used, so running one does nothing."""
-    if callee.package == "stripe" and (callee.last == _FIRST or callee.last in _types()):
+    if callee.package == "stripe" and (callee.last == _FIRST or _is_for_type(callee.last)):
         return arguments.get(0, "func")
     if callee.package == "stripe" and _HANDLER.fullmatch(f"{callee.name}().handle"):
         given = arguments.frozen(state)
@@ -110,6 +103,19 @@ def _registering(
     return None
 
 
+def _is_for_type(method: str) -> bool:
+    return method.startswith("on_") and thin.type_named(method) is not None
+
+
+def _lookup_type(m: Machine, state: State, name: Ref) -> Value | None:
+    """Each class of event holds its type as a constant."""
+    if name.package != "stripe" or name.last != "LOOKUP_TYPE":
+        return None
+    found = thin.type_named(name.receiver.last)
+    return Const(found) if found else None
+
+
 def register(hooks: Hooks) -> None:
+    hooks.reference.add(_lookup_type, Ref)
     hooks.call.add(_handle, Ref)
     hooks.call.add(_registering, Ref)

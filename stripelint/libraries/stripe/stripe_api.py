@@ -89,8 +89,9 @@ def thin_event_types() -> frozenset[str]:
 
 
 def event_object(event_type: str) -> str | None:
-    """The object name of a snapshot event's `data.object`, if it is always the same."""
-    name: str | None = _tables()["events"].get(event_type)
+    """The object name of an event's `data.object` or related object, if it is always the same."""
+    tables = _tables()
+    name: str | None = tables["events"].get(event_type) or tables["thin_events"].get(event_type)
     return name
 
 
@@ -176,6 +177,7 @@ def _path_templates() -> dict[tuple[str, int], list[list[str]]]:
     return templates
 
 
+@cache
 def every_type() -> tuple[str, ...]:
     return (OTHER, *sorted(event_types()))
 

@@ -27,6 +27,7 @@ from stripelint.libraries.stripe.stripe_api import Method
 from stripelint.libraries.web import exchange
 
 _CLIENT = "StripeClient()"
+_EVENT_FETCHES = ("Event.retrieve", "v2.core.events.retrieve")
 
 
 def sdk_call(m: Machine, state: State, name: str, arguments: Arguments, site: Site) -> Value | None:
@@ -36,14 +37,18 @@ def sdk_call(m: Machine, state: State, name: str, arguments: Arguments, site: Si
         return None
     if parts[-1] in payments.VERIFIERS:
         return verification.with_sdk(m, state, parts[-1], arguments, site)
-    if parts[-1] in payments.UNVERIFIED_PARSERS and (data := arguments.get(0, "values", "payload")):
+    if parts[-1] in payments.UNVERIFIED_PARSERS and (
+        data := arguments.get(0, "values", "payload", "raw")
+    ):
         data = exchange.parse(m, state, site) if isinstance(data, Body) else data
         is_sent = isinstance(data, Payload) and not data.path and not m.context.detached
-        if is_sent and "Event" in parts:
+        is_event = any("event" in part.lower() for part in parts)
+        m.run.parsers.setdefault(parts[-1], site)
+        if is_sent and is_event:
             m.run.takes_event = True
             m.notice_webhook()
         # A worker that rebuilds an event reads it from an inbox, where the handler put it.
-        if m.run.event and "Event" in parts and not isinstance(data, Payload):
+        if m.run.event and is_event and not isinstance(data, Payload):
             data = m.run.event
         return Payload(data.origin, data.path, plain=False) if isinstance(data, Payload) else data
     if parts[-1].removesuffix("_async") == "raw_request":
@@ -61,8 +66,8 @@ def call_by_shape(
         return None
     if path[-1] in payments.VERIFIERS and len(arguments.all()) >= 3:
         return verification.with_sdk(m, state, path[-1], arguments, site)
-    if "v1" in path:
-        return _service(m, state, path[path.index("v1") :], arguments, site)
+    if version := next((each for each in path if each in ("v1", "v2")), None):
+        return _service(m, state, path[path.index(version) :], arguments, site)
     if len(path) > 2 and "stripe" in "".join(path[:-2]).lower():
         service = _service(m, state, path[-3:], arguments, site)
         if service := service or _service(m, state, path[-2:], arguments, site):
@@ -156,7 +161,7 @@ def _record(
     site: Site,
 ) -> Value:
     asks_for_delivery = any(isinstance(a, Payload) and a.path == ("id",) for a in sources_of(ids))
-    if method.name.endswith("Event.retrieve") and asks_for_delivery:
+    if method.name in _EVENT_FETCHES and asks_for_delivery:
         return verification.by_refetching(m, state, site)
     # The SDK treats `None` and the empty string as no key.
     if key and all(isinstance(each, Const) and not each.value for each in options(key)):

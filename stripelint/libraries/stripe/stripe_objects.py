@@ -13,6 +13,7 @@ from stripelint.graph.values import (
     Const,
     Path,
     Payload,
+    Ref,
     Request,
     Result,
     Seq,
@@ -22,13 +23,13 @@ from stripelint.graph.values import (
     Value,
     derived,
 )
-from stripelint.interpreter import attributes, containers, strings
+from stripelint.interpreter import attributes, containers, operators, strings
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import known
-from stripelint.libraries.stripe import payments, stripe_api, stripe_calls, verification
+from stripelint.libraries.stripe import payments, stripe_api, stripe_calls, thin, verification
 
 SNAPSHOT = ("data", "object")
 EVERY_PAGE = "$pages"
@@ -61,12 +62,31 @@ def field(m: Machine, state: State, subject: Payload | Result, name: str, site: 
     if name == "related_object" and isinstance(subject, Payload) and not subject.path:
         # It holds the id that a snapshot would.
         return replace(subject, path=SNAPSHOT)
+    if name == "snapshot_event" and isinstance(subject, Payload) and not subject.path:
+        # The id of its twin, which is as good a key to know a repeat by.
+        return replace(subject, path=("id",))
     if name in _OWN_TYPE and isinstance(subject, Payload) and subject.path == SNAPSHOT:
         typed = type_of(subject, m.run.scenarios.types)
         if typed and typed.object:
             return Const(typed.object)
     m.use("page" if name in ("has_more", "next_page") else "field", subject, name, site)
     return attributes.extended(subject, name)
+
+
+def is_instance(
+    m: Machine, state: State, subject: Value, kinds: tuple[Value, ...], site: Site
+) -> Value | None:
+    """`isinstance` of a thin event, whose class follows from its type."""
+    names = [each.last for each in kinds if isinstance(each, Ref) and each.package == "stripe"]
+    if not (
+        isinstance(subject, Payload)
+        and not subject.path
+        and len(names) == len(kinds)
+        and all(map(thin.is_event_class, names))
+    ):
+        return None
+    kind = field(m, state, subject, "type", site)
+    return operators.fold(lambda given: any(thin.is_instance(given, n) for n in names), kind)
 
 
 def stored_snapshot(m: Machine, subject: Value) -> Value | None:
@@ -116,7 +136,7 @@ def _fetch(m: Machine, state: State, event: Payload, name: str, site: Site) -> V
         return event if state.verified else verification.by_refetching(m, state, site)
     if name.removesuffix("_async") != "fetch_related_object":
         return None
-    kinds = {stripe_api.event_object(each.removeprefix("v1.")) for each in m.run.scenarios.types}
+    kinds = {stripe_api.event_object(each) for each in m.run.scenarios.types}
     kind = kinds.pop() if len(kinds) == 1 else None
     method = (stripe_api.instance_method(kind, "retrieve") if kind else None) or _RELATED
     return stripe_calls.legacy(

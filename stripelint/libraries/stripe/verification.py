@@ -28,6 +28,7 @@ def with_sdk(m: Machine, state: State, name: str, arguments: Arguments, site: Si
         secret=arguments.get(2, "secret"),
         checks_age=checks_age,
     )
+    m.run.parsers.setdefault(name, site)
     m.may_fail(state, step, "rejected", _REJECTION)
     event = _passed(m, state, step)
     return Const(True) if name == "verify_header" else event

@@ -35,7 +35,7 @@ def by_flow(flows: Sequence[Flow], accounts: Iterable[Finding]) -> dict[Flow, li
         if not at_start:
             continue
         said = finding.message if finding.code == _OF_TWO_EVENTS else at_start[0].note
-        named = [flow for flow in flows if any(f"`{name}`" in said for name in flow.types)]
+        named = [flow for flow in flows if any(f"`{name}`" in said for name in flow.names)]
         if finding.code == _OF_WHOLE_HANDLER:
             named = list(flows)
         # Where the note was displaced, too many broken marks are better than a false safe one.

@@ -122,7 +122,7 @@ def _event(
         if attribution.hazard_of(each) is None and each.confidence is not Confidence.LOW
     }
     return Event(
-        types=tuple(sorted(flow.types)),
+        types=tuple(sorted(flow.names)),
         effects=effects.notes(flow),
         marks={hazard: mark(hazard) for hazard in Hazard},
         other_findings=tuple(others.values()),
