@@ -96,7 +96,8 @@ class Flow:
         return [
             each
             for each in self.of(Effect)
-            if each.locks or each.kind is Kind.LOCK or each.conflict is Conflict.IGNORE
+            if (each.locks or each.kind is Kind.LOCK or each.conflict is Conflict.IGNORE)
+            and not each.is_local
         ]
 
     @cached_property

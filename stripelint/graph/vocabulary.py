@@ -6,6 +6,8 @@ from enum import Enum, auto
 class Kind(Enum):
     READ = auto()
     LOCK = auto()
+    UNLOCK = auto()
+    """Gives back the lock that has the same resource and condition."""
     SET = auto()
     INSERT = auto()
     DELETE = auto()

@@ -16,6 +16,7 @@ from stripelint.graph.values import (
     Func,
     Key,
     Object,
+    Partial,
     Payload,
     Seq,
     Site,
@@ -287,6 +288,11 @@ class Machine:
         elif isinstance(value, Seq):
             for held in value.items:
                 self.share(held, label, home)
+        elif isinstance(value, Partial):
+            for held in (value.callee, *value.args, *(given for _, given in value.keywords)):
+                self.share(held, label, home)
+        elif isinstance(value, Func) and value.receiver:
+            self.share(value.receiver, label, home)
 
     def memo(self, key: Hashable, compute: Callable[[], T], while_pending: Any) -> T:
         """Compute something once, and remember which files it took."""

@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 from stripelint.declarations import Declarations
 from stripelint.engine.analysis import examine
-from stripelint.graph.steps import Effect
+from stripelint.graph.steps import Effect, Gap
 from stripelint.project import Project
 
 VIEW = """
@@ -29,4 +29,6 @@ def steps(root, module, body):
 
 
 def effects(root, module, body):
-    return [each for each in steps(root, module, body) if isinstance(each, Effect)]
+    found = steps(root, module, body)
+    assert [each.name for each in found if isinstance(each, Gap)] == []
+    return [each for each in found if isinstance(each, Effect)]

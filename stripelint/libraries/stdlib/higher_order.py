@@ -30,6 +30,7 @@ from stripelint.interpreter.hooks import Answer, Hooks, Outcomes
 from stripelint.interpreter.machine import Frame, Home, Machine
 from stripelint.interpreter.program import Definition, spellings
 from stripelint.interpreter.state import State
+from stripelint.libraries.stores import locks
 from stripelint.syntax import ir
 
 _GENERIC = ("singledispatch", "singledispatchmethod")
@@ -56,6 +57,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         case "dataclasses.asdict" | "attrs.asdict" if isinstance(first, Object):
             return containers.new_dict(containers.entries(state, first))
     if callee.last in ("enter_context", "enter_async_context") and "ExitStack" in callee.name:
+        if isinstance(first, Ref):
+            locks.enter(m, state, first, site)
         return None if is_code(first) else first
     return None
 

@@ -160,6 +160,16 @@ class Store:
         return self.name if self.autocommit else None
 
 
+@dataclass(frozen=True)
+class Mutex:
+    made_by: str
+    """A pattern for the qualified name of the call that makes one."""
+    store: Store
+    key: int | None = 0
+    """The position of the argument that names it."""
+    expires: tuple[Expiry, ...] = ()
+
+
 def each(names: str, op: Op) -> dict[str, Op]:
     return dict.fromkeys(names.split(), op)
 

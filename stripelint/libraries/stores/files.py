@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from stripelint.graph.steps import Effect, Resource
 from stripelint.graph.values import (
     Ref,
@@ -21,13 +19,9 @@ from stripelint.interpreter.state import State
 from stripelint.libraries import effects, json_text
 from stripelint.libraries.stores import tables
 
-_LOCKS = re.compile(r"filelock\.\w*FileLock|fcntl\.(flock|lockf)|portalocker\.(lock|Lock)")
-
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
     first = arguments.get(0)
-    if _LOCKS.fullmatch(callee.name):
-        m.emit(state, Effect(site=site, kind=Kind.LOCK, store=tables.FILE.name))
     if callee.name in ("json.load", "json.dump") and first:
         kind = Kind.READ if callee.last == "load" else Kind.FLUSH
         return _access(m, state, kind, arguments.positional[-1], site)

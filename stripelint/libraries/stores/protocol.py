@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Cause, Effect, Gap, Query
+from stripelint.graph.steps import Cause, Effect, Filter, Gap, Query
 from stripelint.graph.values import (
     Class,
     Column,
@@ -25,6 +25,7 @@ from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import (
+    locks,
     models,
     postgrest,
     queries,
@@ -69,6 +70,8 @@ def _attribute(
             return Unknown(_COLUMNS)
         case Unknown() if subject.name == _COLUMNS:
             return Column(name)
+        case Query(store=tables.FIRESTORE.name, condition=(*_, Filter() as key)) if name == "id":
+            return key.value
         case Query() if not subject.resource.name:
             return replace(subject, resource=subject.resource._replace(name=name))
     return None
@@ -202,6 +205,7 @@ def register(hooks: Hooks) -> None:
     hooks.call.add(_statement, Class)
     hooks.inherited.add(_inherited)
     hooks.around.add(_in_transaction)
+    hooks.manage.add(locks.manage, Ref)
     hooks.manage.add(transactions.manage, Ref)
     hooks.typed.add(_typed, Class)
     hooks.is_model.add(lambda m, _, cls: models.store_of(m, cls) is not None)

@@ -229,7 +229,7 @@ def run(
     store = tables.STORES[query.store]
     connection = store.connection if query.connection is None else query.connection
     is_held = query.is_enlisted or (store.is_ambient and connections.blocks(m, state, connection))
-    is_write = query.kind not in (Kind.READ, Kind.LOCK)
+    is_write = query.kind not in (Kind.READ, Kind.LOCK, Kind.UNLOCK)
     if query.names_no_key and _matches_no_key(m, query, site):
         query = replace(query, conflict=Conflict.ERROR, updates=())
     effect = Effect(
@@ -255,6 +255,8 @@ def run(
         effect.kind = Kind.READ
     effects.perform(m, state, effect)
     inbox.note(m, state, effect)
+    if effect.kind is Kind.LOCK:
+        return Result(effect, (CHANGED,))
     if gives is Gives.ROW_AND_CREATED:
         return Seq((Result(effect), Result(effect, (CHANGED,))))
     if gives is Gives.EARLIER:

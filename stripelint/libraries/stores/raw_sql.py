@@ -26,7 +26,7 @@ from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries.stores import sql, tables
+from stripelint.libraries.stores import locks, sql, tables
 
 _KINDS = {
     "select": Kind.READ,
@@ -117,7 +117,10 @@ def queries(
         return tuple((column, value(each)) for column, each in terms.items())
 
     for each in sql.statements(source):
-        if kind := _KINDS.get(each.verb):
+        if each.verb == "lock" and each.selected:
+            keys = map(value, each.values.values())
+            yield from filter(None, [locks.advisory(each.selected[0], keys)])
+        elif kind := _KINDS.get(each.verb):
             values = assigned(each.values)
             if kind in (Kind.INSERT, Kind.SET) and (not values or _HOLE in each.values):
                 values = (("*", derived(holes, *arguments.all())),)
@@ -133,8 +136,9 @@ def queries(
                 assigned(each.updates),
                 _CONFLICTS[each.on_conflict],
                 each.selected,
-                each.locks,
-                required=_always_gives_row(each),
+                # `LOCK TABLE` and `BEGIN IMMEDIATE` last until the transaction ends.
+                each.locks or kind is Kind.LOCK,
+                required=kind is Kind.LOCK or _always_gives_row(each),
                 # SQLite runs one write at a time. Its placeholders tell it from PostgreSQL.
                 is_racy=each.picks_unlocked and not is_sqlite and "?" not in source,
                 names_no_key=each.on_conflict == "update" and not each.conflict_columns,

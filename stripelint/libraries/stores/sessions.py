@@ -41,6 +41,7 @@ from stripelint.libraries.stores import (
     caches,
     connections,
     loaded,
+    locks,
     models,
     pipelines,
     queries,
@@ -66,6 +67,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return None
     if (answer := transactions.call(m, state, callee, arguments, site)) is not None:
         return answer
+    if (answer := locks.call(m, state, callee, arguments, site)) is not None:
+        return answer
     if name in ("get_object_or_404", "aget_object_or_404") and first:
         query = queries.manager(m, first, "objects") if isinstance(first, Class) else first
         if isinstance(query, Query):
@@ -84,6 +87,9 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         )
         if name == "Table" and (table := text_of(first)):
             return queries.start(tables.SQLALCHEMY_CORE, table)
+        if name == "select" and isinstance(first, Query) and first.store == tables.SQL.name:
+            # `select(func.pg_advisory_lock(key))`
+            return first
         if is_free and name in ("select", "insert", "update", "delete", "exists"):
             return queries.call_method(
                 m, state, queries.start(tables.SQLALCHEMY_CORE), name, arguments, site
@@ -126,6 +132,8 @@ def call_method(
         return _transact(m, state, items, site)
     if name in tables.TRANSACTIONS and not isinstance(receiver, Ref):
         return Ref(f"?.{name}()")
+    if name == "lock" and not isinstance(receiver, Ref) and "redis" in spelling(receiver).lower():
+        return locks.made(state, "redis.Redis().lock", arguments, site)
     if name == "cursor" and not isinstance(receiver, Ref):
         return transactions.cursor(state, receiver, site)
     return _on_unit_of_work(m, state, connection, name, arguments, site) or _on_client(
@@ -260,8 +268,8 @@ def _on_unit_of_work(
             rows.attach(m, first, connection)
             return rows.write_method(m, state, first, name, Arguments(), site)
         if name == "refresh":
-            locks = _is_set(arguments, "with_for_update")
-            return loaded.refresh(m, state, first, site, locks=locks)
+            is_locking = _is_set(arguments, "with_for_update")
+            return loaded.refresh(m, state, first, site, locks=is_locking)
     return None
 
 

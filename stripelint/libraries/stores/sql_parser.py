@@ -14,6 +14,7 @@ from stripelint.graph import conditions, logic
 from stripelint.graph.conditions import UNREAD, Clause, Condition
 from stripelint.libraries.stores.sql_summary import Constant, Predicate, Statement, Term
 from stripelint.libraries.stores.sql_tokens import HOLE, identifier
+from stripelint.libraries.stores.tables import ADVISORY_LOCKS
 
 # A node of sqlglot's tree. Its children are untyped, and its base class varies between releases.
 Node = Any
@@ -45,7 +46,6 @@ _CLOCKS = _names(
     "random randomblob"
 )
 _CLOCKS_WITHOUT_ARGUMENTS = _names("unixtimestamp unixepoch")
-_LOCKS = _names("getlock pgadvisorylock pgadvisoryxactlock pgtryadvisorylock pgtryadvisoryxactlock")
 
 
 def parse(sql: str) -> list[Statement]:
@@ -120,7 +120,7 @@ def _select(node: Node) -> Statement:
     source = _source(node)
     if call := _lock_call(node):
         keys = {str(index): _term(key, {}) for index, key in enumerate(call.expressions)}
-        return Statement("lock", selected=selected, values=keys, locks="xact" in _function(call))
+        return Statement("lock", selected=(_function(call),), values=keys)
     # `SELECT EXISTS (SELECT ...)` and `SELECT ... FROM (SELECT ...)` read what the inner one does.
     inner = next((each for each in (source or node).find_all(exp.Select) if each is not node), None)
     if inner and not isinstance(source, exp.Table):
@@ -214,7 +214,8 @@ def _result_name(node: Node) -> str:
 
 
 def _lock_call(node: Node) -> Node:
-    return next((each for each in node.find_all(exp.Anonymous) if _function(each) in _LOCKS), None)
+    calls = node.find_all(exp.Anonymous)
+    return next((each for each in calls if _function(each) in ADVISORY_LOCKS), None)
 
 
 def _hides_structure(name: Node) -> bool:

@@ -50,7 +50,10 @@ class Statement:
     table: str = ""
     """Without schema or quotes; "" when it is not known."""
     selected: tuple[str, ...] = ()
-    """Result columns, in order: a name, "*", "count" for COUNT or EXISTS, "1" for a literal."""
+    """Result columns, in order: a name, "*", "count" for COUNT or EXISTS, "1" for a literal.
+
+    For an advisory lock, the function that takes it or gives it back.
+    """
     values: Mapping[str, Term] = field(default_factory=dict)
     """What is inserted or set, or the key of an advisory lock. Unnamed ones are "0", "1"..."""
     condition: Condition[Predicate] = ()

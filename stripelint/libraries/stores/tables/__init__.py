@@ -10,8 +10,11 @@ from stripelint.libraries.stores.tables.dynamodb import DYNAMODB
 from stripelint.libraries.stores.tables.firestore import FIRESTORE
 from stripelint.libraries.stores.tables.local import FILE, MEMORY
 from stripelint.libraries.stores.tables.mongodb import MONGO
+from stripelint.libraries.stores.tables.mutexes import MUTEXES
 from stripelint.libraries.stores.tables.redis import CACHE, REDIS
 from stripelint.libraries.stores.tables.sql import (
+    ADVISORY,
+    ADVISORY_LOCKS,
     AUTOCOMMIT_DRIVERS,
     CONNECTION_DRIVERS,
     DRIVERS,
@@ -22,6 +25,8 @@ from stripelint.libraries.stores.tables.sqlalchemy import SQLALCHEMY, SQLALCHEMY
 from stripelint.libraries.stores.tables.supabase import POSTGREST
 
 __all__ = [
+    "ADVISORY",
+    "ADVISORY_LOCKS",
     "AUTOCOMMIT_DRIVERS",
     "CACHE",
     "CONNECTION_DRIVERS",
@@ -32,6 +37,7 @@ __all__ = [
     "FIRESTORE",
     "MEMORY",
     "MONGO",
+    "MUTEXES",
     "POSTGREST",
     "RECEIPT_DRIVERS",
     "REDIS",

@@ -41,7 +41,6 @@ _KEY_VALUE_OPS = {
         "incr incrby incrbyfloat decr decrby hincrby hincrbyfloat zincrby",
         Op(Kind.SET, Gives.CHANGED, KEY, (Arg(Shape.AMOUNT, column="value"),), names=True),
     ),
-    "lock": Op(Kind.LOCK, Gives.CHANGED),
 }
 
 REDIS = Store(

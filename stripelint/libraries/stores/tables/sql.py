@@ -1,5 +1,6 @@
 """Drivers that take SQL as text."""
 
+from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores.description import Advice, Store
 
 _ADVICE = Advice(
@@ -28,6 +29,14 @@ SQL = Store(
     outages=("OperationalError", "InterfaceError"),
     duplicates=("IntegrityError", "UniqueViolation", "UniqueViolationError"),
 )
+
+ADVISORY = "advisory lock"
+ADVISORY_LOCKS = {
+    **dict.fromkeys(("pgadvisorylock", "pgadvisoryxactlock", "getlock"), Kind.LOCK),
+    **dict.fromkeys(("pgtryadvisorylock", "pgtryadvisoryxactlock"), Kind.LOCK),
+    **dict.fromkeys(("pgadvisoryunlock", "pgadvisoryunlockall", "releaselock"), Kind.UNLOCK),
+}
+"""SQL's functions, without their underscores."""
 
 DRIVERS = frozenset(
     "sqlite3 aiosqlite psycopg psycopg2 psycopg_pool asyncpg pg8000 pymysql MySQLdb mysql aiomysql "
