@@ -80,6 +80,12 @@ def typical(costs: Sequence[Cost]) -> Cost:
     return Cost(statistics.median(walls), statistics.median(cpus), max(peaks))
 
 
+def megabytes(root: int, field: str) -> float:
+    """The memory of a process and its children: `VmRSS` now, or `VmHWM` at their peaks."""
+    statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in _family(root))
+    return sum(map(int, re.findall(rf"{field}:\s*(\d+) kB", statuses))) / 1024
+
+
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     header, *body = rows
     for row in (header, ["---"] * len(header), *body):

@@ -1,6 +1,7 @@
 """`python -m benchmarks.speed FOLDER...`: stripelint beside flake8 and Ruff."""
 
 import json
+import random
 import shutil
 import sys
 import sysconfig
@@ -8,16 +9,20 @@ import tempfile
 import time
 from collections import defaultdict
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 
 import click
 
-from benchmarks.processes import STRIPELINT, Cost, pin, print_table, run, typical
+from benchmarks.editor import Editor
+from benchmarks.processes import STRIPELINT, Cost, megabytes, pin, print_table, run, typical
 from stripelint.project.index import SETTLING_NS
 from stripelint.report.outline import Outline
 
 FLAKE8, RUFF = "flake8", "Ruff"
 COLD, WARM, EDITED = "Cold", "Warm, nothing changed", "Warm, one Stripe file edited"
+SERVER = "In the server, from a change to its diagnostics"
+FUNCTIONS = 10
 
 _FLAKE8 = (sys.executable, "-S", "-P", "-m", "flake8", "--isolated")
 _RUFF = (str(Path(sysconfig.get_path("scripts"), "ruff")), "check", "--no-cache", "--no-fix", ".")
@@ -44,7 +49,7 @@ def main(folders: tuple[Path, ...], runs: int, flake8_runs: int) -> None:
             ["Median wall time, peak memory", *(folder.name for folder in folders)],
             *(
                 [name, *(column.get(name, "not run") for column in columns)]
-                for name in (FLAKE8, RUFF, COLD, WARM, EDITED)
+                for name in (FLAKE8, RUFF, COLD, WARM, EDITED, SERVER)
             ),
         ]
     )
@@ -77,6 +82,8 @@ def _measure(folder: Path, scratch: Path, runs: int, flake8_runs: int) -> dict[s
             if handler:
                 _edit(project / handler["path"], handler["line"], turn)
                 costs[EDITED].append(run(STRIPELINT, project, variables)[0])
+    if functions := _stripe_functions(project, variables):
+        costs[SERVER] = _in_server(project, variables, functions)
     return {name: typical(each) for name, each in costs.items()}
 
 
@@ -90,24 +97,57 @@ def _packages_without_ours(scratch: Path) -> Path:
     return view
 
 
+def _stripe_functions(project: Path, variables: dict[str, str]) -> list[tuple[Path, int]]:
+    """A seeded choice among the handlers and the functions that move money, each by its `def`."""
+    found = json.loads(run((*STRIPELINT, "map", "--output-format", "json"), project, variables)[1])
+    functions: set[tuple[Path, int]] = set()
+    for each in (*found["handlers"], *found["money_calls"]):
+        outline = Outline((project / each["path"]).read_text(encoding="utf-8"))
+        if statement := outline.at(each["line"]):
+            around = (s for s in (statement, *outline.enclosing(statement)) if s.is_definition)
+            functions.update((project / each["path"], header.first) for header in islice(around, 1))
+    return random.Random(0).sample(sorted(functions), min(FUNCTIONS, len(functions)))
+
+
+def _in_server(
+    project: Path, variables: dict[str, str], functions: list[tuple[Path, int]]
+) -> list[Cost]:
+    costs = []
+    with Editor(project, variables=variables) as editor:
+        for turn, (file, line) in enumerate(functions):
+            text = file.read_text(encoding="utf-8")
+            editor.type(file, text)
+            editor.settle(file)
+            start = time.perf_counter()
+            editor.type(file, _edited(text, line, turn))
+            costs.append(Cost(time.perf_counter() - start, 0, megabytes(editor.pid, "VmHWM")))
+            editor.close(file)
+    return costs
+
+
 def _edit(file: Path, line: int, turn: int) -> None:
+    text = _edited(file.read_text(encoding="utf-8"), line, turn)
+    file.unlink()  # It may be a link into the original folder.
+    file.write_text(text, encoding="utf-8")
+
+
+def _edited(text: str, line: int, turn: int) -> str:
     """Start the function at `line` with one more statement, which every analysis of it must run."""
-    outline = Outline(file.read_text(encoding="utf-8"))
+    outline = Outline(text)
     header = outline.at(line)
     first = outline.following(header.last + 1) if header else None
     if first is None:
-        raise click.ClickException(f"{file.name}:{line}: the handler has no body to edit.")
+        raise click.ClickException(f"The function at line {line} has no body to edit.")
     indent = outline.lines[first.first - 1][: first.tokens[0].column - 1]
     outline.lines.insert(first.first - 1, f"{indent}edited = {turn}")
-    file.unlink()  # It may be a link into the original folder.
-    file.write_text("\n".join(outline.lines), encoding="utf-8")
+    return "\n".join(outline.lines)
 
 
 def _cells(costs: dict[str, Cost]) -> dict[str, str]:
     cells = {}
     for name, cost in costs.items():
         ratio = ""
-        if name == WARM:
+        if name in (WARM, SERVER):
             ratio = f" = Ruff x {cost.wall / costs[RUFF].wall:.2f}"
         elif name in (COLD, EDITED) and FLAKE8 in costs:
             ratio = f" = flake8 / {costs[FLAKE8].wall / cost.wall:.1f}"

@@ -3,15 +3,15 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from stripelint import catalogue
-from stripelint.cache import Store
 from stripelint.config import Config, ConfigError, named_config
+from stripelint.engine.session import Cache, Session, answers_in
 from stripelint.findings import Analysis, Confidence, Finding, InternalError, Severity
 from stripelint.report.baseline import Baseline, BaselineError, parse_baseline, read_baseline
 from stripelint.report.build import build_report
@@ -66,7 +66,7 @@ class _Request:
     audit: bool | None
     fail_on: Severity | None
     no_ignores: bool
-    cache: Path | None
+    cache: Cache
     silenced: Silenced
     baseline: Baseline | FilePath | Literal[False] | None
     find: Callable[..., Iterator["Target"]]
@@ -137,7 +137,7 @@ def run(
     fail_on: Severity | None = None,
     config: FilePath | None = None,
     isolated: bool = False,
-    cache: bool = True,
+    cache: bool | Session = True,
     overlay: "Overlay | None" = None,
     no_ignores: bool = False,
     baseline: Baseline | FilePath | Literal[False] | None = None,
@@ -150,6 +150,7 @@ def run(
     `overlay` holds the unsaved text of files, which need not exist on disk. `diff` holds the
     changes whose findings are reported too. By default, git is asked for those to the given paths.
     `silenced` tells, of a file, a line and a code, whether the caller will drop such a finding.
+    A session as `cache` keeps work in memory too, and may end the run with `Outdated`.
     """
     from stripelint import scoping
     from stripelint.config.targets import find_targets
@@ -170,7 +171,7 @@ def run(
             audit=audit,
             fail_on=fail_on,
             no_ignores=no_ignores,
-            cache=cache_folder() if cache else None,
+            cache=cache_folder() if cache is True else cache or None,
             silenced=silenced,
             baseline=baseline,
             find=partial(find_targets, isolated=isolated, config=settings),
@@ -199,7 +200,7 @@ def describe_crash(error: Exception) -> str:
     return line
 
 
-def _check_declarations(targets: Sequence["Target"], cache: Path | None) -> None:
+def _check_declarations(targets: Sequence["Target"], cache: Cache) -> None:
     from stripelint.config import declared
 
     for path in dict.fromkeys(each.config.path for each in targets if each.config.path):
@@ -258,11 +259,11 @@ def _baseline(target: "Target", request: _Request, undo: "Undo | None" = None) -
 
 
 @contextmanager
-def _indexed(target: "Target", cache: Path | None) -> Iterator[None]:
+def _indexed(target: "Target", cache: Cache) -> Iterator[None]:
     if cache is None:
         yield
         return
-    with closing(Store(cache)) as store, target.project.indexed(store):
+    with answers_in(cache) as store, target.project.indexed(store):
         yield
 
 
@@ -349,7 +350,7 @@ def _judge(
     return analysis, said, Version(root, Outlines(project), shown)
 
 
-def _analyse(target: "Target", cache: Path | None) -> Analysis:
+def _analyse(target: "Target", cache: Cache) -> Analysis:
     from stripelint.engine.analysis import analyse
 
     try:

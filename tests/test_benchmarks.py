@@ -26,7 +26,7 @@ def test_speed_fills_every_cell_and_leaves_the_folder_alone(tmp_path, monkeypatc
     monkeypatch.setattr(speed, "SETTLING_NS", 0)
     result = CliRunner().invoke(speed.main, [str(tmp_path), "--runs=1", "--flake8-runs=1"])
     assert result.exit_code == 0, result.output
-    assert (result.stdout.count("= flake8 /"), result.stdout.count("= Ruff x")) == (2, 1)
+    assert (result.stdout.count("= flake8 /"), result.stdout.count("= Ruff x")) == (2, 2)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == BAD_PROJECT
 
 

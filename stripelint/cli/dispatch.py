@@ -26,6 +26,7 @@ _SUBCOMMANDS: Mapping[str, str] = {
     "map": "map_",
     "rules": "rules",
     "scaffold": "scaffold",
+    "server": "server",
 }
 
 

@@ -28,6 +28,7 @@ Subcommands:
   rules         List the rules.
   map           Show each handler, event and money-moving call.
   scaffold      Write a test file for the handlers.
+  server        Show the findings in an editor, as you type.
   hook          Check a coding agent's changes at the end of its turn.
 
 \b

@@ -91,6 +91,7 @@ def find_targets(
     `undo` gives the projects as they were before some changes, to the settings too.
     """
     overlay = {**(overlay or {}), **(undo or {})}
+    restored = [path for path, content in (undo or {}).items() if content is not None]
     fixed = config or (Config() if isolated else None)
     pending: defaultdict[Path, set[Path]] = defaultdict(set)
     for path in paths:
@@ -100,9 +101,9 @@ def find_targets(
         root = min(pending)  # Outer projects sort first, and may add to the inner ones.
         named = pending.pop(root)
         settings = fixed or find_config(root, undo)
-        project = _open(root, settings, named, overlay)
+        project = _open(root, settings, named, overlay, restored)
         if inner := [] if fixed else _inner_roots(project, undo):
-            project = _open(root, settings, named, overlay, without=inner)
+            project = _open(root, settings, named, overlay, restored, without=inner)
             for folder in inner:
                 if not named.isdisjoint(folder.parents):
                     pending[folder].add(folder)
@@ -132,6 +133,7 @@ def _open(
     config: Config,
     named: Collection[Path],
     overlay: Overlay,
+    restored: Collection[Path] = (),
     without: Iterable[Path] = (),
 ) -> Project:
     base = config.base or root
@@ -151,4 +153,5 @@ def _open(
         sdk_version=config.sdk_version,
         named=sorted(named),
         overlay=overlay,
+        restored=restored,
     )

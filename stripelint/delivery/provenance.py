@@ -1,8 +1,8 @@
 """Questions about where a value came from."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
+from stripelint.cache.memos import memoised
 from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Unresolved, given_to
 from stripelint.graph.values import (
     Atom,
@@ -22,11 +22,8 @@ from stripelint.libraries.stores import rows
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 
-# Each is asked of the same values many times over. Callers must leave the answers as they are.
-_remembered = lru_cache(maxsize=8192)
 
-
-@_remembered
+@memoised
 def inputs(step: Step) -> tuple[Atom, ...]:
     """The sources of everything that a step is given, and of the row that it acts on."""
     return sources_of((*given_to(step), *(keys(step) if isinstance(step, Effect) else ())))
@@ -57,18 +54,18 @@ def _filters(call: Unresolved) -> Iterator[Value]:
                 waiting.append(step)
 
 
-@_remembered
+@memoised
 def event_paths(value: Value | None) -> list[tuple[str, ...]]:
     return [atom.path for atom in sources(value) if isinstance(atom, Payload)]
 
 
-@_remembered
+@memoised
 def snapshot_fields(value: Value | None) -> list[str]:
     """The fields of the event's object that a value was computed from; `""` for all of it."""
     return [(path[2:] or ("",))[0] for path in event_paths(value) if path[:2] == SNAPSHOT]
 
 
-@_remembered
+@memoised
 def fetched_fields(value: Value | None) -> list[str]:
     """The same for objects that were fetched from Stripe, at any depth."""
     return [
@@ -114,7 +111,7 @@ def has_event_id(value: Value) -> bool:
     return ("id",) in event_paths(value)
 
 
-@_remembered
+@memoised
 def names_payment(value: Value) -> bool:
     """Whether a value holds the id of the event, or of the payment that it is about."""
     own = (path[2] for path in event_paths(value) if path[:2] == SNAPSHOT and len(path) == 3)
@@ -127,7 +124,7 @@ def holds_event(value: Value) -> bool:
     return any(path in ((), ("data",), SNAPSHOT) for path in event_paths(value))
 
 
-@_remembered
+@memoised
 def stems_from_event(step: Step) -> bool:
     """Whether anything that a step is given goes back to the event, through any steps."""
     waiting, seen = [step], {step}
@@ -165,7 +162,7 @@ def stored(value: Value) -> Iterator[Result | Unknown]:
             yield atom
 
 
-@_remembered
+@memoised
 def stored_columns(value: Value) -> list[tuple[Resource, str]]:
     return [place for atom in stored(value) if (place := rows.locate(atom))[1]]
 

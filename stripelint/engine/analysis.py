@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stripelint.cache import Store
+from stripelint.cache.memos import forget_memos
 from stripelint.declarations import Declarations
 from stripelint.engine.results import Result, Results, Use
 from stripelint.engine.services import Judged, merge, without_borrowed
+from stripelint.engine.session import Cache, Session, answers_in
 from stripelint.findings import Analysis, Finding, InternalError
 from stripelint.libraries.stripe import mentions
 from stripelint.project import Project, SourceError
@@ -35,50 +36,88 @@ class Examination:
     """One for each service that uses Stripe."""
 
 
-def analyse(project: Project, declarations: Declarations, *, cache: Path | None) -> Analysis:
-    """Every finding of every rule, at every confidence. `cache` is a folder for work to reuse."""
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """An analysis, however it was come by."""
+
+    project: Project
+    declarations: Declarations
+    analysis: Analysis
+    version: str | None
+    """The same for two analyses that read the same. One that is not kept has none."""
+    examination: Examination | None = None
+    """Unless an earlier result was reused."""
+
+
+def analyse(project: Project, declarations: Declarations, *, cache: Cache) -> Analysis:
+    """Every finding of every rule, at every confidence."""
     if cache is None:
         return examine(project, declarations, cache=None).analysis
-    with closing(Store(cache)) as store:
-        results = Results(store, project, declarations)
-        last = results.recall()
-        edited = results.edited(last) if last else []
-        if last and not edited:
-            return last.analysis
-        with _opened(store) as program_of:
-            if last and _is_same_ir(program_of(project), last, edited):
-                for path in edited:
-                    last.modules[path].text = project.version(path)
-                results.replace(last)
-                return last.analysis
-            programs = [*map(program_of, project.services())]
-            analysis = _examine(project, programs, declarations).analysis
-            # A crash may not happen again, and a bug should show its traceback when asked to.
-            failures = (each for program in programs for each in program.failures.values())
-            if not analysis.errors and all(each.kind == "source" for each in failures):
-                results.keep(analysis, _uses(programs))
-            return analysis
+    with answers_in(cache) as store:
+        outcome = _outcome(project, declarations, Results(store, project, declarations), cache)
+    if isinstance(cache, Session):
+        cache.outcomes.append(outcome)
+    return outcome.analysis
 
 
-def examine(project: Project, declarations: Declarations, *, cache: Path | None) -> Examination:
+def _outcome(
+    project: Project, declarations: Declarations, results: Results, cache: Cache
+) -> Outcome:
+    outcome = functools.partial(Outcome, project, declarations)
+    last = results.recall()
+    edited = results.edited(last) if last else []
+    if last and not edited:
+        return outcome(last.analysis, results.version(last))
+    with _opened(cache) as program_of:
+        if last and _is_same_ir(program_of(project), last, edited):
+            for path in edited:
+                last.modules[path].text = project.version(path)
+            results.replace(last)
+            return outcome(last.analysis, results.version(last))
+        programs = [*map(program_of, project.services())]
+        examination = _examine(project, programs, declarations)
+        analysis = examination.analysis
+        # A crash may not happen again, and a bug should show its traceback when asked to.
+        failures = (each for program in programs for each in program.failures.values())
+        if analysis.errors or any(each.kind != "source" for each in failures):
+            return outcome(analysis, None, examination)
+        kept = results.keep(analysis, _uses(programs))
+        return outcome(analysis, results.version(kept), examination)
+
+
+def examine(project: Project, declarations: Declarations, *, cache: Cache) -> Examination:
     """As `analyse`, but always run, and with the model that the findings come from."""
-    with ExitStack() as stack:
-        store = stack.enter_context(closing(Store(cache))) if cache else None
-        program_of = stack.enter_context(_opened(store))
+    with _opened(cache) as program_of:
         return _examine(project, [*map(program_of, project.services())], declarations)
 
 
 @contextmanager
-def _opened(store: Store | None) -> Iterator[Callable[[Project], "Program"]]:
+def _opened(cache: Cache) -> Iterator[Callable[[Project], "Program"]]:
     # A result that is reused needs neither the IR nor the interpreter.
     from stripelint.interpreter.program import Program
     from stripelint.syntax.loader import Loader
 
+    # What is left of the last project, or of the last round of fixes.
+    forget_memos()
     if not gc.isenabled():
-        # What is left of the last project, or of the last round of fixes.
         gc.collect()
-    with deep_recursion(), closing(Loader(store)) as loader:
-        yield lambda project: Program(project, loader)
+    programs: list[Program] = []
+
+    def program_of(project: Project) -> Program:
+        checkpoint = cache.checkpoint if isinstance(cache, Session) else None
+        programs.append(Program(project, loader, checkpoint))
+        return programs[-1]
+
+    with ExitStack() as stack:
+        store: Store | None
+        if isinstance(cache, Session):
+            store = stack.enter_context(closing(cache.modules))
+            stack.callback(cache.keep_modules, programs)
+        else:
+            store = stack.enter_context(closing(Store(cache))) if cache else None
+        stack.enter_context(deep_recursion())
+        loader = stack.enter_context(closing(Loader(store)))
+        yield program_of
 
 
 def _uses(programs: Sequence["Program"]) -> dict[str, Use]:

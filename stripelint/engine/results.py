@@ -63,10 +63,17 @@ class Results:
             path for path, use in result.modules.items() if self._project.version(path) != use.text
         ]
 
-    def keep(self, analysis: Analysis, modules: Mapping[str, Use]) -> None:
+    def keep(self, analysis: Analysis, modules: Mapping[str, Use]) -> Result:
         reads, queries = self._project.consulted()
         fingerprint = self._project.fingerprint(reads, queries)
-        self.replace(Result(reads, queries, fingerprint, dict(modules), analysis))
+        result = Result(reads, queries, fingerprint, dict(modules), analysis)
+        self.replace(result)
+        return result
+
+    def version(self, result: Result) -> str:
+        """A name for all that a result rests on, which an edit that it survives leaves alone."""
+        modules = (use.ir or use.text for _, use in sorted(result.modules.items()))
+        return digest(self._key, result.fingerprint, *modules)
 
     def replace(self, result: Result) -> None:
         # A path that is not valid Unicode cannot be encoded.

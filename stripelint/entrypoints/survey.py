@@ -159,6 +159,7 @@ class Survey:
     @contextmanager
     def containing_errors(self, path: str, function: str) -> Iterator[None]:
         """A bug in the analysis of one function must not cost the results of the others."""
+        self.program.checkpoint()
         try:
             yield
         except Exception as error:

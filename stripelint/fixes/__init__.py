@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stripelint.engine.session import Cache
 from stripelint.findings import Confidence, Finding
 from stripelint.fixes.files import FileFix
 
@@ -18,7 +19,7 @@ FIXABLE = frozenset(("PAY104", "PAY603", "PAY604", "PAY703"))
 
 
 def plan(
-    findings: Iterable[Finding], targets: Iterable["Target"], cache: Path | None = None
+    findings: Iterable[Finding], targets: Iterable["Target"], cache: Cache = None
 ) -> list[FileFix]:
     """Return a fix for each file in which some of the findings can be mended, in order of path.
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stripelint.config.targets import Target
 from stripelint.engine.analysis import Examination, examine
+from stripelint.engine.session import Cache
 from stripelint.findings import Finding
 from stripelint.fixes import (
     first_page_only,
@@ -51,7 +52,7 @@ class _Mend:
 
 
 def rewrite(
-    target: Target, wanted: Mapping[Path, Sequence[Finding]], cache: Path | None
+    target: Target, wanted: Mapping[Path, Sequence[Finding]], cache: Cache
 ) -> list[FileFix]:
     """The fixes for those of the files that are in this project."""
     project = target.project

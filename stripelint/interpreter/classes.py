@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
-
 from msgspec.structs import replace
 
+from stripelint.cache.memos import memoised
 from stripelint.graph.values import (
     TRUE,
     Class,
@@ -104,7 +103,7 @@ def declared_fields(cls: Class) -> dict[str, ir.Thunk]:
     return _annotations(cls.definition)
 
 
-@functools.lru_cache(maxsize=4096)
+@memoised
 def _annotations(definition: ir.Class) -> dict[str, ir.Thunk]:
     return {
         node.target.id: node.annotation

@@ -3,8 +3,7 @@
 The IR drops `await`, so a task counts as left running only if nothing could be waiting for it.
 """
 
-import functools
-
+from stripelint.cache.memos import memoised
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.syntax import ir
 
@@ -15,7 +14,7 @@ _AWAITS_COROUTINES = frozenset(
 _KEEPS_TASK = ("add", "append", "add_done_callback")
 
 
-@functools.lru_cache(maxsize=4096)
+@memoised
 def left_running(function: ir.Function) -> frozenset[ir.Call]:
     """The calls, such as `f()` in `asyncio.create_task(f())`, that run after the response."""
     words = set(function.words)

@@ -1,6 +1,6 @@
 """The project's code as IR, loaded only when the analysis asks for it."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -29,16 +29,22 @@ class Definition(NamedTuple):
 
 
 class Program:
-    def __init__(self, project: Project, loader: Loader) -> None:
+    def __init__(
+        self,
+        project: Project,
+        loader: Loader,
+        checkpoint: Callable[["Program"], None] | None = None,
+    ) -> None:
         self.project = project
         self.modules: dict[str, ir.Module | None] = {}
         self.failures: dict[str, Failure] = {}
         self.bodies: dict[str, list[tuple[int, int]]] = {}
         """For each file ever loaded, the first and last lines of the bodies that were put off
         and then read."""
+        self.sources: dict[str, Source] = {}
         self._loader = loader
+        self._checkpoint = checkpoint
         self._first: frozenset[str] = frozenset()
-        self._by_path: dict[str, Source] = {}
         self._definitions: dict[str, list[Definition]] = {}
         self._imports: dict[str, list[ir.Import]] = {}
 
@@ -50,15 +56,20 @@ class Program:
             if failure.kind != "bug"
         }
 
+    def checkpoint(self) -> None:
+        """Let whoever asked for the analysis end it here, by raising."""
+        if self._checkpoint:
+            self._checkpoint(self)
+
     def begin(self, paths: Iterable[str]) -> None:
         """Set the parser to work on files that are about to be asked for, in this order."""
         paths = list(paths)
         self._first = frozenset(paths)
-        self._loader.begin(list(self._sources(paths)))
+        self._loader.begin(list(self._readable(paths)))
 
     def expect(self, paths: Iterable[str]) -> None:
         """Say that these files are likely to be asked for next. This changes no result."""
-        for source in self._sources(paths) if self._loader.works_ahead else ():
+        for source in self._readable(paths) if self._loader.works_ahead else ():
             self._loader.expect(source, Urgency.SOON)
 
     def module(self, path: str) -> ir.Module | None:
@@ -77,7 +88,7 @@ class Program:
 
     def fingerprint(self, path: str, bodies: Iterable[tuple[int, int]]) -> str:
         """A digest of the outline of a file and of some of its bodies; empty if it has none."""
-        for source in self._sources([path]):
+        for source in self._readable([path]):
             if isinstance(outline := self._loader.outline(source), bytes):
                 return digest(outline, *(source.lines(*lines) for lines in bodies))
         return ""
@@ -98,11 +109,11 @@ class Program:
         return self._definitions[path]
 
     def _source(self, path: str) -> Source:
-        if path not in self._by_path:
-            self._by_path[path] = self._loader.source(self.project.code(path))
-        return self._by_path[path]
+        if path not in self.sources:
+            self.sources[path] = self._loader.source(self.project.code(path))
+        return self.sources[path]
 
-    def _sources(self, paths: Iterable[str]) -> Iterator[Source]:
+    def _readable(self, paths: Iterable[str]) -> Iterator[Source]:
         for path in paths:
             with suppress(SourceError):
                 yield self._source(path)
@@ -124,6 +135,7 @@ class Program:
 
     def _note_body(self, path: str, function: ir.Function, failure: Failure | None) -> None:
         assert isinstance(function.inside, ir.Deferred)
+        self.checkpoint()
         self.bodies[path].append((function.inside.first_line, function.end_line))
         if failure:
             self.failures.setdefault(path, failure)
@@ -132,7 +144,7 @@ class Program:
 
     def _look_ahead(self, path: str, source: Source, module: ir.Module) -> None:
         """The interpreter starts in the first files, and goes on into what they import."""
-        for each in self._sources(self._imported(path, module, None)):
+        for each in self._readable(self._imported(path, module, None)):
             self._loader.expect(each, Urgency.LIKELY)
         self._loader.expect_bodies(source, [function for function, _ in deferred(module.body)])
 

@@ -71,13 +71,15 @@ def discover(
     exclude: Sequence[str],
     named: Collection[str],
     unsaved: Mapping[str, bytes | None],
+    tracked: Collection[str] = (),
 ) -> Tree:
     """Walk the root.
 
     `unsaved` files are sorted as if they were on disk or, without content, as if they were not.
     A `named` file may be Python under any name, and no `.gitignore` empties a `named` folder.
+    `tracked` files are read as if git tracked them.
     """
-    tree = _Walk(str(root), exclude, named, unsaved, wanted=()).run()
+    tree = _Walk(str(root), exclude, named, unsaved, tracked, wanted=()).run()
     ignored = [place for place, reason in tree.skipped.items() if reason == IGNORED]
     empty = [
         path
@@ -90,7 +92,7 @@ def discover(
         for place in ignored
         if any(is_within(path, place) or is_within(place, path) for path in empty)
     ]:
-        tree = _Walk(str(root), exclude, named, unsaved, wanted).run()
+        tree = _Walk(str(root), exclude, named, unsaved, tracked, wanted).run()
     built = foreign.built_copies(str(root), tree.sources)
     tree.skipped |= dict.fromkeys(built, foreign.BUILD_OUTPUT)
     tree.sources = [file for file in tree.sources if file not in built]
@@ -106,6 +108,7 @@ class _Walk:
         exclude: Sequence[str],
         named: Collection[str],
         unsaved: Mapping[str, bytes | None],
+        tracked: Collection[str],
         wanted: Collection[str],
     ) -> None:
         self._tree = Tree()
@@ -113,6 +116,7 @@ class _Walk:
         self._exclude = IgnoreRules(exclude)
         self._named = frozenset(named)
         self._wanted = wanted
+        self._tracked = {path for file in tracked for path in (file, *ancestors(file))}
         # Checking `~/hook.py` must not walk all of `~`.
         tops = {path.partition("/")[0] for path in named}
         self._only = tops if tops and "" not in tops and is_shared(Path(root)) else None
@@ -203,8 +207,7 @@ class _Walk:
 
     def _is_kept(self, path: str, context: _Context) -> bool:
         """Whether something that a `.gitignore` matches is read all the same."""
-        # git no longer tracks a deleted file that an overlay brings back.
-        if basename(path) in self._unsaved.get(parent(path), ()):
+        if path in self._tracked:
             return True
         return any(is_within(path, each) for each in self._wanted) or context.tracked.may_hold(path)
 

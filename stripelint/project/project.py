@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
@@ -44,7 +44,8 @@ class Project:
     sources although they look like tests. `sdk_version`, a version or a range, overrides every
     pin; a malformed one raises ValueError. `named` holds the paths that the user asked about. They
     are read although git ignores them, or although their names do not end in `.py`.
-    `overlay` holds the unsaved contents of files, which need not exist on disk.
+    `overlay` holds the unsaved contents of files, which need not exist on disk. `restored`
+    names those of them that come from a commit, which git may no longer track.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Project:
         sdk_version: str | None = None,
         named: Sequence[Path] = (),
         overlay: Overlay | None = None,
+        restored: Collection[Path] = (),
     ) -> None:
         self.root = real_path(root)
         self._source_roots = source_roots
@@ -67,7 +69,8 @@ class Project:
             if (file := self._identify(path, exists=text is not None))
         }
         asked = {name for name in map(self.relative, named) if name is not None}
-        self._tree = discover(self.root, exclude, asked, unsaved)
+        tracked = list(filter(None, map(self.relative, restored)))
+        self._tree = discover(self.root, exclude, asked, unsaved, tracked)
         self._unsaved = frozenset(unsaved)
         if include_tests:
             self._adopt_tests(include_tests)

@@ -12,42 +12,12 @@ from types import SimpleNamespace
 import pytest
 
 import stripelint
-from cli.support import BAD_PROJECT, HARMLESS, REFUND, UNVERIFIED, write
-from robustness.support import DEFECTS, everything, found
+from cli.support import BAD_PROJECT, REFUND, write
+from robustness.support import DEFECTS, HANDLER, QUIET, VERSIONS, WORK, everything, found
 from stripelint.cache import Store, digest
 from stripelint.cache import store as stores
 from stripelint.engine import judge
 from stripelint.project import contents, index
-
-HANDLER = HARMLESS.replace("print(event.type)", "fulfil(event.data.object)").replace(
-    "import stripe\n", "import stripe\nfrom work import fulfil\n"
-)
-WORK = """\
-import sqlite3
-
-
-def fulfil(payment):
-    with sqlite3.connect("shop.db") as db:
-        db.execute("INSERT INTO orders (payment) VALUES (?)", (payment.get("id"),))
-"""
-QUIET = "def fulfil(payment):\n    print(payment, 1)\n\ndef unused():\n    return 1\n"
-# Each file's versions differ in what is found, or in where.
-VERSIONS = {
-    "hook.py": [HANDLER, f"\n{HANDLER}", HANDLER + "def broken(:\n", UNVERIFIED],
-    "work.py": [
-        WORK,
-        WORK.replace("INSERT", "DELETE"),
-        QUIET,
-        QUIET.replace("return 1", "return +"),
-    ],
-    "work/__init__.py": ["def fulfil(payment):\n    print(payment)\n"],
-    "models.py": [BAD_PROJECT["models.py"]],
-    "other.py": ["x = 1\n", "x = 2\n", REFUND, REFUND + "# stripelint: ignore-file[PAY201]\n"],
-    "schema.sql": [f"CREATE TABLE orders (payment TEXT {each});" for each in ("UNIQUE", "NULL  ")],
-    "uv.lock": [f'[[package]]\nname = "stripe"\nversion = "{v}.0.0"\n' for v in (12, 15)],
-    "stripelint.toml": ['harmless = ["fulfil"]', 'exclude = ["other.py"]', 'sdk-version = "15"'],
-    ".gitignore": ["work.py\n", "*.sql\n"],
-}
 
 
 @pytest.fixture(autouse=True)

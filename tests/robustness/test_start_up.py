@@ -12,6 +12,7 @@ from robustness.support import found
 HEAVY = {
     "libcst",
     "networkx",
+    "pygls",
     "sqlglot",
     "stripelint.syntax.processes",
     "stripelint.interpreter.machine",

@@ -61,7 +61,8 @@ def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -
         accounts = [
             each for each in own.findings if each.code not in (*ABOUT_TESTS, UNDECIDED_HANDLER)
         ]
-        tests = {} if analysis.errors else tested.by_handler(integration)
+        reads_tests = integration.declarations.reads_tests and not analysis.errors
+        tests = tested.by_handler(integration) if reads_tests else {}
         found = [
             replace(
                 _handler(integration, entry, accounts, crashes(entry.path, entry.site.line)),

@@ -1,0 +1,1 @@
+"""The language server: findings for unsaved text, across the whole project."""
