@@ -21,7 +21,7 @@ __all__ = [
     "check",
 ]
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if not TYPE_CHECKING:
     # Hidden from type checkers, which would take any misspelt name for a lazy one.

@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
+from enum import Enum, auto
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -37,13 +38,19 @@ _WATCHERS = (
 )
 
 
+class Ending(Enum):
+    NO_CLIENT = auto()
+    CUT_OFF = auto()
+    SHUT_DOWN = auto()
+
+
 class Server(LanguageServer):
     def __init__(self, workspace: Workspace) -> None:
         # pygls applies a partial change by `splitlines`, and a form feed would throw it off.
         super().__init__("stripelint", __version__, types.TextDocumentSyncKind.Full)
         self.scheduler = Scheduler(workspace, self)
         self.watches_files = False
-        self.was_shut_down = False
+        self.ending = Ending.NO_CLIENT
         self.checking: asyncio.Task[None] | None = None
         self._published: dict[str, tuple[int | None, list[types.Diagnostic]]] = {}
         self._failures: set[str] = set()
@@ -137,8 +144,8 @@ class Server(LanguageServer):
         }
 
 
-def serve(workspace: Workspace) -> bool:
-    """Talk on stdin and stdout until the client goes. Return whether it took leave."""
+def serve(workspace: Workspace) -> Ending:
+    """Talk on stdin and stdout until the client goes."""
     # pygls logs whole messages, and so whole files, which editors write to disk.
     logging.getLogger("pygls").addHandler(logging.NullHandler())
     threading.stack_size(_STACK_SIZE)
@@ -149,7 +156,7 @@ def serve(workspace: Workspace) -> bool:
         server.start_io()
     finally:
         server.scheduler.close()
-    return server.was_shut_down
+    return server.ending
 
 
 def _files(uris: Iterable[str]) -> list[Path]:
@@ -162,6 +169,7 @@ def _real(uri: str) -> Collection[Path]:
 
 
 async def _initialized(ls: Server, _: types.InitializedParams) -> None:
+    ls.ending = Ending.CUT_OFF
     ls.checking = asyncio.create_task(ls.scheduler.run())
     ls.scheduler.request()
     if ls.supports("workspace.did_change_watched_files.dynamic_registration"):
@@ -173,7 +181,7 @@ async def _initialized(ls: Server, _: types.InitializedParams) -> None:
 
 
 def _shutdown(ls: Server, _: None) -> None:
-    ls.was_shut_down = True
+    ls.ending = Ending.SHUT_DOWN
     if ls.checking:
         ls.checking.cancel()
     ls.scheduler.close()

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,7 @@ _Answer = TypeVar("_Answer")
 _PAUSE = 0.05
 """Seconds for a burst of keystrokes or file events to end."""
 # Looking for changes on disk takes a fiftieth of the time, within these bounds in seconds.
-_IDLE_FACTOR, _SHORTEST_IDLE, _LONGEST_IDLE = 50, 2, 60
+_IDLE_FACTOR, _SHORTEST_IDLE, _LONGEST_IDLE = 50, 2.0, 60.0
 
 
 class Client(Protocol):
@@ -52,14 +53,18 @@ class Scheduler:
         self._wanted.set()
 
     async def run(self) -> None:
-        idle = await self._round()
+        await self._round()
         # What is alive now is mostly imported code, which no later collection need walk.
         await self._perform(gc.freeze)
+        idle, cheapest = _SHORTEST_IDLE, math.inf
         while True:
             with suppress(TimeoutError):
                 limit = None if self._client.watches_files else idle
                 await asyncio.wait_for(self._wanted.wait(), limit)
-            idle = await self._round()
+            start = time.process_time()
+            await self._round()
+            cheapest = min(cheapest, time.process_time() - start)
+            idle = min(max(_IDLE_FACTOR * cheapest, _SHORTEST_IDLE), _LONGEST_IDLE)
 
     async def fixed(self, finding: Finding) -> tuple[str, str] | None:
         """As `Workspace.fixed`, or nothing if an edit comes in between."""
@@ -73,17 +78,14 @@ class Scheduler:
         self._workspace.session.has_ended = True
         self._thread.shutdown(wait=False, cancel_futures=True)
 
-    async def _round(self) -> float:
-        """Return how long to wait before looking at the disk unasked."""
+    async def _round(self) -> None:
         await asyncio.sleep(_PAUSE)
         # A fix that is being tried must still see the changes that end it.
         await self._perform(lambda: None)
-        start = time.monotonic()
         await self._check()
         if not self._wanted.is_set():
             self.settled.set()
         await self._perform(self._workspace.tidy)
-        return min(max(_IDLE_FACTOR * (time.monotonic() - start), _SHORTEST_IDLE), _LONGEST_IDLE)
 
     async def _check(self) -> None:
         workspace, client = self._workspace, self._client

@@ -14,7 +14,6 @@ from stripelint.engine.analysis import Outcome, deep_recursion, examine
 from stripelint.engine.session import Session
 from stripelint.findings import Finding
 from stripelint.project.root import find_root, is_shared, real_path
-from stripelint.report.map.build import build
 from stripelint.report.map.data import Handler
 from stripelint.report.map.presenting import present
 from stripelint.report.masking import Masker
@@ -124,6 +123,9 @@ class Workspace:
         return Results(report.findings, self._texts(paths, Path()), failures)
 
     def _marked(self, outcome: Outcome) -> Marks:
+        # It loads the interpreter, which the editor's first request must not wait for.
+        from stripelint.report.map.build import build
+
         project = outcome.project
         known = self._maps.setdefault(project.root, {})
         handlers = known.pop(outcome.version, None) if outcome.version else None

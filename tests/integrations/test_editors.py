@@ -1,37 +1,24 @@
-"""The set-ups in docs/integrations.md, read from that page."""
+"""The set-ups in docs/editors.md that need no server, read from that page."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
+from outside import program, snippet
 
 import stripelint
 from cli.support import BAD_PROJECT, HARMLESS, write
-
-PAGE = Path(__file__).parents[2] / "docs" / "integrations.md"
 
 QUICKFIX = (
     "map(getqflist(), {_, e -> [e.bufnr ? bufname(e.bufnr) : '', e.lnum, e.col, e.text, e.valid]})"
 )
 
 
-def snippet(heading):
-    """Return the first code block under a heading."""
-    section = PAGE.read_text(encoding="utf-8").partition(f"# {heading}\n")[2]
-    return re.search(r"```\w+\n(.*?)```", section, re.DOTALL)[1]
-
-
 @pytest.fixture
 def quickfix(tmp_path):
-    if not shutil.which("vim"):
-        if os.environ.get("CI") == "true":
-            pytest.fail("Vim is not installed, and CI must not skip this test.")
-        pytest.skip("Vim is not installed.")
-    write(tmp_path, {"vim/compiler/stripelint.vim": snippet("Vim and Neovim")})
+    vim = program("vim")
+    write(tmp_path, {"vim/compiler/stripelint.vim": snippet("editors.md", "Vim")})
 
     def run(*commands):
         script = [
@@ -44,7 +31,7 @@ def quickfix(tmp_path):
             "qall!",
         ]
         write(tmp_path, {"script.vim": "\n".join(script)})
-        command = ["vim", "-Nesn", "-u", "NONE", "-i", "NONE", "-S", tmp_path / "script.vim"]
+        command = [vim, "-Nesn", "-u", "NONE", "-i", "NONE", "-S", tmp_path / "script.vim"]
         subprocess.run(command, input=b"", capture_output=True, check=True)
         return json.loads((tmp_path / "quickfix.json").read_text(encoding="utf-8"))
 
@@ -71,7 +58,7 @@ def test_vim_shows_a_failure(root, quickfix):
 
 def test_the_vs_code_task_matches_the_output(root):
     write(root, BAD_PROJECT)
-    [task] = json.loads(snippet("VS Code"))["tasks"]
+    [task] = json.loads(snippet("editors.md", "VS Code, through flake8 or a task"))["tasks"]
     pattern = task["problemMatcher"]["pattern"]
     output = subprocess.run(task["command"].split(), capture_output=True, text=True).stdout
     matches = [re.match(pattern["regexp"], line) for line in output.splitlines()]

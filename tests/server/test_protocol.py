@@ -1,6 +1,7 @@
 """`stripelint server` as an editor meets it."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 from urllib.request import url2pathname
@@ -9,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from benchmarks.editor import Editor
+from benchmarks.processes import STRIPELINT
 from cli.support import BAD_PROJECT, HARMLESS, KEYED, REFUND, UNKEYED, UNVERIFIED, write
 from stripelint.server.wording import markdown
 
@@ -255,13 +257,13 @@ def test_analysed_text_never_becomes_markup(text):
 FAULTY = """
 import sys
 from stripelint.cli import main
-from stripelint.server import workspace
-real = workspace.build
+import stripelint.report.map.build as module
+real = module.build
 def build(examination, scope):
     if examination.analysis.findings:
         raise KeyError("hunter2")
     return real(examination, scope)
-workspace.build = build
+module.build = build
 sys.exit(main(["server"]))
 """
 
@@ -288,3 +290,9 @@ def test_a_plain_client_gets_plain_text_and_the_disk_is_watched_for_it(root):
         found = ask(editor, "hover", root / "app.py", position={"line": 15, "character": 0})
         assert found["contents"]["kind"] == "plaintext"
         assert not [each for each in editor.received if "method" in each and "id" in each]
+
+
+@pytest.mark.slow
+def test_a_script_that_means_the_folder_fails_with_a_hint():
+    done = subprocess.run([*STRIPELINT, "server"], input="", capture_output=True, text=True)
+    assert (done.returncode, done.stdout, "`./server`" in done.stderr) == (2, "", True)

@@ -21,6 +21,7 @@ from stripelint.syntax.processes import Parser
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BROKEN = ("def broken(:", "return +")
+HOOK = HANDLER.replace("from work", "from shop.work")
 SPARE = {"other.py": "def total(a, b):\n    return a + b\n"}
 
 
@@ -124,13 +125,13 @@ def test_an_unsaved_schema_lights_up_a_handler_and_an_undo_costs_nothing(root, w
     "texts",
     [
         {"other.py": SPARE["other.py"].replace("+", "-")},
-        {"work.py": QUIET.replace("return 1", "return 2  # A remark.")},
-        {"hook.py": "\ufeff" + HANDLER.replace("\n", "\r\n")},
+        {"shop/work.py": QUIET.replace("return 1", "return 2  # A remark.")},
+        {"hook.py": "\ufeff" + HOOK.replace("\n", "\r\n")},
     ],
     ids=["a file that was not read", "a function that is never entered", "an editor's line ends"],
 )
 def test_an_edit_that_cannot_bear_on_the_analysis_skips_it(root, window, analyses, texts):
-    write(root, SPARE | {"hook.py": HANDLER, "work.py": QUIET, "refunds.py": REFUND})
+    write(root, SPARE | {"hook.py": HOOK, "shop/work.py": QUIET, "refunds.py": REFUND})
     before = window.check(), window.marks
     assert all(before)
     assert (window.check(texts), window.marks) == before
