@@ -251,9 +251,27 @@ def is_decline(text: str) -> bool:
     return _has(text, "failed failure declined rejected unpaid due canceled cancelled")
 
 
+def is_undecided(text: str) -> bool:
+    return _has(text, "pending processing unknown uncertain unconfirmed review retry retrying open")
+
+
 def is_owner_id(name: str) -> bool:
     rest = words(name) - {"id", "pk", "stripe", "current", "self", "request"}
     return len(rest) == 1 and is_owner(name)
+
+
+def is_purchase(name: str) -> bool:
+    """Something that is paid for once, as an order is and a concert is not."""
+    return _has(
+        name,
+        "order invoice payment purchase sale booking reservation transaction charge checkout cart "
+        "registration request job",
+    )
+
+
+def is_refund(name: str) -> bool:
+    """`name` may be written as one word."""
+    return any(word in name.lower() for word in ("refund", "return", "cancel", "reversal", "claim"))
 
 
 def is_tooling(path: str) -> bool:

@@ -107,6 +107,8 @@ def pass_key(call: StripeCall, key: str) -> str:
         "service": f'options={{"idempotency_key": {key}}}',
         "http": f'headers={{"Idempotency-Key": {key}}}',
     }
+    if attempts.takes_identifier(call):
+        return f"`{key}` as the event's `identifier`"
     # Not all of dj-stripe's methods pass a key on.
     if call.style == "djstripe":
         return (
@@ -119,7 +121,7 @@ def pass_key(call: StripeCall, key: str) -> str:
 def name_the_key(call: StripeCall) -> str:
     """A key such as `f"create-refund-{row.id}"`, and what goes into it, up to the full stop."""
     *_, resource, method = call.method.name.split(".")
-    noun = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", resource).lower()
+    noun = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", resource).lower().replace("_", "-")
     operation = f"{method}-{noun}" if "_" not in method else method.replace("_", "-")
     row = "where `row` is a stored record that stands for this one operation and no other."
     if call.method.name not in payments.MAY_BE_DECLINED:

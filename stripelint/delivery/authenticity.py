@@ -7,7 +7,7 @@ from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Catch, Inspect, Parse, Step, Test, Unresolved, Verify, given_to
-from stripelint.graph.values import Body, Header, Payload, Request, Setting, Value, sources
+from stripelint.graph.values import Body, Header, Payload, Request, Setting, sources
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,13 +152,3 @@ def is_reserialised(check: Verify) -> bool:
     return any(isinstance(a, Payload) for a in atoms) and not any(
         isinstance(a, Body) for a in atoms
     )
-
-
-def checks_age(flow: Flow, check: Verify) -> bool:
-    if check.how != "hmac":
-        return check.checks_age
-    return any(map(_holds_header_against_clock, flow.tested))
-
-
-def _holds_header_against_clock(value: Value) -> bool:
-    return provenance.varies(value) and any(isinstance(a, Header) for a in sources(value))

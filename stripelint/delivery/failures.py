@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stripelint import guesses
-from stripelint.delivery import inboxes, provenance, work
+from stripelint.delivery import inboxes, money, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import (
     Catch,
@@ -24,7 +24,6 @@ from stripelint.graph.values import ANY_EXCEPTION, Body, Result, Site, literals,
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.libraries import inert
-from stripelint.libraries.stripe import payments
 from stripelint.syntax import ir
 
 
@@ -175,7 +174,7 @@ def _loss(flow: Flow, failure: Failure, working: list[Step], later: list[Step]) 
     if flow.doubt(step) or set(lost).isdisjoint(working):
         return flow.doubt(step) or flow.doubt(lost[0])
     lost = [each for each in lost if each in working]
-    if isinstance(lost[0], StripeCall) and lost[0].method.name not in payments.MOVES_MONEY:
+    if isinstance(lost[0], StripeCall) and not money.moves_money(lost[0]):
         return None
     others = [
         each

@@ -18,12 +18,6 @@ from stripelint.libraries.web import frameworks
 from stripelint.libraries.web.framework import Passing
 from stripelint.syntax import ir
 
-_RETURN_ROUTE = re.compile(
-    rb"(?:def |class |[\"']/)\S{0,80}(?:[Ss]uccess|[Cc]onfirm|[Tt]hank|[Cc]omplete)"
-)
-_PAYMENT_REFERENCE = re.compile(
-    rb"payment_intent|checkout[-_/]s|payment[-_/]success|session_id[\"']"
-)
 _HOOK_ROUTE = re.compile(rb"""(?:def |class |["']/)[\w/-]{0,80}[Hh]ook""")
 _RELEVANT = re.compile(r"stripe|hook|signature|\bevent(_type)?\b")
 _DJSTRIPE_METHODS = frozenset(name.partition(".")[2] for name in payments.DJSTRIPE_CALLS)
@@ -61,16 +55,6 @@ def may_take_events(entry: Entry) -> bool:
     )
 
 
-def return_routes(program: Program) -> Iterator[Definition]:
-    """Routes that the browser may call after paying. A trusting one never mentions Stripe."""
-    about_payments = set(program.project.matching(_PAYMENT_REFERENCE))
-    for path in program.project.matching(_RETURN_ROUTE):
-        for each in program.definitions(path) if path in about_payments else ():
-            spelled = " ".join((each.function.qualname, *spellings(each.function.decorators)))
-            if guesses.is_return_route(spelled) and classify(program, each).role is Role.ROUTE:
-                yield each
-
-
 def is_stripe_file(program: Program, path: str) -> bool:
     module = program.module(path)
     code = (*(module.body if module else ()), *(d.function for d in program.definitions(path)))
@@ -94,7 +78,7 @@ def calls_stripe(program: Program, definition: Definition, is_in_stripe_file: bo
         "api.stripe.com" in s for s in function.strings
     ):
         return True
-    has_method, has_resource = bool(words & mentions.METHODS), bool(words & mentions.RESOURCES)
+    has_method, has_resource = bool(words & mentions.methods()), bool(words & mentions.resources())
     if has_method and has_resource and _has_sdk_shape(function):
         return True
     if not is_in_stripe_file:
@@ -108,7 +92,7 @@ def calls_stripe(program: Program, definition: Definition, is_in_stripe_file: bo
     ) and path in program.project.containing("api.stripe.com"):
         return True
     imported = (node for node in program.imports(path) if _is_sdk(node))
-    names_sdk = not words.isdisjoint({"stripe", "v1", *(node.target for node in imported)})
+    names_sdk = not words.isdisjoint({"stripe", "v1", "v2", *(node.target for node in imported)})
     # The resource may be handed to a wrapper that calls the method.
     return names_sdk and (has_method or (has_resource and "stripe" in words))
 
@@ -117,7 +101,7 @@ def _has_sdk_shape(function: ir.Function) -> bool:
     """Whether it spells `x.refunds.create` or the like, whatever `x` is."""
     spelled = list(spellings(function.body))
     return any(
-        method in mentions.METHODS and resource in mentions.RESOURCES
+        method in mentions.methods() and resource in mentions.resources()
         for method, resource in pairwise(spelled)
     )
 
@@ -127,7 +111,7 @@ def is_script(program: Program, path: str) -> bool:
     return module is not None and any(
         not isinstance(unit.code[-1], ir.Function | ir.Class)
         and (
-            (set(unit.words) & mentions.METHODS and "stripe" in unit.words)
+            (set(unit.words) & mentions.methods() and "stripe" in unit.words)
             or "query_params" in unit.words
         )
         for unit in module.body

@@ -85,15 +85,15 @@ def _router(program: Program, definition: Definition) -> Framework | None:
         names = {owner.name}
     for path in program.project.matching(_TABLES):
         is_named = any(name.encode() in program.project.data(path) for name in names)
-        imported = packages(program, path) if is_named and _sees(program, path, definition) else ()
+        imported = packages(program, path) if is_named and sees(program, path, definition) else ()
         for framework in (each for name, each in frameworks.BY_PACKAGE.items() if name in imported):
             rows = registrations.written(program, path, framework.table_names)
-            if any(names & _routed(row) for row in rows):
+            if any(names & routed(row) for row in rows):
                 return framework
     return None
 
 
-def _routed(row: registrations.Registration) -> set[str]:
+def routed(row: registrations.Registration) -> set[str]:
     """The names that a row of a table is given, by themselves or through wrappers."""
     if row.decorated:
         return set()
@@ -107,7 +107,7 @@ def _routed(row: registrations.Registration) -> set[str]:
     )
 
 
-def _sees(program: Program, path: str, definition: Definition) -> bool:
+def sees(program: Program, path: str, definition: Definition) -> bool:
     """Whether a file may import a function's module, which another of the same name is not in."""
     parts = program.project.dotted(definition.path).split(".")[-2:]
     return path == definition.path or any(

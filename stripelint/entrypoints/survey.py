@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import networkx as nx
 
 from stripelint import guesses
-from stripelint.entrypoints import callers, clues
+from stripelint.entrypoints import callers, clues, return_routes
 from stripelint.entrypoints.entries import classify
 from stripelint.entrypoints.launch import launch
 from stripelint.findings import InternalError
@@ -52,11 +52,14 @@ class Survey:
         marked = [each for each in definitions if clues.handles_events(each.function)]
         self._focus = frozenset(each.function for each in (*calling, *marked))
         self._find_webhooks(definitions, marked)
-        for definition in (*calling, *clues.return_routes(program)):
+        for definition in (*calling, *return_routes.by_name(program)):
             self._follow_arguments(definition, ())
         for path in own:
             if clues.is_script(program, path):
                 self._launch(path, Entry(path, None, Role.SCRIPT))
+        for definition in return_routes.by_address(program, self.entries.values()):
+            self._follow_arguments(definition, ())
+            self.entries[definition.function].is_returned_to = True
 
     def _find_webhooks(self, definitions: list[Definition], marked: list[Definition]) -> None:
         """Run the candidates, outermost first, so that a handler's helpers are not run again."""

@@ -78,9 +78,9 @@ class Facts:
         A refund or a comparison that cuts the same number would then be a cent apart from it.
         """
         cuts = [
-            (site, call)
+            (cut.site, call)
             for flow in self._integration.flows
-            for site, call in pricing.truncations(self._integration, flow)
+            for cut, call in pricing.truncations(self._integration, flow)
             if call
         ]
         others = {site for site, call in cuts if not _starts_payment(call)}

@@ -40,6 +40,8 @@ class Entry:
     """Whether a framework calls it, as opposed to other code of the project."""
     returns_fetched: bool = False
     """Whether it hands an object or a page from Stripe to its caller."""
+    is_returned_to: bool = False
+    """Whether some call tells Stripe to send the browser there after a payment."""
     climbed: bool = False
     """Whether its callers have been run."""
     marks: tuple[Ref, ...] = ()

@@ -102,7 +102,8 @@ class Verify(Step):
     how: Literal["sdk", "hmac", "refetch", "trusted"]
     payload: Value | None = None
     secret: Value | None = None
-    checks_age: bool = True
+    tolerance: Value | None = None
+    """For how many seconds the SDK is told to accept a signature, if not for its default."""
     constant_time: bool = True
 
 
@@ -217,6 +218,8 @@ class StripeCall(Step):
     """The idempotency key that reaches Stripe as one."""
     hidden: tuple[Value, ...] = ()
     """Arguments that could hold a key, but cannot be seen into."""
+    collected_by: list[StripeCall] = field(default_factory=list, repr=False)
+    """The later calls that confirm, pay or issue what this one makes."""
 
 
 class Cause(Enum):
@@ -299,7 +302,7 @@ class Query(Value, frozen=True):
     connection: Connection = None
 
 
-Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total"]
+Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total", "index"]
 
 
 class Use(NamedTuple):

@@ -282,6 +282,8 @@ class Truncated(Atom, frozen=True):
     """Marks `int(x * 100)` on a float."""
 
     site: Site
+    is_early: bool = False
+    """Whether it is `int(x) * 100` instead, which loses all the cents."""
 
 
 class Digest(Atom, frozen=True):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from stripelint.graph.steps import Query, is_sdk_object
 from stripelint.graph.values import (
     ELEMENT,
@@ -31,6 +33,7 @@ from stripelint.graph.values import (
     literals,
     options,
     sources,
+    sources_of,
     term,
     text_of,
     value_of,
@@ -316,6 +319,7 @@ def _look_up(
             return default or UNKNOWN
         rests = (each for rest in table.rest for each in options(rest))
         return join(_from_rest(m, state, rest, key, site, default) for rest in rests)
+    note_index(m, key, [held for held, _ in _unlisted(table)])
     if same := [value for held, value in _unlisted(table) if held == key and sources(key)]:
         return join(same)
     # An unknown key picks any value. Which one depends on the key, so constants keep its sources.
@@ -324,6 +328,14 @@ def _look_up(
     if all(isinstance(value, Const | Term | Ref) for value in values):
         return derived(key, *values, *table.rest)
     return join((*values, derived(key, *table.rest)))
+
+
+def note_index(m: Machine, key: Value, held: Iterable[Value]) -> None:
+    """Record that something from elsewhere is looked for among the items of a fetched list."""
+    given = {each.step if isinstance(each, Result) else each for each in sources(key)}
+    for atom in sources_of(held) if given else ():
+        if isinstance(atom, Result) and is_sdk_object(atom) and atom.step not in given:
+            m.use("index", atom, "", atom.step.site)
 
 
 def _from_rest(

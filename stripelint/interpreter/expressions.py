@@ -134,7 +134,10 @@ def _binary(m: Machine, state: State, node: ir.BinOp) -> Value:
         registries.fill(m, right, is_copied=True)
     if node.op == "+" and isinstance(right, Result) and right.path[-1:] == ("amount",):
         m.use("total", right, node.op, m.site(node))
-    return floats.keep_evidence(m, operators.binary(state, node.op, left, right))
+    result = operators.binary(state, node.op, left, right)
+    if node.op == "*":
+        result = floats.times_hundred(m, result, m.site(node))
+    return floats.keep_evidence(m, result)
 
 
 def _compare(m: Machine, state: State, node: ir.Compare) -> Value:

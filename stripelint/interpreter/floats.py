@@ -37,6 +37,32 @@ def to_int(m: Machine, value: Value, site: Site) -> Value:
     return term("int", value, marks=[Truncated(site)] if is_cut else ())
 
 
+def times_hundred(m: Machine, product: Value, site: Site) -> Value:
+    """Marks `int(x) * 100`, where `x` is seen to have cents."""
+    whole = _scaled(product)
+    if not (isinstance(product, Term) and isinstance(whole, Term) and whole.op == "int"):
+        return product
+    # A quotient is cut on purpose, as in `int(cents / 100) * 100`.
+    is_cut = any(_has_cents(m, each) and getattr(each, "op", "") != "/" for each in whole.args)
+    if not is_cut or any(isinstance(each, Truncated) for each in product.sources):
+        return product
+    return term("*", *product.args, marks=[*product.sources, Truncated(site, is_early=True)])
+
+
+def _has_cents(m: Machine, value: Value) -> bool:
+    match value:
+        case Ref(name="decimal.Decimal()"):
+            return True
+        case Term() if value.op in _KEEPS_FLOAT and any(_has_cents(m, each) for each in value.args):
+            return True
+        case Result(step=Effect(resource=Resource(model=Class() as model)), path=(*_, name)):
+            declared = classes.member(m, model, name)
+            # A field is known not to be a float only if it is a decimal.
+            if m.hooks.holds_float(m, NOWHERE, declared) is False and isinstance(declared, Ref):
+                return declared.argument(None, "decimal_places") != Const(0)
+    return is_float(m, value)
+
+
 def _scaled(value: Value) -> Value | None:
     """`x` in `x * 100` and in `x * 100 * quantity`."""
     if not (isinstance(value, Term) and value.op == "*"):
@@ -112,5 +138,9 @@ def _is_always_declared_float(m: Machine, name: str) -> bool:
 
 def note_name(m: Machine, name: str, value: Value) -> None:
     """Record what a truncated number is called, since that says whether it is money."""
-    if isinstance(value, Term) and value.op in ("int", "max"):
-        m.run.truncations += [(a.site, name) for a in value.sources if isinstance(a, Truncated)]
+    if isinstance(value, Term) and value.op in ("int", "max", "*"):
+        m.run.truncations += [
+            (cut, name)
+            for cut in value.sources
+            if isinstance(cut, Truncated) and (cut.is_early or value.op != "*")
+        ]

@@ -20,6 +20,7 @@ from stripelint.graph.values import (
     Payload,
     Seq,
     Site,
+    Truncated,
     Value,
 )
 from stripelint.interpreter import state as states
@@ -131,8 +132,8 @@ class Run:
     """Whether it treats what it was sent as one of Stripe's events, checked or not."""
     leaves_path_to_caller: bool = False
     """Whether it sends a request to Stripe's API, at a path that is not known."""
-    truncations: list[tuple[Site, str]] = field(default_factory=list)
-    """Each `int(x * 100)` on a float, with the name that it is given."""
+    truncations: list[tuple[Truncated, str]] = field(default_factory=list)
+    """Each number that is cut short on its way to cents, with the name that it is given."""
 
 
 class Machine:

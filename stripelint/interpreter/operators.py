@@ -164,6 +164,7 @@ def compare(m: Machine, state: State, op: str, left: Value, right: Value, site: 
         if found := _membership(m, state, left, right, site):
             return found if op == "in" else _negated(found)
         right = containers.keys_of(m, state, right)
+        containers.note_index(m, left, [state.freeze(right)])
     left, right = state.freeze(left), state.freeze(right)
     left = event_type_among(left)
     if isinstance(left, PerType) or isinstance(right, PerType):

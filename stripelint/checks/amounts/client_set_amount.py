@@ -28,7 +28,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Take only the id of the product or order from the request, and look its "
                     "price up on the server."
                 ),
-                doubt=pricing.doubt(flow, call),
+                doubt=pricing.doubt(integration, flow, call, field),
                 is_guess=True,
                 cause=RULE.cause(flow, call.order),
                 detail=field,

@@ -35,8 +35,9 @@ def check(integration: Integration) -> Iterator[Finding]:
 
 
 def _fix(flow: Flow, call: StripeCall) -> str:
+    cursor = "page" if call.method.name.endswith(".search") else "starting_after"
     how = (
-        "repeat the request with `starting_after` while `has_more` is true"
+        f"repeat the request with `{cursor}` while `has_more` is true"
         if call.style == "http"
         else "loop over the result's `.auto_paging_iter()`, with `async for` after `list_async`"
     )

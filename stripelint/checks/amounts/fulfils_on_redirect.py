@@ -16,7 +16,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.routes:
         if not returns.is_return_route(flow, integration):
             continue
-        for effect in returns.trusting_grants(flow):
+        for effect, doubt in returns.trusting_grants(flow, integration.states):
             action = work.describe(effect)
             yield RULE.finding(
                 places.in_route(flow, effect, integration.flows),
@@ -26,7 +26,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 sequence=[
                     "A customer starts to pay, and stops.",
                     "They request this route themselves.",
-                    f"Nothing tests whether Stripe has been paid, and the route {action}.",
+                    f"Nothing tests whether Stripe has been paid for this, and the route {action}.",
                 ],
                 fix=(
                     "Move fulfilment to a webhook, or retrieve the session and go on only if "
@@ -34,7 +34,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     '`status == "succeeded"`). Take the buyer and the goods from that object, not '
                     f"from the request. {advice.ONCE_PER_SESSION}"
                 ),
-                doubt=flow.doubt(effect),
+                doubt=doubt,
                 is_guess=True,
                 cause=RULE.cause(flow),
             )

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from stripelint import guesses
 from stripelint.checks.amounts import returns
-from stripelint.delivery import provenance
+from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.graph.steps import Effect, StripeCall, Test
 from stripelint.graph.values import (
+    Const,
     Record,
     Seq,
-    Site,
     Term,
     Truncated,
     Union,
@@ -49,11 +49,45 @@ def client_prices(flow: Flow) -> Iterator[tuple[StripeCall, str]]:
                 yield call, field
 
 
-def doubt(flow: Flow, call: StripeCall) -> str:
+def doubt(integration: Integration, flow: Flow, call: StripeCall, field: str) -> str:
     """Why the payer may be meant to choose the amount."""
+    if _buys_in_proportion(integration, call, field):
+        return "What is granted seems to follow the amount, so a lower price buys less."
     if _is_voluntary(flow, call):
         return "By its names, this may be a donation or a top-up."
     return "Nothing was found that this payment buys." if _buys_nothing(flow, call) else ""
+
+
+def _buys_in_proportion(integration: Integration, call: StripeCall, field: str) -> bool:
+    """Whether the amount decides a credit, and the client names no goods beside it."""
+    tags = call.params.get("metadata")
+    tagged = tags.fields if isinstance(tags, Record) else ()
+    others = (key for key, value in tagged if {*returns.client_names(value)} - {field})
+    if not all(guesses.is_owner_id(str(key)) for key in others):
+        return False
+    own = {key: value for key, value in tagged if field in returns.client_names(value)}
+    if any(map(_is_converted, own.values())):
+        return True
+    credits = (
+        effect.values.get(column)
+        for flow in integration.deliveries
+        if flow.is_payment_success
+        for effect in flow.of(Effect)
+        for column in work.incremented(effect)
+        # A sum of takings is no credit to the payer.
+        if guesses.is_balance(column)
+    )
+    paths = (provenance.own_path(atom) or () for each in credits for atom in sources(each))
+    return any(path[-1] in own or path[0] in payments.AMOUNTS_PAID for path in paths if path)
+
+
+def _is_converted(value: Value) -> bool:
+    """Whether it is worked out at some rate, and is not just the amount in cents or in dollars."""
+    if isinstance(value, Term) and value.op in ("*", "/", "//"):
+        rates = [each for each in value.args if not returns.client_names(each)]
+        if any(each != Const(100) for each in rates):
+            return True
+    return any(map(_is_converted, (*getattr(value, "args", ()), *getattr(value, "options", ()))))
 
 
 def _buys_nothing(flow: Flow, call: StripeCall) -> bool:
@@ -90,14 +124,17 @@ def _is_voluntary(flow: Flow, call: StripeCall) -> bool:
     return guesses.is_about_voluntary(flow.entry.path) or any(map(guesses.is_voluntary, spelled))
 
 
-def truncations(integration: Integration, flow: Flow) -> Iterator[tuple[Site, StripeCall | None]]:
+def truncations(
+    integration: Integration, flow: Flow
+) -> Iterator[tuple[Truncated, StripeCall | None]]:
     for call in flow.of(StripeCall):
         cuts = sources_of(amounts(call.params))
-        yield from ((cut.site, call) for cut in cuts if isinstance(cut, Truncated))
+        yield from ((cut, call) for cut in cuts if isinstance(cut, Truncated))
     # An amount in cents that is stored, or handed to the client to pay, is as wrong.
-    for site, name in flow.run.truncations:
+    for cut, name in flow.run.truncations:
+        site = cut.site
         is_service = site.path in integration.stripe_files and (
             flow.entry.is_certain or not guesses.is_tooling(site.path)
         )
         if guesses.is_charged_amount(name) and is_service:
-            yield site, None
+            yield cut, None

@@ -1,4 +1,4 @@
-"""A float amount is cut off, not rounded, to minor units."""
+"""An amount is cut off, not rounded, to minor units."""
 
 from collections.abc import Iterator
 
@@ -12,20 +12,31 @@ RULE = Rule("PAY604", "truncated-amount", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.flows:
-        for site, call in pricing.truncations(integration, flow):
+        for cut, call in pricing.truncations(integration, flow):
+            message, *sequence = _EARLY if cut.is_early else _LATE
             yield RULE.finding(
-                site,
-                "`int()` cuts a float short here: 19.99 becomes 1998 cents.",
+                cut.site,
+                message,
                 flow=flow,
                 through=call,
                 evidence=[(call.site, f"sent to `{call.method.name}`")] if call else (),
-                sequence=[
-                    "The amount is 19.99, which a float holds as slightly less.",
-                    "Times 100 that is 1998.9999999999998, and `int()` drops the fraction.",
-                    "The payment is a cent short of your records.",
-                ],
+                sequence=sequence,
                 fix="Use `round(amount * 100)` wherever this amount is converted, or keep money in "
                 "integer cents. Refund or transfer a past payment by the amount that Stripe took, "
                 "and give the last share of a split what remains.",
                 is_guess=call is None,
             )
+
+
+_LATE = (
+    "`int()` cuts a float short here: 19.99 becomes 1998 cents.",
+    "The amount is 19.99, which a float holds as slightly less.",
+    "Times 100 that is 1998.9999999999998, and `int()` drops the fraction.",
+    "The payment is a cent short of your records.",
+)
+_EARLY = (
+    "`int()` drops the cents before they are counted: 12.75 becomes 1200 cents.",
+    "The amount is 12.75.",
+    "`int()` makes that 12, and times 100 that is 1200.",
+    "The payment is 75 cents short of your records.",
+)

@@ -1,10 +1,13 @@
 """A signature check that accepts old deliveries, or leaks through its timing."""
 
+import math
 from collections.abc import Iterator
 
 from stripelint.checks import advice
+from stripelint.checks.forgery import windows
 from stripelint.checks.rule import Rule
 from stripelint.delivery import authenticity
+from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.entries import Role
@@ -16,8 +19,13 @@ RULE = Rule("PAY105", "weak-signature-check", Severity.WARNING)
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
         for verify in flow.of(Verify):
+            # What the SDK checks afterwards, no earlier check of the project's own can weaken.
+            if verify.how == "hmac" and _is_checked_again(flow, verify):
+                continue
+            seconds = windows.window(flow, verify)
             lacks = {
-                "age": not authenticity.checks_age(flow, verify),
+                "age": seconds == math.inf,
+                "window": windows.LONGEST < seconds < math.inf,
                 "timing": not verify.constant_time,
             }
             fix = (
@@ -36,7 +44,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 message, *sequence = _ACCOUNTS[weakness]
                 yield RULE.finding(
                     verify.site,
-                    message,
+                    message.format(hours=seconds / 3600),
                     flow=flow,
                     through=verify,
                     sequence=sequence,
@@ -46,7 +54,18 @@ def check(integration: Integration) -> Iterator[Finding]:
                 )
 
 
+def _is_checked_again(flow: Flow, verify: Verify) -> bool:
+    by_sdk = {each for each in flow.of(Verify) if each.how == "sdk" and flow.precedes(verify, each)}
+    return bool(by_sdk) and not flow.path(flow.possible_work, by_sdk, verify)
+
+
 _ACCOUNTS = {
+    "window": (
+        "A captured delivery can be replayed for {hours:.0f} hours, where five minutes would do.",
+        "Someone copies a signed delivery, from a log or a proxy.",
+        "Hours later they post it again, and the signature still passes.",
+        "Stripe signs each retry afresh, so no real delivery needs that long.",
+    ),
     "age": (
         "A captured delivery can be replayed for ever: its timestamp is not checked.",
         "Someone copies a signed delivery, from a log or a proxy.",

@@ -10,7 +10,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.entries import Role
-from stripelint.graph.steps import StripeCall, Test, Verify
+from stripelint.graph.steps import Effect, StripeCall, Test, Verify
 from stripelint.graph.values import (
     Result,
     Unknown,
@@ -18,6 +18,8 @@ from stripelint.graph.values import (
     sources,
     text_of,
 )
+from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stores import rows
 from stripelint.libraries.stripe import payments
 
 RULE = Rule("PAY201", "missing-idempotency-key", Severity.WARNING)
@@ -28,18 +30,18 @@ def check(integration: Integration) -> Iterator[Finding]:
         # A key may arrive in `**params` or in options that cannot be seen into.
         if not money.moves_money(call) or call.key or call.hidden:
             continue
-        if _leaves_key_to_caller(flow, call):
+        if _leaves_key_to_caller(flow, call) or _is_resumed(flow, call):
             continue
         site = places.of_step(call)
         retrier = _retrier(flow, call)
         noun, outcome = payments.MOVES_MONEY[call.method.name].noun, attempts.consequence(call)
         yield RULE.finding(
             site,
-            f"This {noun} has no idempotency key, so a retry {outcome}.",
+            f"This {noun} has no {attempts.key_name(call)}, so a retry {outcome}.",
             flow=flow,
             through=call,
             sequence=[
-                f"Stripe carries out `{call.method.name}`, but the response is lost.",
+                attempts.lost_response(call),
                 _AGAIN[retrier],
                 f"Stripe takes it for a new request, which {outcome}.",
             ],
@@ -63,23 +65,59 @@ _AGAIN = {
 
 def _harmless_repeat(flow: Flow, call: StripeCall) -> str:
     """Why a second request may do no harm, even without a key; empty if it would."""
-    if text_of(call.params.get("payment_behavior")) == "default_incomplete":
+    is_incomplete = text_of(call.params.get("payment_behavior")) == "default_incomplete"
+    if is_incomplete and not call.collected_by:
         return "It is created incomplete, so a second one expires unpaid."
-    if (invoice := call.params.get("invoice")) and provenance.varies(invoice):
+    is_filled = any(each.method.name in payments.ADDS_TO_INVOICE for each in flow.of(StripeCall))
+    if call.method.name == "Invoice.create" and not is_filled:
+        return "It takes only the items that are pending, so a second one may be empty."
+    invoice = call.params.get("invoice") or (call.ids[0] if call.ids else None)
+    drafts = (each for each in _made(invoice) if each.method.name == "Invoice.create")
+    if any(each.key is None and not money.moves_money(each) for each in drafts):
         return "It goes on an invoice that each attempt makes anew, so the first stays a draft."
-    if any(_is_balance(atom) for atom in sources(call.params.get("amount"))):
+    if any(each.method.name == "Balance.retrieve" for each in _made(call.params.get("amount"))):
         return "The amount comes from the balance, which a retry reads afresh."
-    listing = call.method.name.rpartition(".")[0] + ".list"
-    for other in flow.of(StripeCall):
-        is_asked = other.method.name == listing and other.params.fields
-        if is_asked and call.method.name.endswith(".create") and not flow.path(call, {other}):
-            return f"`{listing}` is called first, so a retry may find what the first attempt made."
+    if (listing := _looked_for(flow, call)) and _takes_turns(flow, call):
+        return f"`{listing.method.name}` is called first, so a retry may find what was made."
     return ""
 
 
-def _is_balance(atom: Value) -> bool:
-    step = atom.step if isinstance(atom, Result) else None
-    return isinstance(step, StripeCall) and step.method.name == "Balance.retrieve"
+def _made(value: Value | None) -> list[StripeCall]:
+    """The calls whose answers a value comes from."""
+    steps = (atom.step for atom in sources(value) if isinstance(atom, Result))
+    return [each for each in steps if isinstance(each, StripeCall)]
+
+
+def _looked_for(flow: Flow, call: StripeCall) -> StripeCall | None:
+    """The narrowed list of its own kind that every path to a call fetches."""
+    lists = (each for each in flow.of(StripeCall) if each.method.is_list)
+    alike = (each for each in lists if each.method.returns == call.method.returns)
+    return next((e for e in alike if (e.params.fields or e.ids) and not flow.path(call, {e})), None)
+
+
+def _takes_turns(flow: Flow, call: StripeCall) -> bool:
+    """Two workers or deliveries at once would both find nothing, unless one waits for a lock."""
+    held = (flow.path(call, flow.commits if each.locks else (), each) for each in flow.locking)
+    return not _retrier(flow, call) or any(held)
+
+
+def _is_resumed(flow: Flow, call: StripeCall) -> bool:
+    """Whether what a call makes is stored before it is collected, and a retry takes it up."""
+    if money.moves_at_once(call):
+        return False
+    kept = {
+        (effect, column)
+        for effect in flow.of(Effect)
+        for column, value in effect.values.items()
+        if call in _made(value) and any(flow.precedes(effect, each) for each in call.collected_by)
+    }
+    tests = [each for each in flow.of(Test) if flow.decides(each, call)]
+    asked = {column for test in tests for _, column in provenance.stored_columns(test.value)}
+    # The id may be kept in a row of its own, which is then looked for as a whole.
+    tables = {
+        resource.key for t in tests for resource, _ in map(rows.locate, provenance.stored(t.value))
+    }
+    return any(c in asked or (e.kind is Kind.INSERT and e.resource.key in tables) for e, c in kept)
 
 
 def _retrier(flow: Flow, call: StripeCall) -> str:

@@ -19,8 +19,8 @@ def check(integration: Integration) -> Iterator[Finding]:
             yield RULE.finding(
                 places.of_step(call),
                 (
-                    f"This idempotency key protects nothing: `{source}()` makes a new one for "
-                    "every attempt."
+                    f"This {attempts.key_name(call)} protects nothing: `{source}()` makes a new "
+                    "one for every attempt."
                 ),
                 flow=flow,
                 through=call,
@@ -28,7 +28,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 cause=RULE.cause(fresh.site),
                 evidence=[(fresh.site, f"`{source}()` goes into the key")],
                 sequence=[
-                    f"Stripe carries out `{call.method.name}`, but the response is lost.",
+                    attempts.lost_response(call),
                     "The code runs again, and makes a different key.",
                     f"Stripe takes it for a new request, which {attempts.consequence(call)}.",
                 ],

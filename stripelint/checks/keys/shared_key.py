@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stripelint.checks import advice
-from stripelint.checks.keys import sharing
+from stripelint.checks.keys import attempts, sharing
 from stripelint.checks.rule import Rule
 from stripelint.delivery import places
 from stripelint.delivery.integration import Integration
@@ -14,10 +14,11 @@ RULE = Rule("PAY203", "shared-key", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow, call in integration.calls:
-        if others := sharing.others(flow, call):
+        for shared in sharing.find(integration, flow, call):
             yield RULE.finding(
                 places.of_step(call),
-                f"This idempotency key is shared with {others}, so only the first takes effect.",
+                f"This {attempts.key_name(call)} is shared with {shared.others}, so only the first "
+                "takes effect.",
                 flow=flow,
                 through=call,
                 sequence=[
@@ -29,4 +30,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     ),
                 ],
                 fix=f"Give each operation its own key: pass {advice.name_the_key(call)}",
+                evidence=shared.evidence,
+                doubt=shared.doubt,
+                is_guess=shared.is_guess,
             )

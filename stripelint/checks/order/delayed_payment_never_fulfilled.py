@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.order import unpaid
 from stripelint.checks.rule import Rule
-from stripelint.delivery import fulfilment
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.libraries.stripe import payments
@@ -14,13 +13,13 @@ RULE = Rule("PAY404", "delayed-payment-never-fulfilled", Severity.ERROR)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
-    later = (flow for event in payments.SUCCESSES[1:] for flow in integration.delivering(event))
-    if any(map(fulfilment.acts, later)):
-        return
     for flow in integration.delivering(payments.COMPLETED):
         if not (delay := integration.delayed_payments(flow)):
             continue
-        for test, skipped in unpaid.skips_unpaid(flow):
+        found = list(unpaid.skips_unpaid(flow))
+        if unpaid.fulfilled_later(integration, flow, [step for _, step in found]):
+            continue
+        for test, skipped in found:
             yield RULE.finding(
                 test.site,
                 (

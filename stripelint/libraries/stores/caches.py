@@ -8,7 +8,7 @@ import re
 from msgspec.structs import replace
 
 from stripelint.graph.steps import Query
-from stripelint.graph.values import NONE, Const, Record, Ref, Site, Value, options, text_of
+from stripelint.graph.values import NONE, Const, Record, Ref, Site, Term, Value, options, text_of
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
@@ -29,15 +29,18 @@ def lifetime(expiries: tuple[Expiry, ...], arguments: Arguments, default: float 
     """In seconds. What is not known counts as for ever."""
     for each in expiries:
         if given := arguments.get(each.position, each.keyword):
-            return max(_seconds(option, each.unit) for option in options(given))
+            return max(seconds(option, each.unit) for option in options(given))
     return math.inf if default is None or arguments.more_keywords else default
 
 
-def _seconds(value: Value, unit: float) -> float:
+def seconds(value: Value, unit: float = 1) -> float:
+    """A number or a `timedelta`; infinite if it is neither."""
     if isinstance(value, Const) and isinstance(value.value, int | float) and value.value > 0:
         return value.value * unit
+    if isinstance(value, Term) and value.op == "*":
+        return unit * math.prod(map(seconds, value.args))
     if isinstance(value, Ref) and value.name == "datetime.timedelta()" and not value.args:
-        return sum(_seconds(part, _UNITS.get(name, math.inf)) for name, part in value.keywords)
+        return sum(seconds(part, _UNITS.get(name, math.inf)) for name, part in value.keywords)
     return math.inf
 
 
@@ -60,7 +63,7 @@ def of_django(m: Machine, state: State, query: Query, site: Site) -> Query:
     return replace(
         query,
         is_local=is_local and not matching(_SHARED_BACKEND),
-        lifetime=max(_seconds(each, 1) for each in timeouts),
+        lifetime=max(seconds(each, 1) for each in timeouts),
     )
 
 

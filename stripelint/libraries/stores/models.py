@@ -52,6 +52,16 @@ def holds_float(m: Machine, state: State, field: Ref) -> bool | None:
     return True if kinds & {"Float", "FloatField", "REAL", "Double"} else None
 
 
+def is_many_to_one(m: Machine, cls: Class, relation: str) -> bool:
+    """Whether a model declares `relation`, or `relation_id`, as a foreign key."""
+    return any(
+        not {"ForeignKey", "ForeignKeyField", "foreign_key"}.isdisjoint(unit.words)
+        for each in classes.ancestry(m, cls)
+        for name in (relation, f"{relation}_id")
+        for unit in each.members.binders.get(name, ())
+    )
+
+
 def default(m: Machine, cls: Class, column: str) -> Value | None:
     declared = classes.member(m, cls, column)
     return declared.argument(None, "default") if isinstance(declared, Ref) else declared

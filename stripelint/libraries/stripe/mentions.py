@@ -3,26 +3,38 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import TYPE_CHECKING
 
-from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe import payments, stripe_api
 from stripelint.project import signs
 
 if TYPE_CHECKING:
     from stripelint.project import Project
     from stripelint.syntax import ir
 
-RESOURCES = frozenset(
-    "Charge PaymentIntent Refund Transfer Payout Topup InvoiceItem Subscription Session Customer "
-    "charges payment_intents refunds transfers payouts invoice_items subscriptions sessions "
-    "customers".split()
-)
-METHODS = frozenset(
-    "create create_async create_reversal create_balance_transaction retrieve retrieve_async "
-    "list list_async search modify confirm capture pay".split()
-)
+_READS = ("retrieve", "list", "search")
+_ABOUT_PAYMENTS = (*payments.WORTH_A_KEY, *payments.ISSUES)
 _IN_CODE = re.compile(rf"(?i:stripe)|{signs.EVENT_TYPE.pattern.decode()}")
 _TELLING_WORDS = frozenset(("idempotency_key", *payments.VERIFIERS))
+
+
+@cache
+def _spelled() -> list[list[str]]:
+    return [each.split(".")[-2:] for name in _ABOUT_PAYMENTS for each in stripe_api.spellings(name)]
+
+
+@cache
+def resources() -> frozenset[str]:
+    """The classes and services through which money moves, such as `Refund` and `refunds`."""
+    return frozenset(resource for resource, _ in _spelled())
+
+
+@cache
+def methods() -> frozenset[str]:
+    """The methods of those that a rule is about."""
+    names = {*_READS, *(method for _, method in _spelled())}
+    return frozenset((*names, *(f"{each}_async" for each in names)))
 
 
 def is_about_stripe(code: ir.Function | ir.Unit) -> bool:
@@ -37,6 +49,6 @@ def seeds(project: Project) -> list[str]:
     if found:
         found.update(*map(project.containing, sorted(_TELLING_WORDS)))
         # A client may be made in one file, and used in another that never says whose it is.
-        call = rf"\.(?:{'|'.join(sorted(RESOURCES))})\.(?:{'|'.join(sorted(METHODS))})\b"
+        call = rf"\.(?:{'|'.join(sorted(resources()))})\.(?:{'|'.join(sorted(methods()))})\b"
         found.update(project.matching(re.compile(call.encode())))
     return sorted(found)

@@ -9,6 +9,11 @@ class Movement(NamedTuple):
     """What a second request does."""
 
 
+HAS_IDENTIFIER = ("billing.MeterEvent.create", "v2.billing.meter_events.create")
+"""Calls whose `identifier` does the job of a key."""
+METER_STREAM = "v2.billing.meter_event_stream.create"
+"""It takes a list of `events`, each with an `identifier`."""
+
 MOVES_MONEY = {
     "Charge.create": Movement("charge", "charges the customer twice"),
     "PaymentIntent.create": Movement("payment", "charges the customer twice"),
@@ -22,14 +27,60 @@ MOVES_MONEY = {
     "InvoiceItem.create": Movement("invoice item", "bills the item twice"),
     "Customer.create_balance_transaction": Movement("balance change", "changes the balance twice"),
     "CreditNote.create": Movement("credit note", "credits the customer twice"),
+    "billing.CreditGrant.create": Movement("credit grant", "grants the credit twice"),
+    "SubscriptionSchedule.create": Movement("schedule", "starts a second subscription"),
+    "Subscription.modify": Movement("change", "bills its one-off items twice"),
+    "Invoice.create": Movement("invoice", "makes and collects a second invoice"),
+    "Invoice.add_lines": Movement("addition", "bills the lines twice"),
+    "Quote.create": Movement("quote", "makes and accepts a second quote"),
+    "PaymentIntent.capture": Movement("partial capture", "captures twice"),
+    "PaymentIntent.apply_customer_balance": Movement("part payment", "takes the amount twice"),
+    "terminal.Reader.refund_payment": Movement("refund", "refunds twice"),
+    "climate.Order.create": Movement("order", "orders and pays twice"),
+    **dict.fromkeys(
+        (*HAS_IDENTIFIER, METER_STREAM), Movement("meter event", "bills the usage twice")
+    ),
+    "SubscriptionItem.create_usage_record": Movement("usage record", "bills the usage twice"),
+    **dict.fromkeys(
+        (
+            "treasury.OutboundPayment.create",
+            "v2.money_management.outbound_payments.create",
+            "v2.money_management.payout_intents.create",
+        ),
+        Movement("payment", "pays the recipient twice"),
+    ),
+    "treasury.OutboundTransfer.create": Movement("transfer", "transfers the money twice"),
+    **dict.fromkeys(
+        ("treasury.InboundTransfer.create", "v2.money_management.inbound_transfers.create"),
+        Movement("transfer", "pulls the funds twice"),
+    ),
 }
 NEEDS_PARAMETER = {
     "PaymentIntent.create": ("confirm",),
-    "CreditNote.create": ("refund_amount", "credit_amount"),
+    "PaymentIntent.capture": ("amount_to_capture",),
+    "PaymentIntent.apply_customer_balance": ("amount",),
+    "Subscription.modify": ("add_invoice_items",),
+    "Invoice.create": ("auto_advance",),
+    "Quote.create": (),
 }
-"""Calls that move money only when given one of these parameters."""
-WHOLE_WITHOUT_AMOUNT = ("Refund.create", "Transfer.create_reversal", "ApplicationFee.create_refund")
+"""Calls that move money only when given one of these, or when what they make is then collected."""
+DEFUSED_BY = {
+    "PaymentIntent.capture": ("final_capture", (None, True)),
+    "SubscriptionItem.create_usage_record": ("action", ("set",)),
+    "v2.money_management.payout_intents.create": ("confirmation_method", ("manual",)),
+}
+"""Calls that move no more money the second time, if a parameter has one of these values."""
+ONCE_WITH = {"SubscriptionSchedule.create": "from_subscription", "CreditNote.create": "refunds"}
+"""Calls that take up an object which is named by this parameter, and can do so only once."""
+WHOLE_WITHOUT_AMOUNT = (
+    *("Refund.create", "Transfer.create_reversal", "ApplicationFee.create_refund"),
+    "terminal.Reader.refund_payment",
+)
 """Calls that, with no amount, take all that is left, so that a second one fails."""
+
+ADDS_TO_INVOICE = ("InvoiceItem.create", "Invoice.add_lines")
+ONE_PER_CUSTOMER = ("Subscription.create", "SubscriptionSchedule.create")
+"""Calls that a customer is expected to need once in the life of a key."""
 
 CREATED_THROUGH_LISTS = {"reversals": "Transfer.create_reversal", "refunds": "Refund.create"}
 """What `create` does on a list that is embedded in an object, as in `charge.refunds.create()`."""
@@ -42,8 +93,14 @@ DJSTRIPE_CALLS = {
 }
 """Methods of dj-stripe's models, and the call that each makes with the keywords it is given."""
 
-COLLECTS = ("PaymentIntent.confirm", "PaymentIntent.capture", "Invoice.pay")
+COLLECTS = (
+    *("PaymentIntent.confirm", "PaymentIntent.capture", "Charge.capture", "Invoice.pay"),
+    *("Quote.accept", "Payout.reverse", "v2.money_management.payout_intents.confirm"),
+    *("treasury.CreditReversal.create", "treasury.DebitReversal.create"),
+)
 """Calls that move money, but that the object's state keeps from succeeding twice."""
+ISSUES = ("Invoice.finalize_invoice", "Invoice.send_invoice")
+"""Calls after which an object is owed, although no money moves yet."""
 MAY_BE_DECLINED = (
     *("Charge.create", "PaymentIntent.create", "PaymentIntent.confirm", "Invoice.pay"),
     *("Subscription.create", "Subscription.modify"),
@@ -52,7 +109,7 @@ MAY_BE_DECLINED = (
 WORTH_A_KEY = (
     *MOVES_MONEY,
     *COLLECTS,
-    *("checkout.Session.create", "Customer.create", "Invoice.create", "Subscription.modify"),
+    *("checkout.Session.create", "Customer.create"),
 )
 """Calls where a key that does not work leaves something that matters done twice."""
 SETS_PRICE = ("checkout.Session.create", "PaymentIntent.create", "Charge.create")
@@ -64,6 +121,8 @@ AMOUNTS = (
     "amount_off",
     "application_fee_amount",
 )
+
+AMOUNTS_PAID = ("amount", "amount_total", "amount_subtotal", "amount_received", "amount_paid")
 
 VERIFIERS = frozenset(
     ("construct_event", "parse_event_notification", "parse_thin_event", "verify_header")
@@ -91,6 +150,7 @@ SUCCESSES = (
 FAILURES = (
     *("invoice.payment_failed", "invoice.payment_action_required"),
     *("payment_intent.payment_failed", "charge.failed"),
+    *(f"v1.customer.subscription.{each}" for each in ("incomplete", "past_due", "unpaid")),
 )
 """A failed attempt is not final: the same object can be paid afterwards."""
 UNSETTLED = (
@@ -104,7 +164,7 @@ SUBSCRIPTION_ENDED = "customer.subscription.deleted"
 
 DELAYED_METHODS = frozenset(
     "us_bank_account sepa_debit bacs_debit acss_debit au_becs_debit nz_bank_account "
-    "customer_balance boleto konbini oxxo sofort multibanco".split()
+    "customer_balance boleto konbini oxxo sofort multibanco pay_by_bank".split()
 )
 """Methods whose money arrives days after the session completes. New ones are mostly instant."""
 
@@ -127,8 +187,11 @@ CHANGING_FIELDS = {
     }.items()
 }
 """The fields of an object that a later event can contradict."""
-INTERIM_ACTIONS = ("created", "updated", "paused", "resumed", "pending", "processing", "finalized")
-"""The endings of event types after which the object goes on changing."""
+INTERIM_ACTIONS = (
+    *("created", "updated", "paused", "resumed", "pending", "processing", "finalized"),
+    "payout.paid",
+)
+"""The endings of event types after which the object goes on changing. A paid payout can fail."""
 TERMINAL_STATUSES = frozenset(("canceled", "incomplete_expired", "paid", "void", "succeeded"))
 
 
@@ -138,9 +201,21 @@ LINKS = (("id",), ("subscription",), ("customer",), ("payment_intent",), ("charg
 """The endings of the paths that lead to the id of one of Stripe's objects."""
 PROGRESS = frozenset("paid captured amount_received amount_paid amount_captured".split())
 """The fields beside a status that show whether money has come."""
+SHORT_LISTS = (
+    *("WebhookEndpoint.list", "v2.core.event_destinations.list"),
+    *("billing_portal.Configuration.list", "PaymentMethodConfiguration.list"),
+)
+"""Lists of the account's own set-up, which do not grow with its business."""
 NARROW_FILTERS = frozenset(
     "customer email payment_intent charge invoice subscription product lookup_keys ids "
-    "checkout_session transfer_group code query source payout".split()
+    "checkout_session transfer_group code source payout".split()
 )
 """List parameters that leave only the few objects of one customer or one payment."""
-DECIDING_PARAMETERS = ("amount", "line_items", "confirm", "payment_method_types", "mode")
+DECIDING_PARAMETERS = (
+    "amount",
+    "line_items",
+    "confirm",
+    "payment_method_types",
+    "mode",
+    "identifier",
+)

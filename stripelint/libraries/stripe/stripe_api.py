@@ -111,6 +111,20 @@ def service_method(dotted: str) -> Method | None:
     return _method(_tables()["services"].get(dotted.removeprefix("v1.").removesuffix("_async")))
 
 
+def spellings(name: str) -> list[str]:
+    """Each way to write a method: on its class, and on its service."""
+    return _spellings()[name]
+
+
+@cache
+def _spellings() -> dict[str, list[str]]:
+    tables = _tables()
+    found: dict[str, list[str]] = {}
+    for dotted, endpoint in (*tables["legacy"].items(), *tables["services"].items()):
+        found.setdefault(tables["endpoints"][endpoint][0], []).append(dotted)
+    return found
+
+
 def instance_method(object_name: str, method: str) -> Method | None:
     """The method that a fetched object offers under this name, in any SDK."""
     method = method.removesuffix("_async")

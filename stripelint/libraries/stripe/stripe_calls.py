@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from stripelint.graph.steps import StripeCall, Style
 from stripelint.graph.values import (
     Body,
     Const,
+    Fresh,
     Path,
     Payload,
     Record,
     Ref,
     Result,
+    Seq,
     Site,
     Value,
+    join,
     options,
+    sources,
     sources_of,
     text_of,
 )
@@ -149,6 +155,29 @@ def _header(headers: Record) -> Value | None:
     return next((v for k, v in headers.fields if str(k).lower() == "idempotency-key"), None)
 
 
+def _unless_blank(key: Value | None) -> Value | None:
+    """The SDK treats `None` and the empty string as no key."""
+    is_blank = key and all(isinstance(each, Const) and not each.value for each in options(key))
+    return None if is_blank else key
+
+
+def _identifier(params: Record) -> tuple[Value | None, tuple[Value, ...]]:
+    """That of a meter event, or of each in a stream, and what may hold one out of sight."""
+    listed = params.get("events") or params
+    events = listed.items if isinstance(listed, Seq) else (listed,)
+    unseen = tuple(v for e in events for v in (e.rest if isinstance(e, Record) else (e,)))
+    given = [_unless_blank(each.get("identifier")) for each in events if isinstance(each, Record)]
+    return (join(filter(None, given)) if given and all(given) else None), (*params.rest, *unseen)
+
+
+def _behind(ids: tuple[Value, ...]) -> Iterator[StripeCall]:
+    """The calls that an id comes from, as when an object is made, changed and fetched again."""
+    for atom in sources_of(ids):
+        if isinstance(atom, Result) and isinstance(atom.step, StripeCall):
+            yield atom.step
+            yield from _behind(atom.step.ids[:1])
+
+
 def _record(
     m: Machine,
     state: State,
@@ -163,12 +192,19 @@ def _record(
     asks_for_delivery = any(isinstance(a, Payload) and a.path == ("id",) for a in sources_of(ids))
     if method.name in _EVENT_FETCHES and asks_for_delivery:
         return verification.by_refetching(m, state, site)
-    # The SDK treats `None` and the empty string as no key.
-    if key and all(isinstance(each, Const) and not each.value for each in options(key)):
-        key = None
+    key = _unless_blank(key)
+    if method.name in (*payments.HAS_IDENTIFIER, payments.METER_STREAM):
+        identifier, unseen = _identifier(params)
+        hidden += unseen
+        # Either one keeps the usage from being counted twice.
+        is_random = any(isinstance(each, Fresh) for each in sources(identifier))
+        key = (key or identifier) if is_random else (identifier or key)
     step = StripeCall(
         site=site, method=method, style=style, ids=ids, params=params, key=key, hidden=hidden
     )
+    if method.name in (*payments.COLLECTS, *payments.ISSUES):
+        for earlier in _behind(ids):
+            earlier.collected_by.append(step)
     m.may_fail(
         state,
         step,

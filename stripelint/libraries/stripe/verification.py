@@ -4,29 +4,40 @@ from __future__ import annotations
 
 from stripelint.graph import logic
 from stripelint.graph.steps import Verify
-from stripelint.graph.values import FALSE, Const, Payload, SignatureMatch, Site, Value
+from stripelint.graph.values import (
+    FALSE,
+    NONE,
+    ClientInput,
+    Const,
+    Fresh,
+    Header,
+    Payload,
+    Setting,
+    SignatureMatch,
+    Site,
+    Value,
+    sources,
+)
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import exceptions
 
+_NOT_THE_BODY = (ClientInput, Header, Setting, Fresh)
 _REJECTION = exceptions.lineage("SignatureVerificationError")
 
 
 def with_sdk(m: Machine, state: State, name: str, arguments: Arguments, site: Site) -> Value:
     tolerance = arguments.get(3, "tolerance")
     # `verify_header` alone has no default tolerance.
-    checks_age = (
-        name != "verify_header"
-        if tolerance is None
-        else not (isinstance(tolerance, Const) and not tolerance.value)
-    )
+    if tolerance is None and name == "verify_header":
+        tolerance = NONE
     step = Verify(
         site=site,
         how="sdk",
         payload=arguments.get(0, "payload", "raw", "webhook_body"),
         secret=arguments.get(2, "secret"),
-        checks_age=checks_age,
+        tolerance=tolerance,
     )
     m.run.parsers.setdefault(name, site)
     m.may_fail(state, step, "rejected", _REJECTION)
@@ -54,8 +65,10 @@ def _passed(m: Machine, state: State, step: Verify) -> Payload:
 
 def by_hand(m: Machine, holds: State, match: SignatureMatch, fails: State, value: Value) -> None:
     """The arm that a mismatch cannot take is the verified one."""
-    if holds.verified:
-        # Behind the check, a digest is that of something else, such as an outgoing webhook.
+    # Behind the check, a digest is that of something else, such as an outgoing webhook. So is one
+    # of a token in the URL, which says nothing about the body.
+    signed = sources(match.digest.message)
+    if holds.verified or (signed and all(isinstance(each, _NOT_THE_BODY) for each in signed)):
         return
     on_mismatch = logic.truth_if(value, match, FALSE)
     verified, rejected = (fails, holds) if on_mismatch else (holds, fails)

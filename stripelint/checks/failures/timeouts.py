@@ -1,0 +1,107 @@
+"""What is written down when a call that moves money ends with no answer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stripelint import guesses
+from stripelint.delivery import money, provenance, work
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.delivery.states import words
+from stripelint.graph.steps import Catch, Effect, Failure, Step, StripeCall, Test
+from stripelint.graph.values import ANY_EXCEPTION, Scalar, is_true, literals
+from stripelint.libraries.stripe import payments
+
+_TAKES_REFUSALS = {"StripeError", "CardError", "InvalidRequestError", *ANY_EXCEPTION}
+
+
+@dataclass(frozen=True, slots=True)
+class Misread:
+    """An error of unknown outcome, written down as a failure."""
+
+    call: StripeCall
+    catch: Catch
+    write: Effect
+    doubt: str
+
+
+def misread(integration: Integration, flow: Flow) -> Iterator[Misread]:
+    looks: set[Step] = {t for t in flow.of(Test) if provenance.concerns_exception(t.value)}
+    looks |= set(flow.of(StripeCall))
+    writes = [s for s in flow.possible_work if isinstance(s, Effect) and work.is_write(s)]
+    for failure in flow.of(Failure):
+        call = failure.step
+        if not isinstance(call, StripeCall) or not (
+            money.moves_at_once(call) or call.method.name in payments.COLLECTS
+        ):
+            continue
+        # What is also written after the call has succeeded is about something else.
+        regardless = flow.reachable({*flow.faults, *looks, *flow.of(Catch)}, call)
+        settled = [each for each in writes if each in regardless]
+        for write in writes:
+            path = flow.path(write, looks, failure) or []
+            catch = next((step for step in path if isinstance(step, Catch)), None)
+            if not catch or any((w.site, w.values) == (write.site, write.values) for w in settled):
+                continue
+            if (
+                _says_failed(write)
+                or _undoes(flow, call, write)
+                or _as_declined(integration, write)
+            ):
+                yield Misread(call, catch, write, flow.doubt(write))
+            elif _is_other_outcome(flow, call, write, settled) and (
+                not catch.names or not _TAKES_REFUSALS.isdisjoint(catch.names)
+            ):
+                doubt = "What is written may mean that the outcome is not known yet."
+                yield Misread(call, catch, write, doubt)
+
+
+def _says_failed(effect: Effect) -> bool:
+    return any(
+        guesses.is_decline(column) if is_true(each) else guesses.is_decline(str(each.value))
+        for column, value in effect.values.items()
+        if guesses.holds_state(column) or is_true(value)
+        for each in literals(value)
+    )
+
+
+def _undoes(flow: Flow, call: StripeCall, write: Effect) -> bool:
+    """Whether it gives back what was taken for the call, or counts a decline into its key."""
+    taken = {
+        column
+        for each in flow.of(Effect)
+        if each.resource.key == write.resource.key and flow.precedes(each, call)
+        for column in work.incremented(each)
+        if not guesses.is_bookkeeping(column)
+    }
+    in_key = {column for _, column in provenance.stored_columns(call.key)} if call.key else set()
+    return not (taken | in_key).isdisjoint(work.incremented(write))
+
+
+def _said(effect: Effect) -> set[tuple[str, str, Scalar]]:
+    """Each fixed value that is written, with its table and column."""
+    return {(effect.resource.key, c, w) for c, v in effect.values.items() for w in words(v)}
+
+
+def _as_declined(integration: Integration, write: Effect) -> bool:
+    """Whether it writes what the handlers write only when Stripe says that a payment failed."""
+    on_failure: set[tuple[str, str, Scalar]] = set()
+    otherwise: set[tuple[str, str, Scalar]] = set()
+    for flow in integration.deliveries:
+        is_failure = bool(flow.types) and all(each.endswith("failed") for each in flow.types)
+        for effect in flow.of(Effect):
+            if effect in flow.ordinary:
+                (on_failure if is_failure else otherwise).update(_said(effect))
+    # A state that lets the payment be tried again is as right after a timeout as after a decline.
+    said = (each for each in _said(write) if not guesses.is_undecided(str(each[2])))
+    return not (on_failure - otherwise).isdisjoint(said)
+
+
+def _is_other_outcome(flow: Flow, call: StripeCall, write: Effect, settled: list[Effect]) -> bool:
+    """Whether it puts a new word in the column that a success is recorded in."""
+    earlier = {s for each in flow.of(Effect) if flow.precedes(each, call) for s in _said(each)}
+    recorded = {(each.resource.key, column) for each in settled for column in each.values}
+    return any(
+        (table, column) in recorded and isinstance(word, str) and not guesses.is_undecided(word)
+        for table, column, word in _said(write) - earlier
+    )

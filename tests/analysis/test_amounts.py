@@ -1,0 +1,258 @@
+"""What is paid, whether it has been, and how much of a list is seen."""
+
+from analysis.programs import cases, module, on, verified, view
+from harness import expect
+
+CHECKOUT = """
+    # module:
+    def buy(request):
+        stripe.checkout.Session.create(mode="payment", success_url="https://shop.example/")
+"""
+FETCH = "session = stripe.checkout.Session.retrieve(obj.id)"
+
+
+@cases(
+    on("checkout.session.completed"),
+    session_status=f"""
+        {FETCH}
+        if session.status == "complete":
+            $MARK_PAID  # expect: PAY403
+    """,
+    any_payment_status="""
+        if obj.payment_status:
+            $MARK_PAID  # expect: PAY403
+    """,
+    either_status=f"""
+        {FETCH}
+        if session.payment_status == "paid" or session.status == "complete":
+            $MARK_PAID  # expect: PAY403
+    """,
+    status_of_the_subscription="""
+        if stripe.Subscription.retrieve(obj.subscription).status == "active":
+            $MARK_PAID
+    """,
+)
+def test_a_test_that_an_unpaid_session_passes_is_no_test(tmp_path, source):
+    expect(tmp_path, source)
+
+
+def skipping(case):
+    """The case is a later event's type, the mark for the skip, and that event's work."""
+    later, mark, action = case.split("|")
+    return verified(f"""
+    if event.type == "checkout.session.completed":
+        if obj.payment_status != "unpaid":  {mark}
+            $MARK_PAID
+    elif event.type == "{later}":
+        {action}
+    {CHECKOUT}""")
+
+
+@cases(
+    skipping,
+    other_work="charge.succeeded|# expect: PAY404|Account.objects.filter(pk=obj.id).update(n=1)",
+    no_invoice_is_made="invoice.paid|# expect: PAY404|$MARK_PAID",
+    same_work="payment_intent.succeeded||$MARK_PAID",
+)
+def test_only_a_later_event_that_does_the_work_fulfils_a_delayed_payment(tmp_path, source):
+    expect(tmp_path, source)
+
+
+NAMELESS = """
+    import stripe
+    from flask import Flask, request, session, url_for
+    from models import Aa
+    app = Flask(__name__)
+    @app.post("/bb")
+    def bb():
+        stripe.checkout.Session.create(allowed_payment_method_types=["card"], success_url={url})
+    {hook}
+    # file: more.py
+    import stripe
+    from flask import request, session
+    from app import app
+    from models import Aa
+    @app.get("/cc/<int:dd>")
+    def ee(dd):
+        {body}
+    # file: models.py
+    from django.db import models
+    class Aa(models.Model):
+        ff = models.CharField()
+"""
+HOOK = """@app.post("/hh")
+    def hh():
+        event = stripe.Webhook.construct_event(request.data, request.headers["Stripe-Signature"], S)
+        if event.type == "payment_intent.succeeded":
+            Aa.objects.filter(pk=event.data.object.metadata.aa).update(ff="gg")
+"""
+URL = 'f"{request.host_url}cc/{request.form[1]}?x={{CHECKOUT_SESSION_ID}}"'
+GRANT = 'Aa.objects.filter(pk=dd).update(ff="gg")'
+
+
+@cases(
+    lambda parts: NAMELESS.format(**{"url": URL, "hook": HOOK} | parts),
+    by_its_path={"body": f"{GRANT}  # expect: PAY601"},
+    by_its_name={"body": f"{GRANT}  # expect: PAY601", "url": 'url_for("ee", dd=1)'},
+    no_handler_says_what_paid_is={"body": f"{GRANT}  # audit: PAY601", "hook": ""},
+    another_route={"body": GRANT, "url": '"https://shop.example/cc/1/ii"'},
+    retrieves_and_does_not_test={
+        "body": f"stripe.PaymentIntent.retrieve(request.args['j']); {GRANT}  # expect: PAY601",
+        "url": "None",
+    },
+    waits_for_the_handler={
+        "body": 'if Aa.objects.get(pk=dd).ff == "gg": Aa.objects.filter(pk=dd).update(kk=True)'
+    },
+    payment_of_the_row={
+        "body": "if stripe.PaymentIntent.retrieve(Aa.objects.get(pk=dd).ll).status == "
+        f'"succeeded": {GRANT}'
+    },
+    payment_of_another_row={
+        "body": "if stripe.PaymentIntent.retrieve(Aa.objects.last().ll).status == "
+        f'"succeeded": {GRANT}  # expect: PAY601'
+    },
+)
+def test_a_return_route_is_known_without_its_names(tmp_path, source):
+    expect(tmp_path, source)
+
+
+def test_a_return_route_is_found_through_a_table(tmp_path):
+    source = """
+        import stripe
+        from django.urls import reverse
+        def aa(request):
+            stripe.checkout.Session.create(success_url=request.build_absolute_uri(reverse("x:bb")))
+        # file: shop/pages.py
+        from django.contrib.auth.models import User
+        def cc(request):
+            User.objects.filter(pk=request.user.pk).update(premium=True)  # expect: PAY601
+        # file: shop/urls.py
+        from django.urls import path
+        from shop import pages
+        urlpatterns = [path("dd/", pages.cc, name="bb")]
+    """
+    expect(tmp_path, source)
+
+
+def priced(case):
+    tags, _, mark = case.partition("|")
+    return view(f"""
+        dollars = int(request.POST["amount"])
+        stripe.PaymentIntent.create(amount=dollars * 100, metadata={tags})  {mark}
+    """)
+
+
+@cases(
+    priced,
+    credits_follow="{'minutes': dollars * 4}|# audit: PAY602",
+    price_is_copied="{'kind': 'course', 'cents': dollars * 100}|# expect: PAY602",
+    goods_are_named="{'points': dollars * 4, 'sku': request.POST['sku']}|# expect: PAY602",
+)
+def test_a_buyer_may_choose_an_amount_that_decides_what_they_get(tmp_path, source):
+    expect(tmp_path, source)
+
+
+SYNC = "Account.objects.filter(subscription_id=each.id).update(status=each.status)"
+
+
+@cases(
+    module,
+    open_search=f"""
+        def sync(since):
+            for each in stripe.Charge.search(query=f"created>{{since}}").data:  # expect: PAY603
+                {SYNC}
+    """,
+    narrow_search=f"""
+        def sync(pk):
+            for each in stripe.Charge.search(query=f"metadata['order']:'{{pk}}'").data:
+                {SYNC}
+    """,
+    fetched_again=f"""
+        def sync():
+            for listed in stripe.Invoice.list().data:  # expect: PAY603
+                each = stripe.Invoice.retrieve(listed.id)
+                {SYNC}
+    """,
+    joined="""
+        def catalogue():
+            prices = {each.product: each for each in stripe.Price.list().data}  # expect: PAY603
+            return [prices.get(each.id) for each in stripe.Product.list().data]
+    """,
+    asked_for_a_member="""
+        def is_known(email):
+            return email in {each.email for each in stripe.Customer.list().data}  # expect: PAY603
+    """,
+    short_list="""
+        def is_set_up(url):
+            return url in {each.url for each in stripe.WebhookEndpoint.list().data}
+    """,
+    grouped_to_be_shown="""
+        def latest():
+            groups = {}
+            for each in stripe.Charge.list().data:
+                groups[each.status] = [*groups.get(each.status, []), each.id]
+            return groups
+    """,
+)
+def test_a_page_is_not_the_list(tmp_path, source):
+    expect(tmp_path, source)
+
+
+@cases(
+    lambda case: module(f"""
+        def pay(total: float, text, count: int):
+            stripe.PaymentIntent.create(amount={case.replace("|", ")  ")}
+    """),
+    of_a_float="int(total) * 100|# expect: PAY604",
+    of_a_decimal="100 * int(Decimal(text)) * count|# expect: PAY604",
+    of_a_text="int(text) * 100|",
+    of_a_count="int(count) * 100|",
+    cut_on_purpose="int(total / 100) * 100|",
+)
+def test_cents_are_lost_when_whole_units_are_taken_first(tmp_path, source):
+    expect(tmp_path, source)
+
+
+SIGNED = 'request.body, request.headers["Stripe-Signature"], SECRET'
+BY_HAND = """
+        stamp, _, given = request.headers["Stripe-Signature"].partition(",")
+        own = hmac.new(SECRET.encode(), stamp.encode() + request.body, "sha256").hexdigest()
+        if not hmac.compare_digest(own, given) or abs(time.time() - int(stamp)) > {}
+            return HttpResponse(status=400)
+        obj = json.loads(request.body)["data"]["object"]
+        $MARK_PAID
+"""
+
+
+@cases(
+    view,
+    days=f"""
+        obj = stripe.Webhook.construct_event(  # expect: PAY105
+            {SIGNED}, tolerance=3 * 24 * 3600
+        ).data.object
+        $MARK_PAID
+    """,
+    minutes=f"""
+        obj = stripe.Webhook.construct_event({SIGNED}, 900).data.object
+        $MARK_PAID
+    """,
+    days_by_hand=BY_HAND.format("604800:  # expect: PAY105"),
+    minutes_by_hand=BY_HAND.format("300:"),
+    relay_signs_too="""
+        if hmac.new(SECRET, request.body, "sha256").hexdigest() != request.headers["X-Relay"]:
+            return HttpResponse(status=403)
+        obj = $VERIFY.data.object
+        $MARK_PAID
+    """,
+    token_is_no_signature="""
+        own = hmac.new(SECRET, request.GET["shop"], "sha256").hexdigest()
+        if not hmac.compare_digest(own, request.GET["token"]):
+            return HttpResponse(status=403)
+        event = json.loads(request.body)  # expect: PAY101
+        if event["type"] == "payment_intent.succeeded":
+            obj = event["data"]["object"]
+            $MARK_PAID
+    """,
+)
+def test_only_the_signature_of_the_body_is_judged_and_by_its_window(tmp_path, source):
+    expect(tmp_path, source)
