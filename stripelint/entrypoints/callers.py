@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from stripelint import guesses
 from stripelint.entrypoints.entries import classify
-from stripelint.interpreter.program import Definition, Program
+from stripelint.interpreter.program import Definition, Program, spellings
 from stripelint.libraries.web import frameworks
 from stripelint.syntax import ir
 
@@ -16,7 +16,16 @@ MAX_CLIMBED = 200
 MAX_CALLER_FILES = 12
 MAX_CALLERS = 24
 _TEMPLATE = re.compile(rb"\A\{%|^(?:from|import|class|def) [^\n'\"#]*\{\{", re.MULTILINE)
-_IMPLICIT = ("__init__", "__call__", "has_permission", "authenticate")
+_IMPLICIT = (
+    "__init__",
+    "__call__",
+    "__iter__",
+    "__aiter__",
+    "dispatch_request",
+    "has_permission",
+    "authenticate",
+    *frameworks.PRELUDES,
+)
 
 
 def climb(program: Program, definition: Definition) -> list[Definition]:
@@ -61,7 +70,7 @@ def _mentioning(
                 for o in each.within
                 if isinstance(o, ir.Class)
                 for unit in o.body
-            )
+            ) or any(name in spellings(o.bases) for o in each.within if isinstance(o, ir.Class))
             if not aliases.isdisjoint(each.function.words) or (
                 in_class and each.function.name in frameworks.VIEW_METHODS
             ):

@@ -7,7 +7,7 @@ taken back if not. Where none does, for any type of event, the hand-over leaves 
 from __future__ import annotations
 
 from stripelint import guesses
-from stripelint.entrypoints import readers
+from stripelint.entrypoints import readers, receiving
 from stripelint.entrypoints.readers import Reader
 from stripelint.graph import logic
 from stripelint.graph.entries import Entry, Role
@@ -31,25 +31,14 @@ from stripelint.graph.values import (
     NONE,
     Body,
     Const,
-    Func,
     Payload,
     Result,
     Seq,
-    Value,
     sources_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import (
-    calls,
-    classes,
-    containers,
-    functions,
-    scopes,
-    statements,
-)
-from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Frame, Machine, Run
-from stripelint.interpreter.program import Definition, code_of, spellings
+from stripelint.interpreter.machine import Machine, Run
+from stripelint.interpreter.program import Definition, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import travel
 from stripelint.libraries.queues import brokers
@@ -104,13 +93,16 @@ class Consumers:
             if isinstance(step, Gap) and _is_unheard_signal(step):
                 step.cause = Cause.LIBRARY
         for run, step in self._unfollowed:
-            is_table = brokers.sent_by(step) is None
+            message = brokers.sent_by(step)
+            is_table = message is None
             # A table of events that the handler also acts on is their log.
             if step.resource in self._followed or (is_table and self._works_itself):
                 continue
+            # What may be dropped is most likely a notice, for a browser or a cache.
+            is_notice = message is not None and message.broker.is_lossy
             gap = Gap(
                 site=step.site,
-                cause=Cause.READER,
+                cause=Cause.LIBRARY if is_notice else Cause.READER,
                 name=step.resource.label,
                 args=given_to(step),
                 context=step.context,
@@ -127,6 +119,8 @@ class Consumers:
             step, start = steps[start], start + 1
             message = brokers.sent_by(step)
             is_live = message and travel.carries_event(message.body) and not _is_dead_letter(step)
+            if message and is_live:
+                brokers.note_if_buffered(self.m, message)
             if message and is_live and not self._try(message.step, _words(message), None):
                 self._unfollowed.append((self.m.run, message.step))
 
@@ -158,6 +152,8 @@ class Consumers:
             own = {self.entry.definition.function} if self.entry.definition else set()
             spared = m.run.entered if table else own
             self._candidates[words] = readers.spelling_one_of(m.program, words, set(spared))
+            if (message := brokers.sent_by(start)) and message.broker.pushes:
+                self._candidates[words] += readers.at_address(m.program, message.body, own)
         # A consumer that puts a message back is not started again by it.
         done = {call.function for call in start.context.calls}
         is_found = False
@@ -187,7 +183,7 @@ class Consumers:
             attempt=start.site if start.kind is Kind.ENQUEUE else None,
         )
         with m.collecting(), m.within(context):
-            _start(m, State((start,), verified=True), reader, brokers.sent_by(start))
+            receiving.start(m, State((start,), verified=True), reader, brokers.sent_by(start))
         own, run.entered = run.entered, entered
         made = run.steps[steps:]
         is_fed = _is_fed(start, made, table, inboxes)
@@ -232,34 +228,6 @@ def _words(message: Message) -> tuple[str, ...]:
         return (message.step.resource.name,)
     triggers = (each.word for each in broker.triggers)
     return tuple(dict.fromkeys((*broker.receives, *broker.subscribes, *broker.streams, *triggers)))
-
-
-def _start(m: Machine, state: State, reader: Reader, message: Message | None) -> None:
-    if isinstance(reader, str):
-        module = m.program.module(reader)
-        with m.within(m.context, Frame(reader, scopes.namespace_of(m, reader))):
-            statements.block(m, code_of(module) if module else [], [state])
-        return
-    func: Value = functions.resolve(m, reader)
-    assert isinstance(func, Func)
-    site, owner = functions.site_of(func), scopes.enclosing_scope(m, reader)[1]
-    if owner:
-        func = classes.bind(m, state, func, classes.unbuilt(owner), site)
-    count = len(reader.function.params)
-    trigger = (
-        next((each for each in message.broker.triggers if each.parameters == count), None)
-        if message and not owner
-        else None
-    )
-    if not (message and trigger):
-        calls.invoke(m, state, func, Arguments(), site)
-        return
-    for after, value in calls.invoke(
-        m, state, func, Arguments([trigger.passes(message.body)]), site
-    ):
-        answer = containers.entries(after, value)
-        if not (answer.rest or answer.get(trigger.refusal)):
-            brokers.acknowledge(m, after, message, site)
 
 
 def _is_fed(

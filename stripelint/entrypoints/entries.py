@@ -55,7 +55,7 @@ def classify(program: Program, definition: Definition) -> Entry:
             set(params) & frameworks.REQUEST_NAMES
             or "request" in function.words
             or function.name.startswith("do_")
-            or (function.name == "post" and bool(entry.framework) and bool(params))
+            or (function.name == "post" and (bool(entry.framework) or not params))
         )
     ):
         entry.role, entry.is_certain = Role.ROUTE, True

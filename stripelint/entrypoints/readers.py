@@ -13,7 +13,9 @@ from stripelint import guesses
 from stripelint.entrypoints import callers
 from stripelint.entrypoints.entries import classify
 from stripelint.graph.entries import Role
+from stripelint.graph.values import Record, Ref, Value
 from stripelint.interpreter.program import Definition, Program, code_of, instructions, spellings
+from stripelint.libraries import urls
 from stripelint.project import SourceError
 from stripelint.syntax import ir
 
@@ -53,6 +55,22 @@ def spelling_one_of(
     return [*waiting, *scripts]
 
 
+def at_address(program: Program, request: Value, spared: set[ir.Function]) -> list[Reader]:
+    """The routes of the files that spell the last part of a URL in a request."""
+    ends = re.findall(r"/([\w-]+)/?(?:$|[ ?])", " ".join(_texts(request)))
+    paths = sorted({path for end in ends for path in program.project.containing(f"/{end}")})
+    found = (each for path in paths[:MAX_FILES] for each in program.definitions(path))
+    return [each for each in found if each.function not in spared and is_route(program, each)]
+
+
+def _texts(value: Value) -> Iterator[str]:
+    if isinstance(value, Record | Ref):
+        for _, each in value.fields if isinstance(value, Record) else value.keywords:
+            yield from _texts(each)
+    else:
+        yield urls.outline(value)
+
+
 def is_route(program: Program, reader: Reader) -> bool:
     entry = classify(program, reader) if isinstance(reader, Definition) else None
     return entry is not None and entry.role is Role.ROUTE and entry.is_certain
@@ -70,6 +88,9 @@ def _spelling(program: Program, word: str, *, is_alias: bool) -> Iterator[Reader
             is_spelled = any(function.line <= line <= function.end_line for line in lines) and (
                 word in function.words
                 or any(pattern.search(text.encode()) for text in spellings(function.body))
+            )
+            is_spelled = is_spelled or (
+                word in function.words and word in spellings(function.decorators)
             )
             if is_spelled or any(_is_about(owner, word) for owner in each.within):
                 yield each

@@ -9,8 +9,8 @@ from functools import partial
 from stripelint import guesses
 from stripelint.graph.entries import Entry
 from stripelint.graph.steps import Verify
-from stripelint.graph.values import Bound, Func, Request, Site
-from stripelint.interpreter import calls, classes
+from stripelint.graph.values import Bound, Func, Request, Site, Unknown
+from stripelint.interpreter import branches, calls, classes, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine, Run
@@ -29,7 +29,7 @@ from stripelint.libraries.web import (
     views,
 )
 from stripelint.libraries.web.framework import Passing, Stage
-from stripelint.libraries.web.frameworks import django, drf
+from stripelint.libraries.web.frameworks import django, drf, pyramid
 from stripelint.libraries.web.layers import Gate, Layer, Onward
 from stripelint.libraries.web.views import View
 
@@ -61,6 +61,7 @@ def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
                     m, Gate(Stage.BEFORE, Bound(view.instance, name), site), request, view.func
                 )
             )
+    scope, _ = scopes.enclosing_scope(m, view.definition)
     callee, has_own_parameters = views.callee(m, view)
     is_wrapped = not (isinstance(callee, Func) and callee.function is view.definition.function)
 
@@ -71,16 +72,18 @@ def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
                 trials.forget(m, each, request, view)
             if not has_own_parameters:
                 given = Arguments([request])
+            elif view.framework is pyramid.FRAMEWORK and views.listed_wrappers(view):
+                given = Arguments([Unknown("context"), request])
             elif plan:
                 given = plan.arguments(each)
             else:
                 given = parameters.by_position(m, entry, view, request, is_wrapped)
-            given.keywords |= injectors.wired(m, each, view.definition)
+            given.keywords |= injectors.wired(m, each, Func(view.definition.function, scope))
             run = partial(calls.invoke, m, callee=callee, arguments=given, site=site)
             outcomes += transactions.around(m, each, site, run) if is_atomic else run(each)
         return outcomes
 
-    views.prepare(state, view, request)
+    views.prepare(m, state, view, request)
     if stack:
         trials.introduce(m, state, request, view)
     with m.collecting() as exits:
@@ -105,10 +108,10 @@ def _gates(m: Machine, entry: Entry, view: View, request: Request) -> Iterator[L
             layers.handling, m, [each for each in found if each.stage is Stage.ERROR], request
         )
     for gate in (each for each in bearing if each.stage is not Stage.ERROR):
-        layer = layers.of(m, gate, request, view.func)
+        layer = layers.of(m, gate, request, view.target)
         trial = trials.anywhere(m, gate, view.framework)
         if not trial.verifies or trial.always_verifies:
-            yield layer
+            yield partial(_if_set, m, gate, layer) if gate.switch and trial.verifies else layer
             continue
         here = trials.at(m, (gate,), view)
         # Otherwise every route behind a gate that may verify would pass for a webhook.
@@ -125,6 +128,15 @@ def _may_be_for_stripe(entry: Entry, view: View) -> bool:
         or "event" in guesses.words(spelled)
         or any(map(is_stripe_type, function.strings))
     )
+
+
+def _if_set(m: Machine, gate: Gate, layer: Layer, states: list[State], onward: Onward) -> Outcomes:
+    """A gate that only some settings install."""
+    assert gate.switch
+    value, site = gate.switch
+    splits = [branches.on_value(m, state, value, site) for state in states]
+    on, off = ([state for each in splits for state in each[side]] for side in (0, 1))
+    return layer(on, onward) + onward(off)
 
 
 def _perhaps(

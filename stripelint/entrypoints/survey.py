@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -23,6 +24,8 @@ from stripelint.libraries import declared
 from stripelint.libraries.stripe import mentions, payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.syntax import ir
+
+_QUEUE_TOKEN = re.compile(rb"oidc_token|verify_oauth2_token|X-AppEngine-QueueName")
 
 
 class Survey:
@@ -118,9 +121,19 @@ class Survey:
                 other is not function and self.call_graph.has_edge(other, function)
                 for other in functions.values()
             )
-            if is_called and not entry.is_certain:
+            if is_called and (not entry.is_certain or self._is_only_for_queue(entry)):
                 del self.entries[function]
                 self.webhooks.remove(entry)
+
+    def _is_only_for_queue(self, entry: Entry) -> bool:
+        """Whether a route is sent the event by a queue, which proves who it is by a token."""
+        steps = (step for each in self.webhooks for _, run in each.runs for step in run.steps)
+        function = entry.definition.function if entry.definition else None
+        return bool(self.m.project.matching(_QUEUE_TOKEN)) and any(
+            step.context.detached
+            and any(each.function is function for each in step.context.calls[1:])
+            for step in steps
+        )
 
     def _declared_handlers(self) -> Iterator[Definition]:
         patterns = self.m.declarations.handlers

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from stripelint.graph.values import (
     RECEIPT,
     Bound,
+    Caught,
     Class,
     Const,
     Func,
@@ -120,7 +121,7 @@ def _against_constant(op: str, left: Value, right: Const, assume: Assumption) ->
     if right.value is None and op in ("==", "is"):
         if left is NOTHING:
             return True
-        never_none = isinstance(left, Seq | Record | Object | Bound) or (
+        never_none = isinstance(left, Seq | Record | Object | Bound | Caught) or (
             isinstance(left, Ref) and left.name.endswith("()") and left.last[:1].isupper()
         )
         return False if never_none or truth(left, assume) else None

@@ -17,6 +17,7 @@ from stripelint.graph.values import (
     Func,
     Module,
     Object,
+    Partial,
     Payload,
     PerType,
     Record,
@@ -34,8 +35,9 @@ from stripelint.graph.values import (
     extend,
     join,
     sources,
+    term,
 )
-from stripelint.interpreter import classes, functions, scopes
+from stripelint.interpreter import classes, enums, functions, scopes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 
@@ -49,6 +51,8 @@ def get(
         return stored
     if isinstance(subject, Ref) and (passed := _passed_to(subject, name)):
         return passed
+    if isinstance(subject, Result) and (own := enums.of_column(m, state, subject, name, site)):
+        return own
     if modelled := m.hooks.attribute(m, state, subject, name, site, as_item):
         return modelled
     match subject:
@@ -66,17 +70,23 @@ def get(
             return join(get(m, state, o, name, site, as_item=as_item) for o in present)
         case Term(op="and"):
             return get(m, state, subject.args[-1], name, site, as_item=as_item)
+        case Term(op="choice", args=(test, *arms)):
+            parts = [get(m, state, each, name, site) for each in arms]
+            is_constant = all(isinstance(each, Const) for each in parts)
+            return term("choice", test, *parts) if is_constant else extended(subject, name)
         case Func() if own := functions.attribute(m, state, subject, name):
             return own
         case Term() if subject is LOST_CODE:
             return subject
         case Const() | PerType() | Setting() if name == "value":
             return subject
+        case Const() | PerType() if own := enums.attribute(m, state, subject, name, site):
+            return own
         case Fresh() if name in ("year", "month", "day"):
             return derived()
         case Fresh():
             return subject
-        case Object() | Seq() | Record() | Query() | Func() | Super() | Column():
+        case Object() | Seq() | Record() | Query() | Func() | Partial() | Super() | Column():
             return Bound(subject, name)
     return extended(subject, name)
 

@@ -24,7 +24,9 @@ from stripelint.graph.values import (
     sources,
     text_of,
 )
-from stripelint.interpreter import expressions, registries, statements
+from stripelint.interpreter import calls, classes, expressions, registries, statements
+from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State, merge
 from stripelint.syntax import ir
@@ -65,6 +67,8 @@ def decide(m: Machine, state: State, value: Value) -> bool | None:
         if registries.is_unfilled(m, state, value) and not m.run.is_scratch:
             return None
         value = state.freeze(value, 1)
+    elif classes.special(m, value, "__bool__"):
+        return None
     if isinstance(value, Result) and not value.path and getattr(value.step, "required", False):
         return True
     answer = logic.truth(value, state.assumed)
@@ -74,6 +78,9 @@ def decide(m: Machine, state: State, value: Value) -> bool | None:
 
 
 def on_value(m: Machine, state: State, value: Value, site: Site) -> Split:
+    if ways := _ways_to(m, state, value, site):
+        splits = [on_value(m, after, each, site) for after, each in ways]
+        return [s for yes, _ in splits for s in yes], [s for _, no in splits for s in no]
     value = m.hooks.forced(m, state, value, site) or value
     answer = decide(m, state, value)
     if answer is not None:
@@ -84,6 +91,9 @@ def on_value(m: Machine, state: State, value: Value, site: Site) -> Split:
             return fails, holds
         case Term(op="bool"):
             return on_value(m, state, value.args[0], site)
+        case Term(op="choice", args=(test, one, other)) if logic.truth(one) != logic.truth(other):
+            holds, fails = on_value(m, state, test, site)
+            return (holds, fails) if logic.truth(one) else (fails, holds)
         case Term(op="and" | "or"):
             return _on_junction(m, state, value, site)
         case Union():
@@ -92,6 +102,18 @@ def on_value(m: Machine, state: State, value: Value, site: Site) -> Split:
             fails = [each for _, no in splits for each in no]
             return m.reduce(holds, 0), m.reduce(fails, 0)
     return _fork(m, state, value, site)
+
+
+def _ways_to(m: Machine, state: State, value: Value, site: Site) -> Outcomes | None:
+    """The paths of the property or `__bool__` that gives a value's truth, each with its answer."""
+    if special := classes.special(m, value, "__bool__"):
+        return calls.invoke(m, state, special, Arguments(), site)
+    merged, m.run.merged = m.run.merged, None
+    if not (merged and merged[0] is value and merged[1] is state.last):
+        return None
+    for after, _ in merged[2]:
+        after.variables = state.variables.copy()
+    return merged[2]
 
 
 def _on_junction(m: Machine, state: State, value: Term, site: Site) -> Split:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from stripelint.cache.memos import memoised
 from stripelint.graph.steps import StripeCall
 from stripelint.graph.values import (
     NONE,
@@ -9,6 +10,7 @@ from stripelint.graph.values import (
     Body,
     Func,
     Object,
+    Partial,
     Payload,
     Request,
     Result,
@@ -28,6 +30,7 @@ FIRST_CALL = 25
 MAX_FUNCTIONS = 120
 """A run that enters this many has left the handler for the rest of a large system."""
 LAST_RESERVE = 3_000
+_MAX_LAYER_WORDS = 16
 _FORWARDING = (ir.Import, ir.Call, ir.Return)
 
 
@@ -51,8 +54,12 @@ def _is_from_outside(atom: Atom) -> bool:
     )
 
 
+@memoised
 def is_layer(function: ir.Function) -> bool:
     """Whether a function only passes a call on."""
+    # Looking at a body means parsing it, so its size is asked first.
+    if len(function.words) > _MAX_LAYER_WORDS + 3 * len(function.params):
+        return False
     body = function.body
     is_short = len(body) <= 3 and all(isinstance(each, _FORWARDING) for each in body)
     return is_short and sum(type(each) is ir.Call for each in body) == 1
@@ -74,11 +81,22 @@ def is_recursion(m: Machine, func: Func, arguments: Arguments) -> bool:
 
     A bus that publishes another kind of event from within a subscriber is no recursion.
     """
-    return any(
-        each.func.function is func.function
+    places = [
+        place
+        for place, each in enumerate(m.active)
+        if each.func.function is func.function
         and each.func.scope is func.scope
         and _shape(each.func, each.arguments) == _shape(func, arguments)
-        for each in m.active
+    ]
+    return bool(places) and not _is_next_stage(m, places)
+
+
+def _is_next_stage(m: Machine, places: list[int]) -> bool:
+    """Whether each call so far has handed a continuation to another stage of a pipeline."""
+    stages = [each for place in places for each in m.active[place + 1 : place + 2]]
+    distinct = {(each.func.function, each.func.receiver) for each in stages}
+    return len(distinct) == len(places) and all(
+        any(isinstance(given, Func | Partial) for given in each.arguments.all()) for each in stages
     )
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stripelint.graph.steps import Query
 from stripelint.graph.values import (
+    ELEMENT,
     LOST_CODE,
     NONE,
     UNKNOWN,
@@ -45,10 +46,12 @@ from stripelint.interpreter import (
     attributes,
     classes,
     containers,
+    enums,
     expressions,
     floats,
     functions,
     hierarchy,
+    methods,
     registries,
     scopes,
     strings,
@@ -86,6 +89,11 @@ def _arguments(m: Machine, state: State, node: ir.Call) -> Arguments:
         value = expressions.evaluate(m, state, argument)
         if not isinstance(argument, ir.Starred):
             arguments.positional.append(value)
+        elif width := _width(value):
+            columns = (Const(place) for place in range(width))
+            arguments.positional += [
+                containers.item(m, state, value, c, m.site(node)) for c in columns
+            ]
         elif (spread := containers.elements(m, state, value, None)).exact:
             arguments.positional += spread.items
         else:
@@ -104,14 +112,27 @@ def _arguments(m: Machine, state: State, node: ir.Call) -> Arguments:
     return arguments
 
 
+def _width(row: Value) -> int:
+    """How many columns a row has, if its statement lists them."""
+    is_row = isinstance(row, Result) and row.path in ((), (ELEMENT,))
+    selected = getattr(row.step, "selected", ()) if isinstance(row, Result) and is_row else ()
+    return 0 if "*" in selected else len(selected)
+
+
 def in_place(m: Machine, state: State, callee: Value, arguments: Arguments, site: Site) -> Value:
     """Make a call in the middle of an expression, where paths cannot stay apart."""
     outcomes = invoke(m, state.fork(), callee, arguments, site)
     outcomes = [each for each in outcomes if each[0].faulted == state.faulted] or outcomes
     if not outcomes:
         return UNKNOWN
+    ways = [(after.fork(), value) for after, value in outcomes] if len(outcomes) > 1 else None
+    is_verified = all(after.verified for after, _ in outcomes)
     state.become(merge(after for after, _ in outcomes))
-    return join(value for _, value in outcomes)
+    state.verified = is_verified
+    result = join(value for _, value in outcomes)
+    if ways:
+        m.run.merged = result, state.last, ways
+    return result
 
 
 def invoke(m: Machine, state: State, callee: Value, arguments: Arguments, site: Site) -> Outcomes:
@@ -188,6 +209,8 @@ def call_method(
 ) -> Outcomes:
     if isinstance(receiver, Object) and name not in registries.MUTATORS:
         registries.fill(m, receiver)
+    if isinstance(receiver, Result) and (own := enums.of_column(m, state, receiver, name, site)):
+        return invoke(m, state, own, arguments, site)
     result = m.hooks.method(m, state, receiver, name, arguments, site)
     if result is not None:
         return outcomes_of(state, result)
@@ -201,9 +224,13 @@ def call_method(
         case Object(kind="instance") | Class() | Super():
             result = _on_project_class(m, state, receiver, name, arguments, site)
         case Object() | Seq() | Record():
-            result = containers.call_method(m, state, receiver, name, arguments, site)
+            result = methods.call(m, state, receiver, name, arguments, site)
         case Term(op="and"):
             return call_method(m, state, receiver.args[-1], name, arguments, site)
+        case Const() | PerType() if own := enums.attribute(m, state, receiver, name, site):
+            return invoke(m, state, own, arguments, site)
+        case Func() if made := receiver.mark(functions.MADE):
+            return call_method(m, state, made.args[0], name, arguments, site)
         case Const() | Term(op="text") if not is_none(receiver):
             result = strings.call_method(m, state, receiver, name, arguments)
         case Setting() if not (
@@ -259,6 +286,10 @@ def _on_project_class(
         bound = join(classes.bind(m, state, each, subject, site) for each in options(found))
         return invoke(m, state, bound, arguments, site)
     # What remains is inherited from a library.
+    if table := classes.table_in(m, state, subject):
+        if name == "__init__":
+            return call_method(m, state, table, "update", arguments, site)
+        return call_method(m, state, table, name, arguments, site)
     if name in ("__init__", "__new__", "__init_subclass__"):
         for key, value in arguments.keywords.items():
             state.store(subject, key, value)

@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from stripelint.cache.memos import memoised
 from stripelint.graph.values import (
+    NONE,
     TRUE,
+    UNKNOWN,
     Class,
     Const,
     Func,
@@ -27,6 +29,8 @@ from stripelint.graph.values import (
 from stripelint.interpreter import (
     attributes,
     calls,
+    containers,
+    enums,
     floats,
     functions,
     hierarchy,
@@ -36,14 +40,18 @@ from stripelint.interpreter import (
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
-from stripelint.interpreter.machine import Frame, Home, Machine
+from stripelint.interpreter.machine import Assignment, Frame, Home, Machine
 from stripelint.interpreter.program import spellings
 from stripelint.interpreter.state import REST, State
 from stripelint.syntax import ir
 
 UNBUILT = "$unbuilt"
-_FACTORIES = frozenset(("default_factory", "factory"))
-_ENUMS = ("Enum", "StrEnum", "IntEnum", "TextChoices", "IntegerChoices")
+_FACTORIES = ("default_factory", "factory")
+_DEFAULTS = frozenset((*_FACTORIES, "Factory", "field"))
+_ATTRS = ("attr.Factory()", "attrs.Factory()")
+_TABLES = ("dict", "Dict", "UserDict", "OrderedDict")
+_TABLE = "data"
+"""Where a subclass of one of those has its entries, as a `UserDict` does."""
 _PROPERTIES = ("property", "cached_property", "hybrid_property", "classproperty", "reify")
 
 
@@ -115,6 +123,13 @@ def _annotations(definition: ir.Class) -> dict[str, ir.Thunk]:
 
 def bind(m: Machine, state: State, found: Value, receiver: Value, site: Site) -> Value:
     """A member as seen through an instance or a class: bound, or computed if it is a property."""
+    if getter := special(m, found, "__get__"):
+        given = (
+            [NONE, receiver]
+            if isinstance(receiver, Class)
+            else [receiver, class_of(receiver) or NONE]
+        )
+        return calls.in_place(m, state, getter, Arguments(given), site)
     if not isinstance(found, Func) or found.mark("staticmethod") or found.receiver:
         return found
     if found.mark("classmethod"):
@@ -143,9 +158,13 @@ def class_attribute(m: Machine, state: State, cls: Class, name: str, site: Site)
         return hierarchy.members(m, cls)
     if name == "__mro__":
         return Seq(ancestry(m, cls))
-    found = member(m, cls, name)
-    if derives_from(m, cls, *_ENUMS) and not isinstance(found, Func):
-        return _enum_value(found, name) if found else enum_members(m, cls) or Unknown(name)
+    if name == "__annotations__":
+        return hints.of(m, cls)
+    if name == "__orig_bases__":
+        return hierarchy.written_bases(m, cls)
+    found = hierarchy.added(m, cls, name) or member(m, cls, name)
+    if not isinstance(found, Func) and (listed := enums.members(m, cls)):
+        return enums.named(m, cls).get(name, listed)
     if found is None or is_none(found):
         found = _set_elsewhere(m, cls, name, found) or found
     return bind(m, state, found, cls, site) if found else Unknown(cls.name, (name,))
@@ -169,17 +188,18 @@ def special(m: Machine, subject: Value, name: str) -> Func | None:
     return found and replace(found, receiver=subject)
 
 
-def _enum_value(found: Value, name: str) -> Value:
-    if isinstance(found, Seq) and found.items:
-        return found.items[0]
-    return Const(name.lower()) if isinstance(found, Ref) else found
+def table_in(m: Machine, state: State, subject: Value) -> Object | None:
+    """The entries of an instance of a subclass of `dict`."""
+    cls = subject.cls if isinstance(subject, Object) else None
+    table = state.load(subject, _TABLE) if cls and derives_from(m, cls, *_TABLES) else None
+    return table if isinstance(table, Object) else None
 
 
-def enum_members(m: Machine, cls: Class) -> Seq | None:
-    if not derives_from(m, cls, *_ENUMS):
-        return None
-    found = ((name, member(m, cls, name)) for name in cls.members.binders)
-    return Seq(tuple(_enum_value(v, name) for name, v in found if v and not isinstance(v, Func)))
+def as_container(m: Machine, state: State, subject: Object) -> Value | None:
+    assert subject.cls
+    if derives_from(m, subject.cls, "NamedTuple"):
+        return Seq(tuple(state.load(subject, n) or UNKNOWN for n in field_names(m, subject.cls)))
+    return table_in(m, state, subject)
 
 
 def instance_attribute(m: Machine, state: State, subject: Object, name: str, site: Site) -> Value:
@@ -191,16 +211,19 @@ def instance_attribute(m: Machine, state: State, subject: Object, name: str, sit
         return subject
     if name[:1] == "$" and name[1:].isdigit():
         name = (*_matched_by_position(m, cls)[int(name[1:]) :], name)[0]
-    if (found := _own_attribute(m, state, subject, name)) is not None:
+    found = _own_attribute(m, state, subject, name)
+    if found := wiring.of_part(m, subject, name, found) or found:
         return found
     if others := hierarchy.implementations(m, subject, name):
         return join(instance_attribute(m, state, each, name, site) for each in others)
-    found = member(m, cls, name)
+    found = hierarchy.added(m, cls, name) or member(m, cls, name)
     if not isinstance(found, Func) and (own := m.hooks.default(m, state, cls, name, found, site)):
         return own
     if not isinstance(found, Func) and (rest := state.load(subject, REST)):
-        given = attributes.get(m, state, rest, name, site, as_item=True)
+        given = m.hooks.parsed(m, state, cls, name, rest, site) or attributes.extended(rest, name)
         return term("float", given) if floats.is_float_field(m, cls, name) else given
+    if is_none(found) and subject.site and not library_bases(m, cls):
+        return NONE
     if found is not None and not is_none(found) and not m.hooks.is_field(m, state, found):
         return bind(m, state, found, subject, site)
     if found is None and (fallback := method(m, cls, "__getattr__")):
@@ -212,6 +235,8 @@ def instance_attribute(m: Machine, state: State, subject: Object, name: str, sit
     is_blank = is_none(found) or is_none(subject.fields.get(name))
     if is_lasting and (is_blank or declared) and (wired := wiring.of_attribute(m, name, cls)):
         return wired
+    if is_lasting and is_blank and not library_bases(m, cls) and wiring.is_set_once(m, name):
+        return NONE
     return (
         m.memo((subject, name), lambda: hints.instance_of(m, declared, unknown), unknown)
         if declared
@@ -269,20 +294,36 @@ def _build_in_advance(m: Machine, subject: Object) -> None:
 
 
 def construct(m: Machine, state: State, cls: Class, arguments: Arguments, site: Site) -> Outcomes:
-    if derives_from(m, cls, *_ENUMS) and arguments.positional:
-        return [(state, arguments.positional[0])]
+    if arguments.positional and enums.members(m, cls):
+        return enums.look_up(m, state, cls, arguments.positional[0], site)
+    if (
+        len(arguments.all()) == 1
+        and derives_from(m, cls, "str", "int")
+        and len(ancestry(m, cls)) == 1
+        and not cls.members.binders
+    ):
+        return [(state, arguments.all()[0])]
     if derives_from(m, cls, "TypedDict"):
         return calls.invoke(m, state, Ref("builtins.dict"), arguments, site)
     subject = Object("instance", {}, cls, None if m.run.is_scratch else site, state.stretch)
+    if m.run.assigned is not None:
+        m.run.assigned.append(Assignment(None, cls, subject))
     initialiser = method(m, cls, "__init__")
+    if derives_from(m, cls, *_TABLES):
+        subject.fields[_TABLE] = table = containers.new_dict(owner=state.stretch)
+        if initialiser is None:
+            calls.call_method(m, state, table, "update", arguments, site)
+            return [(state, subject)]
     if initialiser is None or m.hooks.is_model(m, state, cls):
         subject.fields.update(zip(field_names(m, cls), arguments.positional, strict=False))
-        subject.fields.update(arguments.keywords.items())
+        # attrs takes a private field under its name without the underscore.
+        private = {name[1:]: name for name in field_names(m, cls) if name[:1] == "_"}
+        subject.fields.update((private.get(k, k), v) for k, v in arguments.keywords.items())
         if not arguments.more_keywords:
             _make_defaults(m, state, subject, site)
         if arguments.more_keywords:
             subject.fields[REST] = join(arguments.more_keywords)
-        initialiser = initialiser or method(m, cls, "__post_init__")
+        initialiser = initialiser or method(m, cls, "__post_init__", "__attrs_post_init__")
         if initialiser is None:
             return [(state, subject)]
     outcomes = calls.invoke(m, state, replace(initialiser, receiver=subject), arguments, site)
@@ -294,12 +335,15 @@ def _make_defaults(m: Machine, state: State, subject: Object, site: Site) -> Non
     assert subject.cls
     for each in ancestry(m, subject.cls):
         for name, units in each.members.binders.items():
-            if name in subject.fields or _FACTORIES.isdisjoint(units[-1].words):
+            if name in subject.fields or _DEFAULTS.isdisjoint(units[-1].words):
                 continue
             declared = member(m, each, name)
-            factory = declared.argument(None, *_FACTORIES) if isinstance(declared, Ref) else None
-            if factory and not m.hooks.is_model(m, state, subject.cls):
+            if not isinstance(declared, Ref) or m.hooks.is_model(m, state, subject.cls):
+                continue
+            if factory := declared.argument(0 if declared.name in _ATTRS else None, *_FACTORIES):
                 subject.fields[name] = calls.in_place(m, state, factory, Arguments(), site)
+            elif declared.last == "field" and (default := declared.argument(None, "default")):
+                subject.fields[name] = default
 
 
 def is_callable(m: Machine, value: Value) -> bool:

@@ -29,6 +29,7 @@ from stripelint.graph.values import (
     Unknown,
     Value,
     derived,
+    is_code,
     join,
     literals,
     options,
@@ -38,12 +39,13 @@ from stripelint.graph.values import (
     text_of,
     value_of,
 )
-from stripelint.interpreter import attributes, calls, classes, operators, registries
+from stripelint.interpreter import attributes, calls, classes, enums, operators, registries
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import FACTORY, ITEMS, REST, State
+from stripelint.interpreter.state import FACTORY, ITEMS, REST, State, describe
 
 MAX_ITEMS = 400
+_GENERIC = ("builtins.list", "builtins.tuple", "collections.abc.")
 
 
 def new_list(items: Seq, owner: object = None) -> Object:
@@ -60,11 +62,11 @@ def new_dict(*parts: Record, owner: object = None) -> Object:
 def entry(key: Value, value: Value) -> Record:
     if isinstance(key, Column):
         return Record(((key.name, value),))
-    known = _key(key)
+    known = known_key(key)
     return Record(((known[0], value),)) if known else Record((), (term("entry", key, value),))
 
 
-def _key(value: Value) -> tuple[Key] | None:
+def known_key(value: Value) -> tuple[Key] | None:
     """`None` is a key too, hence the tuple."""
     if isinstance(value, Const | Class):
         return (value.value if isinstance(value, Const) else value,)
@@ -121,10 +123,10 @@ def put(state: State, subject: Object, key: Value, value: Value) -> None:
     if subject.kind == "list":
         append(state, subject, Seq((value,), exact=False))
     else:
-        _update(state, subject, entry(key, value))
+        update(state, subject, entry(key, value))
 
 
-def _update(state: State, subject: Object, record: Record) -> None:
+def update(state: State, subject: Object, record: Record) -> None:
     for key, value in record.fields:
         state.store(subject, key, value)
     if record.rest:
@@ -136,6 +138,8 @@ def append(state: State, subject: Object, more: Seq) -> None:
     old = state.load(subject, ITEMS)
     old = old if isinstance(old, Seq) else Seq(())
     items = old.items + more.items
+    if subject.owner is not state.stretch and any(map(is_code, more.items)):
+        state.flags |= {(subject, *map(describe, more.items))}
     state.store(
         subject, ITEMS, Seq(items[:MAX_ITEMS], old.exact and more.exact and len(items) <= MAX_ITEMS)
     )
@@ -171,6 +175,8 @@ def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
             if step := classes.special(m, made, "__next__"):
                 return Seq((calls.in_place(m, state, step, Arguments(), site),), exact=False)
             return elements(m, state, made, None)
+        case Object(cls=Class()) if inner := classes.as_container(m, state, value):
+            return elements(m, state, inner, site)
         case Seq():
             return value
         case Object(kind="list"):
@@ -179,14 +185,14 @@ def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
         case Object(kind="dict") | Record():
             record = entries(state, value)
             keys = tuple(value_of(key) for key, _ in record.fields)
-            return Seq((*keys, *(key for key, _ in _unlisted(record))), not record.rest)
+            return Seq((*keys, *(key for key, _ in unlisted(record))), not record.rest)
         case Union():
             parts = [elements(m, state, each, site) for each in value.options if each != NONE]
             return Seq(tuple(item for part in parts for item in part.items), exact=False)
         case PerType():
             found = operators.constant(m.run.scenarios.decide(value, lambda each: each))
             return found if isinstance(found, Seq) else Seq((UNKNOWN,), exact=False)
-        case Class() if members := classes.enum_members(m, value):
+        case Class() if members := enums.members(m, value):
             return members
         case _ if site and (forced := m.hooks.forced(m, state, value, site)):
             return elements(m, state, forced, None)
@@ -213,7 +219,7 @@ def keys_of(m: Machine, state: State, container: Value) -> Value:
     return elements(m, state, container, None) if is_listed else container
 
 
-def _unlisted(record: Record) -> list[tuple[Value, Value]]:
+def unlisted(record: Record) -> list[tuple[Value, Value]]:
     """The keys and values of the entries that are not known by their key."""
     return [
         (each.args[0], each.args[1])
@@ -243,6 +249,12 @@ def item(
             return _in_table(m, state, subject, key, site, default)
         case Object() if special := classes.special(m, subject, "__getitem__"):
             return calls.in_place(m, state, special, Arguments([key]), site)
+        case Object(cls=Class()) if name is None and (
+            parts := classes.as_container(m, state, subject)
+        ):
+            fallback = classes.special(m, subject, "__missing__")
+            default = fallback and calls.in_place(m, state, fallback, Arguments([key]), site)
+            return item(m, state, parts, key, site, default)
         case Term() if subject is LOST_CODE:
             return subject
         case Object(kind="list") | Seq():
@@ -260,7 +272,7 @@ def item(
         case Ref():
             return _library_item(state, subject, key)
         case Class():
-            return subject
+            return enums.by_name(m, subject, key) or subject
         case Object() | Payload() | Result() | Unknown() if name is not None:
             return attributes.get(m, state, subject, name, site, as_item=True)
         case Payload() | Result() | Unknown():
@@ -275,6 +287,10 @@ def _sliced(m: Machine, state: State, subject: Value, bounds: Term) -> Value:
         return folded
     if isinstance(subject, Object | Seq):
         items = elements(m, state, subject, None)
+        ends = [each.value for each in bounds.args if isinstance(each, Const)]
+        match ends:
+            case [int() | None as start, int() | None as end] if items.exact:
+                return Seq(items.items[start:end])
         return backwards(items) if bounds.args == (Const(-1),) else Seq(items.items, exact=False)
     return subject if isinstance(subject, Query | Payload | Result) else derived(subject)
 
@@ -302,7 +318,7 @@ def _look_up(
     fields = dict(table.fields)
     if isinstance(key, Seq) and any(isinstance(each, PerType) for each in key.items):
         key = operators.fold(lambda *parts: parts, *key.items) or key
-    if isinstance(key, Union) and all(map(_key, key.options)):
+    if isinstance(key, Union) and all(map(known_key, key.options)):
         return join(_look_up(m, state, table, each, site, default) for each in key.options)
     if isinstance(key, PerType):
         if key.is_identity:
@@ -312,19 +328,19 @@ def _look_up(
         if not hit and not table.rest and default is None:
             state.crashed = True
         key = value_of(next((name for name in fields if (name,) == hit), "$absent"))
-    if known := _key(key):
+    if known := known_key(key):
         if known[0] in fields:
             return fields[known[0]]
         if not table.rest:
             return default or UNKNOWN
         rests = (each for rest in table.rest for each in options(rest))
         return join(_from_rest(m, state, rest, key, site, default) for rest in rests)
-    note_index(m, key, [held for held, _ in _unlisted(table)])
-    if same := [value for held, value in _unlisted(table) if held == key and sources(key)]:
+    note_index(m, key, [held for held, _ in unlisted(table)])
+    if same := [value for held, value in unlisted(table) if held == key and sources(key)]:
         return join(same)
     # An unknown key picks any value. Which one depends on the key, so constants keep its sources.
     values = [*fields.values(), *([default] if default else [])]
-    values += [value for _, value in _unlisted(table) if not isinstance(value, Term)]
+    values += [value for _, value in unlisted(table) if not isinstance(value, Term)]
     if all(isinstance(value, Const | Term | Ref) for value in values):
         return derived(key, *values, *table.rest)
     return join((*values, derived(key, *table.rest)))
@@ -347,7 +363,11 @@ def _from_rest(
 
 
 def _library_item(state: State, subject: Ref, key: Value) -> Value:
-    if subject.package in ("typing", "typing_extensions") or subject.last in ("Mapped", "list"):
+    if (
+        subject.package in ("typing", "typing_extensions")
+        or subject.name.startswith(_GENERIC)
+        or subject.last == "Mapped"
+    ):
         return term(subject.last, *(key.items if isinstance(key, Seq) else (key,)))
     is_class = subject.last[:1].isupper() and not subject.name.endswith("()")
     if is_class and isinstance(key, Class | Ref | Term) and not sources(key):
@@ -361,67 +381,6 @@ def _library_item(state: State, subject: Ref, key: Value) -> Value:
         derived(subject, key)
         if not subject.name.endswith("()")
         else attributes.extended(subject, "item")
-    )
-
-
-def call_method(
-    m: Machine, state: State, subject: Value, name: str, arguments: Arguments, site: Site
-) -> Value:
-    """A method of a list, set or dictionary."""
-    first, second = arguments.get(0), arguments.get(1, "default")
-    is_list = isinstance(subject, Seq) or (isinstance(subject, Object) and subject.kind == "list")
-    if is_list:
-        return _list_method(m, state, subject, name, arguments)
-    record = entries(state, subject)
-    match name:
-        case "get" | "pop" if first:
-            return item(m, state, subject, first, site, second or NONE)
-        case "setdefault" if first and isinstance(subject, Object):
-            old = record.get(known[0]) if (known := _key(first)) else None
-            put(state, subject, first, old or second or NONE)
-            return old or second or NONE
-        case "update" if isinstance(subject, Object):
-            _update(state, subject, pairs(m, state, first or NONE))
-            _update(state, subject, arguments.record())
-            return NONE
-        case "copy":
-            return new_dict(record)
-        case "keys":
-            return elements(m, state, subject, None)
-        case "values" | "items":
-            if registries.is_unfilled(m, state, subject):
-                return elements(m, state, subject, None)
-            held = [(value_of(key), value) for key, value in record.fields] + _unlisted(record)
-            items = (Seq(pair) if name == "items" else pair[1] for pair in held)
-            return Seq(tuple(items), exact=not record.rest)
-    return derived(state.freeze(subject))
-
-
-def _list_method(
-    m: Machine, state: State, subject: Value, name: str, arguments: Arguments
-) -> Value:
-    if isinstance(subject, Object) and arguments.positional:
-        last = arguments.positional[-1]
-        if name == "appendleft" or (name == "insert" and arguments.get(0) == Const(0)):
-            old = state.load(subject, ITEMS)
-            state.store(subject, ITEMS, Seq((last,), exact=not m.context.loops))
-            append(state, subject, old if isinstance(old, Seq) else Seq(()))
-        elif name in ("append", "add", "insert"):
-            append(state, subject, Seq((last,), exact=not m.context.loops))
-        elif name in ("extend", "extendleft", "update"):
-            append(state, subject, elements(m, state, last, None))
-    items = elements(m, state, subject, None) if name not in registries.MUTATORS else Seq(())
-    if name == "reverse" and isinstance(subject, Object):
-        state.store(subject, ITEMS, backwards(items))
-    if name == "union":
-        more = [elements(m, state, each, None) for each in arguments.positional]
-        return Seq(items.items + tuple(item for seq in more for item in seq.items), items.exact)
-    return (
-        any_of(items)
-        if name in ("pop", "popleft")
-        else new_list(items)
-        if name == "copy"
-        else derived(items)
     )
 
 

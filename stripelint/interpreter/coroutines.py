@@ -1,4 +1,4 @@
-"""Coroutines that a function starts and does not wait for.
+"""Coroutines that a function does not wait for, or whose exceptions it does not let out.
 
 The IR drops `await`, so a task counts as left running only if nothing could be waiting for it.
 """
@@ -38,6 +38,28 @@ def left_running(function: ir.Function) -> frozenset[ir.Call]:
         for given in call.args[:1]
         if isinstance(given, ir.Name) and given.id in calls
     )
+
+
+@memoised
+def gathered(function: ir.Function) -> dict[ir.Call, ir.Call]:
+    """The calls whose exceptions a `gather(..., return_exceptions=True)` returns, each with it."""
+    if "return_exceptions" not in function.words:
+        return {}
+    found: dict[ir.Call, ir.Call] = {}
+    fed: dict[str, ir.Call] = {}
+    for node in reversed(list(instructions(function.body))):
+        if isinstance(node, ir.Call) and any(map(_returns_exceptions, node.keywords)):
+            fed |= dict.fromkeys(spellings(node.args), node)
+        elif isinstance(node, ir.Call) and node.target in fed:
+            found[node] = fed[node.target]
+        elif isinstance(node, ir.Assign | ir.Collect):
+            target = node.target if isinstance(node, ir.Collect) else getattr(node.target, "id", "")
+            fed |= dict.fromkeys(spellings(node.value), fed[target]) if target in fed else {}
+    return found
+
+
+def _returns_exceptions(keyword: ir.Keyword) -> bool:
+    return keyword.name == "return_exceptions" and getattr(keyword.value, "value", None) is True
 
 
 def _method(call: ir.Call) -> str:

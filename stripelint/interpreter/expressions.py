@@ -11,6 +11,7 @@ from stripelint.graph.values import (
     UNKNOWN,
     Const,
     Func,
+    Object,
     Record,
     Result,
     Seq,
@@ -24,6 +25,8 @@ from stripelint.graph.values import (
 from stripelint.interpreter import (
     attributes,
     branches,
+    calls,
+    classes,
     containers,
     floats,
     functions,
@@ -32,9 +35,12 @@ from stripelint.interpreter import (
     scopes,
     statements,
 )
+from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State, merge
 from stripelint.syntax import ir
+
+_SPECIAL = {"+": "__add__", "-": "__sub__", "|": "__or__", "&": "__and__", ">>": "__rshift__"}
 
 
 def evaluate(m: Machine, state: State, node: ir.Expr) -> Value:
@@ -129,6 +135,10 @@ def _text(m: Machine, state: State, node: ir.Text) -> Value:
 
 def _binary(m: Machine, state: State, node: ir.BinOp) -> Value:
     left, right = evaluate(m, state, node.left), evaluate(m, state, node.right)
+    if isinstance(left, Object) and (
+        special := classes.special(m, left, _SPECIAL.get(node.op, ""))
+    ):
+        return calls.in_place(m, state, special, Arguments([right]), m.site(node))
     if node.op in ("+", "|"):
         registries.fill(m, left, is_copied=True)
         registries.fill(m, right, is_copied=True)
@@ -180,7 +190,7 @@ def _choice(m: Machine, state: State, node: ir.Choice) -> Value:
 
 
 def _lambda(m: Machine, state: State, node: ir.Lambda) -> Value:
-    return Func(node.function, functions.inner_scope(m))
+    return Func(node.function, functions.inner_scope(m, node.function))
 
 
 def _unsupported(m: Machine, state: State, node: ir.Unsupported) -> Value:

@@ -3,15 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
 from stripelint import guesses
-from stripelint.graph.values import Class, Const, Func, Object, Record, Seq, Site, is_code
+from stripelint.graph.values import (
+    Class,
+    Const,
+    Func,
+    Key,
+    Object,
+    Record,
+    Seq,
+    Site,
+    Value,
+    is_code,
+    term,
+)
 from stripelint.interpreter import calls, classes, containers, expressions, scopes, startup
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.machine import Frame, Machine
 from stripelint.interpreter.program import code_of, instructions, spellings
 from stripelint.interpreter.state import State
 from stripelint.syntax import ir
@@ -89,6 +102,17 @@ def implementations(m: Machine, subject: Object, name: str) -> list[Object]:
         )
 
     return m.memo(("implementations", cls, name), search, [])
+
+
+def every_implementation(m: Machine, cls: Class) -> list[Object]:
+    """What a container hands out for a list of an interface."""
+    stubs = [e.name for e in code_of(cls.definition) if isinstance(e, ir.Function) and is_stub(e)]
+
+    def search() -> list[Object]:
+        found = (each for each in _candidates(m, cls) if _is_no_double(m, each))
+        return [classes.unbuilt(each) for each in found if not is_abstract(m, each, stubs[0])]
+
+    return m.memo(("every", cls), search, []) if stubs else []
 
 
 def concrete(m: Machine, subject: Object) -> list[Object]:
@@ -174,6 +198,51 @@ def announce(m: Machine, state: State, cls: Class) -> None:
         if is_code(decorator := expressions.force(m, state, thunk)):
             calls.in_place(m, state, decorator, Arguments([cls]), site)
     m.registering -= 1
+
+
+def added(m: Machine, cls: Class, name: str) -> Value | None:
+    """What a decorator, `__init_subclass__` or a metaclass has put on a class."""
+    for each in m.memo(("hooked", cls), lambda: _hooked(m, cls), []):
+        if found := m.memo(("added", each), partial(_added, m, each), {}).get(name):
+            return found
+        if name in each.members.binders:
+            break
+    return None
+
+
+def _hooked(m: Machine, cls: Class) -> list[Class]:
+    def is_hooked(each: Class) -> bool:
+        names = (
+            next(spellings(thunk.code[-1:] or thunk.value), "")
+            for thunk in each.definition.decorators
+        )
+        return (
+            "__init_subclass__" in each.members.binders
+            or _metaclass(m, each) is not None
+            or any(map(m.project.defining, filter(None, names)))
+        )
+
+    chain = classes.ancestry(m, cls)
+    return list(chain) if any(map(is_hooked, chain)) else []
+
+
+def _added(m: Machine, cls: Class) -> Mapping[Key, Value]:
+    assert cls.members.parent
+    with m.scratch(Frame(cls.members.path, cls.members.parent)) as state:
+        announce(m, state, cls)
+    return state.fields(cls)
+
+
+def written_bases(m: Machine, cls: Class) -> Seq:
+    """Each base with what stands in its brackets, as a term of which `get_args` gives those."""
+    scope = cls.members.parent
+    assert scope
+    found: list[Value] = []
+    for thunk in cls.definition.bases:
+        inside = thunk.value.index if isinstance(thunk.value, ir.Index) else ir.Seq("tuple", [])
+        given = scopes.evaluate_in(m, scope, ir.Thunk(thunk.line, thunk.column, thunk.code, inside))
+        found.append(term("Generic", *(given.items if isinstance(given, Seq) else (given,))))
+    return Seq(tuple(found))
 
 
 def _metaclass(m: Machine, cls: Class) -> Class | None:

@@ -5,9 +5,15 @@ from __future__ import annotations
 from stripelint.graph.steps import Unresolved
 from stripelint.graph.values import (
     LOST_CODE,
+    UNKNOWN,
     Class,
+    Func,
+    Object,
+    Partial,
+    Record,
     Ref,
     Result,
+    Seq,
     Term,
     Union,
     Unknown,
@@ -16,12 +22,15 @@ from stripelint.graph.values import (
     sources,
     term,
 )
-from stripelint.interpreter import classes, floats, scopes
+from stripelint.interpreter import classes, containers, enums, floats, hierarchy, scopes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import NOWHERE, REST
 from stripelint.syntax import ir
 
 _TRANSPARENT = ("Optional", "Annotated", "Union", "Mapped", "Final", "ClassVar", "|")
+
+
+_LISTS = ("list", "sequence", "iterable", "collection", "tuple")
 
 
 def refine(m: Machine, scope: scopes.Scope, annotation: ir.Thunk, value: Value) -> Value:
@@ -57,11 +66,31 @@ def instance_of(m: Machine, declared: Value | None, unknown: Value) -> Value:
     if modelled := m.hooks.typed(m, NOWHERE, kind, unknown):
         return modelled
     match kind:
-        case Class() as cls if not classes.derives_from(m, cls, "TypedDict", "Enum"):
+        case Class() as cls if not classes.derives_from(m, cls, "TypedDict", *enums.BASES):
             subject = classes.unbuilt(cls)
             if classes.derives_from(m, cls, "BaseModel") and sources(unknown):
                 subject.fields[REST] = unknown
             return subject
+        case Term(args=(Class() as cls, *_)) if kind.op.lower() in _LISTS:
+            made = hierarchy.every_implementation(m, cls)
+            return containers.new_list(Seq(tuple(made))) if made else unknown
+        case Term(op="Callable", args=(given, Class() as cls)) if NOWHERE.freeze(given) == Seq(()):
+            return Partial(Ref("typing.cast"), (cls, classes.unbuilt(cls)), ())
         case Ref(name="builtins.float"):
             return term("float", unknown)
     return unknown
+
+
+def of(m: Machine, subject: Func | Class) -> Object:
+    """The `__annotations__` of a function or a class."""
+    if isinstance(subject, Class):
+        names = classes.field_names(m, subject)
+        found = [(name, classes.annotation(m, subject, name) or UNKNOWN) for name in names]
+    else:
+        thunks = [(each.name, each.annotation) for each in subject.function.params]
+        found = [
+            (name, scopes.evaluate_in(m, subject.scope, thunk))
+            for name, thunk in (*thunks, ("return", subject.function.returns))
+            if thunk
+        ]
+    return containers.new_dict(Record(tuple(found)))

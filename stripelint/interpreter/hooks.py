@@ -68,6 +68,8 @@ class Hooks:
         """`subject.name`. The flag says that it was spelled as a key."""
         self.default: Hook[[str, Value | None, Site], Value] = Hook()
         """A field that an instance leaves to its class, given the value there."""
+        self.parsed: Hook[[str, Value, Site], Value] = Hook()
+        """A field of a class's instance, given the data that the instance was made from."""
         self.item: Hook[[Value, Site, Value | None], Value] = Hook()
         """`subject[key]`, or `subject.get(key, default)`."""
         self.contains: Hook[[Value, Site], Value] = Hook()
@@ -91,6 +93,8 @@ class Hooks:
         """What to apply in place of a decorator, which is given unevaluated."""
         self.passed: Hook[[Arguments], Arguments] = Hook()
         """The arguments that a function gets, once its library decorators have added theirs."""
+        self.supplied: Hook[[ir.Param], Value] = Hook()
+        """What a function's library decorators pass for a parameter that its caller left out."""
         self.around: Hook[[Block], list[State]] = Hook()
         """Runs a function's body as its library decorators would."""
         self.manage: Hook[[Site, Block], list[State]] = Hook()

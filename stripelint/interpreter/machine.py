@@ -12,6 +12,7 @@ from stripelint.graph.steps import Context, Failure, Inbox, Step, Usage, Use
 from stripelint.graph.values import (
     NONE,
     Caught,
+    Class,
     Const,
     Func,
     Key,
@@ -25,7 +26,7 @@ from stripelint.graph.values import (
 )
 from stripelint.interpreter import state as states
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.hooks import Hooks
+from stripelint.interpreter.hooks import Hooks, Outcomes
 from stripelint.interpreter.program import Program
 from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import ITEMS, SHARED, State
@@ -115,6 +116,8 @@ class Run:
     uses: list[Use] = field(default_factory=list)
     files: set[str] = field(default_factory=set)
     entered: set[ir.Function] = field(default_factory=set)
+    merged: tuple[Value, tuple[Step, ...], Outcomes] | None = None
+    """The last call whose paths were joined within an expression: its value, its end, and they."""
     focus: Container[ir.Function] = ()
     """The functions that are known to lead to Stripe."""
     event: Payload | None = None
@@ -155,6 +158,8 @@ class Machine:
         self.homes: dict[Object, Home] = {}
         self.attributes: dict[Func, dict[Key, Value]] = {}
         """What decorators have put on functions."""
+        self.enums: dict[Class, None] = {}
+        """Those whose members have been used, which are held as their values."""
         self.registering = 0
         """How many decorators and class hooks are being applied."""
         self.building: set[ir.Function] = set()
@@ -229,7 +234,8 @@ class Machine:
         groups: dict[Hashable, list[Exit]] = {}
         for each in exits:
             mark = each.value if each.how == "raise" else states.describe(each.value)
-            groups.setdefault((each.how, each.state.facts, mark), []).append(each)
+            flags = each.state.flags if each.how == "return" else None
+            groups.setdefault((each.how, each.state.facts, flags, mark), []).append(each)
         return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
 
     @contextmanager

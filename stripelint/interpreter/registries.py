@@ -53,7 +53,7 @@ def is_unfilled(m: Machine, state: State, container: Value) -> bool:
 
 def could_be_one(container: Object) -> bool:
     held = _held(container.fields)
-    return not held or any(_leads_to_code(NOWHERE, each) for each in held)
+    return not held or any(leads_to_code(NOWHERE, each) for each in held)
 
 
 def _held(fields: Mapping[Key, Value]) -> list[Value]:
@@ -63,7 +63,7 @@ def _held(fields: Mapping[Key, Value]) -> list[Value]:
     return [value for key, value in fields.items() if key not in (SHARED, FACTORY)]
 
 
-def _leads_to_code(state: State, value: Value, depth: int = 3) -> bool:
+def leads_to_code(state: State, value: Value, depth: int = 3) -> bool:
     if is_code(value) or depth == 0:
         return is_code(value)
     if isinstance(value, Object):
@@ -71,7 +71,7 @@ def _leads_to_code(state: State, value: Value, depth: int = 3) -> bool:
     else:
         parts = value.args if isinstance(value, Term) else getattr(value, "items", ())
         parts = value.options if isinstance(value, Union) else parts
-    return any(_leads_to_code(state, each, depth - 1) for each in parts)
+    return any(leads_to_code(state, each, depth - 1) for each in parts)
 
 
 def _fill(m: Machine, home: Home) -> None:
@@ -125,7 +125,8 @@ def _run(m: Machine, piece: startup.Piece, alias: Alias, home: Home) -> list[Ali
     if not _may_write(function, function, alias):
         return []
     is_hook = function.name.startswith("__")
-    if len(needed) <= 1 and not is_hook:
+    is_decorator = needed and any(isinstance(each, ir.Function) for each in node.within)
+    if len(needed) <= 1 and not is_hook and not (is_decorator and _passes_code_on(node, alias)):
         startup.run(m, piece, alias.name, skipped=needed, filling=home)
     if is_hook or (needed and _passes_code_on(node, alias)):
         return [Alias(_called_by(node), piece.path, None)]
@@ -244,7 +245,7 @@ def registrations(
         if not isinstance(subject, Object) or m.homes.get(subject) is not home:
             kept[subject] = changes
         elif is_certain or (
-            REST not in changes and any(_leads_to_code(state, each) for each in changes.values())
+            REST not in changes and any(leads_to_code(state, each) for each in changes.values())
         ):
             kept[subject] = {key: _distinct(value) for key, value in changes.items()}
     return kept

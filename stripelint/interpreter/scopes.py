@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import builtins
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from stripelint.graph.values import UNBOUND, Class, Const, Func, Module, Object, Ref, Unknown, Value
+from stripelint.graph.values import (
+    UNBOUND,
+    Class,
+    Const,
+    Func,
+    Module,
+    Object,
+    Ref,
+    Seq,
+    Unknown,
+    Value,
+)
 from stripelint.interpreter import calls, expressions, functions, hints, statements, wiring
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Frame, Home, Machine
@@ -22,6 +34,8 @@ class Closure:
     cells: dict[str, Value]
     parent: Scope
     path: str
+    defaults: dict[str, Value] = field(default_factory=dict)
+    """Those of the function's parameters that name a variable, as they were when it was made."""
 
 
 @dataclass(eq=False, slots=True)
@@ -61,12 +75,21 @@ def lookup(m: Machine, scope: Scope | None, name: str) -> Value:
         if found is not None:
             return found
         if scope.parent is None and isinstance(scope, Namespace):
-            if name == "__name__":
-                return Const(m.project.dotted(scope.path))
+            if found := _own_name(m, scope.path, name):
+                return found
             if not hasattr(builtins, name) and (found := _from_stars(m, scope, name, False)):
                 return found
         scope = scope.parent
     return Ref(f"builtins.{name}") if hasattr(builtins, name) else UNBOUND
+
+
+def _own_name(m: Machine, path: str, name: str) -> Value | None:
+    """What every module knows about itself."""
+    if name == "__path__":
+        return Seq((Const(posixpath.dirname(path)),))
+    if name == "__package__":
+        return Const(m.project.dotted(posixpath.join(posixpath.dirname(path), "__init__.py")))
+    return Const(m.project.dotted(path)) if name == "__name__" else None
 
 
 def member(m: Machine, namespace: Namespace, name: str) -> Value | None:
@@ -78,6 +101,8 @@ def member(m: Machine, namespace: Namespace, name: str) -> Value | None:
 def module_member(m: Machine, module: ModuleRef, name: str) -> Value:
     namespace = namespace_of(m, module.file) if module.file else None
     if namespace and (found := member(m, namespace, name)) is not None:
+        return found
+    if found := _own_name(m, module.file, name) if module.file else None:
         return found
     if submodule := m.project.submodule(module, name):
         return Module(submodule)

@@ -77,6 +77,8 @@ class State:
 
     stretch: object = field(default_factory=object)
     """Identifies this path since its last fork."""
+    flags: frozenset[Hashable] = frozenset()
+    """What it has noted in objects, for a later branch or loop to act on."""
     asked: list[Question] | None = None
     """What the run has asked of its states, so that a summary knows what it depends on."""
 
@@ -96,13 +98,14 @@ class State:
             self.faulted,
             self.diverted,
             self.inspected,
+            flags=self.flags,
             asked=self.asked,
         )
 
     def become(self, other: State) -> None:
         """Take over everything but the variables."""
         self.last, self.heap, self.known = other.last, other.heap, other.known
-        self.verified, self.inspected = other.verified, other.inspected
+        self.verified, self.inspected, self.flags = other.verified, other.inspected, other.flags
 
     def fields(self, subject: Value) -> Mapping[Key, Value]:
         if self.asked is not None:
@@ -197,6 +200,7 @@ def reduce(states: list[State], live: list[str], limit: int) -> list[State]:
             marks = tuple([mark(variables.get(name)) for name in live]) if mark else ()
             if mark is describe:
                 marks += tuple([_is_list_of_texts(state.load(each, ITEMS)) for each in lists])
+                marks += (state.flags,)
             resume = variables.get(RESUME)
             how = resume.how if isinstance(resume, Resume) else ""
             key = (state.facts, how, marks)
@@ -217,6 +221,8 @@ def describe(value: Value | None) -> Hashable:
     if isinstance(value, Seq):
         return tuple(map(describe, value.items[:4])) if value.exact else None
     if isinstance(value, Object):
+        if isinstance(items := value.fields.get(ITEMS), Seq) and any(map(is_code, items.items)):
+            return describe(items)
         constants = [(k, v.value) for k, v in value.fields.items() if isinstance(v, Const)]
         return (value.cls, *constants[:4]) if constants or value.cls else None
     return value
@@ -258,6 +264,7 @@ def _absorb(state: State, other: State) -> None:
     state.last = tuple(dict.fromkeys(state.last + other.last))
     if state.inspected is not other.inspected:
         state.inspected = None
+    state.flags |= other.flags
     if state.known is not other.known:
         state.known = dict(state.known.items() & other.known.items())
     # What a clause does after a failure seldom depends on how far the `try` had got.

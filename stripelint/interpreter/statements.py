@@ -8,15 +8,9 @@ from typing import Any
 from stripelint.graph.values import (
     NONE,
     Caught,
-    LoopItem,
     Object,
     Seq,
-    Term,
-    Value,
-    derived,
-    is_code,
     options,
-    text_of,
 )
 from stripelint.interpreter import (
     assignments,
@@ -26,15 +20,14 @@ from stripelint.interpreter import (
     coroutines,
     expressions,
     functions,
+    loops,
     scopes,
     unwinding,
 )
 from stripelint.interpreter.machine import Exit, Machine
-from stripelint.interpreter.state import State, merge_alike
+from stripelint.interpreter.state import State
 from stripelint.syntax import ir
 
-MAX_UNROLLED = 24
-MAX_ENTRIES = 64
 _FORKING = (ir.Call, ir.If, ir.For, ir.While, ir.Try, ir.With)
 
 
@@ -74,15 +67,17 @@ def survivors(m: Machine, states: list[State]) -> list[State]:
 
 
 def _call(m: Machine, node: ir.Call, state: State) -> list[State]:
-    outcomes = calls.call(m, state, node, spawned=node in _spawned(m))
+    function = m.frame.func.function if m.frame.func else None
+    if function and (gather := coroutines.gathered(function).get(node)):
+        outcomes = unwinding.as_results(m, m.site(gather), lambda: calls.call(m, state, node))
+    else:
+        is_spawned = function is not None and node in coroutines.left_running(function)
+        outcomes = calls.call(m, state, node, spawned=is_spawned)
     for after, value in outcomes:
         after.variables[node.target] = value
+        if m.frame.cells is not None:
+            assignments.update_from_closures(m, after)
     return [after for after, _ in outcomes]
-
-
-def _spawned(m: Machine) -> frozenset[ir.Call]:
-    function = m.frame.func.function if m.frame.func else None
-    return coroutines.left_running(function) if function else frozenset()
 
 
 def _assign(m: Machine, node: ir.Assign, state: State) -> list[State]:
@@ -151,105 +146,6 @@ def _if(m: Machine, node: ir.If, states: list[State]) -> list[State]:
     return done + block(m, node.otherwise, states)
 
 
-def _for(m: Machine, node: ir.For, states: list[State]) -> list[State]:
-    site = m.site(node)
-    groups: dict[Seq, list[State]] = {}
-    for state in states:
-        source = expressions.evaluate(m, state, node.source)
-        groups.setdefault(containers.elements(m, state, source, site), []).append(state)
-    finished: list[State] = []
-    broken: list[State] = []
-    for items, current in groups.items():
-        if _is_unrolled(m, items):
-            for item in items.items:
-                current = m.reduce(_iteration(m, node, item, current, broken), node.line)
-            finished += current
-        else:
-            finished += _unknown_loop(m, node, items, current, broken)
-    return block(m, node.otherwise, finished) + broken
-
-
-def _is_unrolled(m: Machine, items: Seq) -> bool:
-    """A loop that builds, copies or goes through a table needs each element apart."""
-    if m.run.fuel <= 0:
-        return False
-    if any(map(_is_named, items.items)) and len(items.items) <= MAX_ENTRIES:
-        return items.exact or sum(not _is_named(each) for each in items.items) == 1
-    is_table = m.run.is_scratch or any(map(_holds_code, items.items))
-    return items.exact and (is_table or len(items.items) <= MAX_UNROLLED)
-
-
-def _is_named(item: Value) -> bool:
-    return isinstance(item, Seq) and len(item.items) == 2 and bool(text_of(item.items[0]))
-
-
-def _holds_code(item: Value) -> bool:
-    return any(map(is_code, item.items)) if isinstance(item, Seq) else is_code(item)
-
-
-def _unknown_loop(
-    m: Machine, node: ir.For, items: Seq, states: list[State], broken: list[State]
-) -> list[State]:
-    """Run the body once, for any element."""
-    site, item = m.site(node), containers.any_of(items)
-    if isinstance(item, Term) and item.op == "range" and _retries(node.body):
-        with m.within(m.context._replace(attempt=site)):
-            counter = derived(marks=[LoopItem(site)])
-            return _without_retried(_iteration(m, node, counter, states, broken))
-    skipped = [state.fork() for state in states]
-    with m.within(m.context._replace(loops=(*m.context.loops, site))):
-        item = containers.as_loop_item(item, site)
-        done = _iteration(m, node, item, states, broken)
-    # Different elements can take different branches, so what the branches set is seen together.
-    return skipped + merge_alike(done)
-
-
-def _iteration(
-    m: Machine, node: ir.For, item: Value, states: list[State], broken: list[State]
-) -> list[State]:
-    for state in states:
-        assignments.assign(m, state, node.target, item, m.site(node))
-    return _loop_body(m, node.body, states, broken)
-
-
-def _while(m: Machine, node: ir.While, states: list[State]) -> list[State]:
-    entering, finished = branches.split(m, node.condition, states)
-    broken: list[State] = []
-    if _retries(node.body):
-        with m.within(m.context._replace(attempt=m.site(node))):
-            finished += _without_retried(_loop_body(m, node.body, entering, broken))
-    else:
-        finished += _loop_body(m, node.body, entering, broken)
-    return block(m, node.otherwise, finished) + broken
-
-
-def _loop_body(
-    m: Machine, body: list[ir.Instruction], states: list[State], broken: list[State]
-) -> list[State]:
-    with m.collecting() as exits:
-        done = block(m, body, states)
-    for each in exits:
-        if each.how in ("break", "continue"):
-            (broken if each.how == "break" else done).append(each.state)
-        else:
-            m.exits.append(each)
-    return done
-
-
-def _retries(body: list[ir.Instruction]) -> bool:
-    """Whether a loop looks like "try, and leave on success"."""
-    return any(
-        isinstance(node, ir.Try)
-        and any(isinstance(last, ir.Return | ir.Jump) for last in (*node.body, *node.otherwise))
-        for node in body
-    )
-
-
-def _without_retried(done: list[State]) -> list[State]:
-    """A failure that reaches the end of a retry loop is tried again, not passed over."""
-    return [state for state in done if not state.faulted]
-
-
 _SIMPLE: dict[type, Callable[[Machine, Any, State], list[State]]] = {
     ir.Call: _call,
     ir.Assign: _assign,
@@ -265,8 +161,8 @@ _SIMPLE: dict[type, Callable[[Machine, Any, State], list[State]]] = {
 }
 _COMPOUND: dict[type, Callable[[Machine, Any, list[State]], list[State]]] = {
     ir.If: _if,
-    ir.For: _for,
-    ir.While: _while,
+    ir.For: lambda m, node, states: loops.for_(m, node, states),
+    ir.While: lambda m, node, states: loops.while_(m, node, states),
     ir.Try: lambda m, node, states: unwinding.try_(m, node, states),
     ir.With: lambda m, node, states: unwinding.with_(m, node, states),
 }

@@ -34,7 +34,7 @@ _FIELD = re.compile(r"\{(\w*)[^{}]*\}")
 
 def call_method(m: Machine, state: State, subject: Value, name: str, arguments: Arguments) -> Value:
     arguments = arguments.frozen(state)
-    if isinstance(subject, PerType) and name in ("strip", "lower"):
+    if isinstance(subject, PerType) and subject.is_identity and name in ("strip", "lower"):
         return subject
     if name in _FOLDED and (
         folded := operators.fold(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import cast
 
+from stripelint.cache.memos import memoised
 from stripelint.graph.steps import Catch
 from stripelint.graph.values import (
     ANY_EXCEPTION,
@@ -35,11 +36,13 @@ from stripelint.interpreter import (
     statements,
 )
 from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Exit, How, Machine
-from stripelint.interpreter.program import instructions
+from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import RESUME, Resume, State
 from stripelint.syntax import ir
 
+_ENTERS = ("enter_context", "enter_async_context")
 _HANDLING = "$handling"
 _FELL_THROUGH = "end"
 
@@ -162,6 +165,16 @@ def _merged(m: Machine, exits: list[Exit]) -> list[Exit]:
     ]
 
 
+def as_results(m: Machine, site: Site, call: Callable[[], Outcomes]) -> Outcomes:
+    """Make a call whose exception is handed back as its result."""
+    catches, tries = m.context.catches | {"Exception"}, (*m.context.tries, site)
+    with m.collecting() as exits, m.within(m.context._replace(catches=catches, tries=tries)):
+        outcomes = call()
+    for each in exits:
+        m.emit(each.state, Catch(site=site, names=("Exception",), statement=site))
+    return outcomes + [(each.state, each.value) for each in exits]
+
+
 def with_(m: Machine, node: ir.With, states: list[State]) -> list[State]:
     done: list[State] = []
     for state in states:
@@ -176,7 +189,8 @@ def _with(m: Machine, node: ir.With, state: State, manager: Value) -> list[State
     def body(state: State, value: Value) -> list[State]:
         if node.target:
             assignments.assign(m, state, node.target, value, site)
-        return statements.block(m, node.body, [state])
+        is_stack = isinstance(value, Ref) and value.last.endswith("ExitStack")
+        return statements.block(m, _stacked(node) if is_stack else node.body, [state])
 
     match manager:
         case Partial(callee=Func() as func) if func.function.is_generator:
@@ -191,6 +205,18 @@ def _with(m: Machine, node: ir.With, state: State, manager: Value) -> list[State
             return _suppress(m, clause, _class_names(Seq(manager.args)), lambda: body(state, NONE))
     done = m.hooks.manage(m, state, manager, site, lambda inner: body(inner, manager))
     return body(state, manager) if done is None else done
+
+
+@memoised
+def _stacked(node: ir.With) -> list[ir.Instruction]:
+    """The body of `with ExitStack()`, with a `with` round all that follows each entering."""
+    code: list[ir.Instruction] = []
+    for each in reversed(node.body):
+        if isinstance(each, ir.Call) and next(spellings(each.callee), "") in _ENTERS and each.args:
+            code = [ir.With(each.line, each.column, each.args[0], ir.Name(each.target), code)]
+        else:
+            code = [each, *code]
+    return code
 
 
 def _suppress(

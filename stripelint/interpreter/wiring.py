@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Set
 from itertools import islice
 
 from stripelint.graph.values import (
     Class,
+    Func,
+    Key,
     Module,
     Object,
+    Record,
     Ref,
+    Seq,
+    Setting,
     Term,
     Unknown,
     Value,
@@ -18,15 +23,22 @@ from stripelint.graph.values import (
     join,
     options,
 )
-from stripelint.interpreter import classes, startup
+from stripelint.interpreter import classes, registries, scopes, startup
 from stripelint.interpreter.machine import Assignment, Home, Machine
-from stripelint.interpreter.program import Definition, instructions, spellings
+from stripelint.interpreter.program import Definition, instructions, nodes, spellings
+from stripelint.interpreter.state import NOWHERE
 from stripelint.syntax import ir
 
 MAX_CLIMB = 3
 MAX_CALLERS = 2
 MAX_WRITERS = 4
 """What more places assign to is a field of ordinary objects."""
+
+
+APPLICATIONS = frozenset(("app", "application"))
+"""What is done to one of these is left out, since it is handed half the project."""
+ARGUMENTS = "$arguments"
+"""The name under which start-up code is noted to call a function that defines others."""
 
 
 def of_attribute(
@@ -56,10 +68,23 @@ def of_attribute(
     def is_wanted(subject: Value | None) -> bool:
         kind = subject if isinstance(subject, Class) else subject and classes.class_of(subject)
         if owner is None:
-            return isinstance(subject, Ref | Unknown | Term)
+            is_options = (
+                isinstance(subject, Object) and _is_handed_in(subject, 1) and not subject.cls
+            )
+            return is_options or isinstance(subject, Ref | Unknown | Term)
         return kind is not None and kind in classes.ancestry(m, owner)
 
     return m.memo(("attribute", name, owner), search, None)
+
+
+def is_set_once(m: Machine, name: str) -> bool:
+    """Whether the project assigns to an attribute in one place at most: its `__init__`."""
+    target = re.compile(rb"\.%b\s*(?::[^=\n]*|,[\w., ]*)?=[^=]" % re.escape(name).encode())
+    paths = m.project.containing(f".{name}")
+    return (
+        len(paths) <= MAX_WRITERS
+        and sum(len(target.findall(m.project.bare(p))) for p in paths) <= 1
+    )
 
 
 def of_global(m: Machine, path: str, name: str) -> Value | None:
@@ -70,6 +95,75 @@ def of_global(m: Machine, path: str, name: str) -> Value | None:
 
     paths = [path, *m.project.containing(f"{module}.{name} = ")]
     return _assigned(m, paths, name, name, is_wanted)
+
+
+def of_part(m: Machine, subject: Object, name: str, own: Value | None) -> Value | None:
+    """A part of an instance that is known only by its class, where the project makes just one."""
+    cls = subject.cls
+    if cls is None or classes.UNBUILT not in subject.fields or not m.run.is_webhook:
+        return None
+    if own is None and name not in classes.field_names(m, cls):
+        return None
+    if not (own is None or _is_handed_in(own, 1) or registries.is_unfilled(m, NOWHERE, own)):
+        return None
+    made = m.memo(("made", cls), lambda: _only_instance(m, cls), None)
+    found = made.fields.get(name) if made else None
+    return found if found and _says_more(m, found) else None
+
+
+def _says_more(m: Machine, value: Value) -> bool:
+    """What a constant or an empty list was at first says nothing about a later request."""
+    if isinstance(value, Object | Seq) and not is_code(value):
+        return value in m.homes or registries.leads_to_code(NOWHERE, value)
+    return any(map(is_a_part, options(value)))
+
+
+def _only_instance(m: Machine, cls: Class) -> Object | None:
+    piece = None if m.hooks.is_model(m, NOWHERE, cls) else _only_caller(m, cls.name)
+    if piece is None:
+        return None
+    if isinstance(piece.node, ir.Unit):
+        namespace = scopes.namespace_of(m, piece.path)
+        for each in (scopes.member(m, namespace, name) for name in piece.node.binds):
+            if isinstance(each, Object) and each.cls is cls:
+                return each
+    made = [each.value for each in _from_the_top(m, piece, cls.name, APPLICATIONS, cls, 0)]
+    return made[0] if len(made) == 1 and isinstance(made[0], Object) else None
+
+
+def passed_to(m: Machine, factory: Func) -> dict[str, Value]:
+    """The parts that a function is given by its only caller."""
+    function = factory.function
+    is_open = not factory.owner and startup.required(function)
+    piece = _only_caller(m, function.name) if is_open else None
+    calls = _from_the_top(m, piece, function.name, APPLICATIONS, ARGUMENTS, 0) if piece else []
+    given = [each.value for each in calls if getattr(each.subject, "function", None) is function]
+    fields = given[0].fields if len(given) == 1 and isinstance(given[0], Record) else ()
+    return {str(name): value for name, value in fields if _says_more(m, value)}
+
+
+def _only_caller(m: Machine, name: str) -> startup.Piece | None:
+    called = re.compile(rb"(?<!class )(?<!def )\b%b\(" % re.escape(name).encode())
+    paths = [path for path in m.project.containing(name) if called.search(m.project.bare(path))]
+    pieces = startup.pieces(m, paths if len(paths) <= MAX_WRITERS else [], name)
+    found = [each for piece in pieces for each in _calling(piece, name)]
+    # The web server and the worker may each put the same thing together.
+    return found[0] if 0 < len(found) <= MAX_CALLERS else None
+
+
+def _calling(piece: startup.Piece, name: str) -> Iterator[startup.Piece]:
+    """A piece if it calls a name, and each lambda in it that does, as a container's factory."""
+    node = piece.node
+    code = node.code if isinstance(node, ir.Unit) else node.function.body
+    within = () if isinstance(node, ir.Unit) else (*node.within, node.function)
+    parts = list(nodes(code))
+    if any(
+        isinstance(each, ir.Call) and next(spellings(each.callee), "") == name for each in parts
+    ):
+        yield piece
+    for each in parts:
+        if isinstance(each, ir.Lambda) and name in each.function.words:
+            yield startup.Piece(piece.path, Definition(piece.path, each.function, within))
 
 
 def _assigned(
@@ -90,7 +184,7 @@ def _assigned(
         if is_wanted(each.subject)
     ]
     # A flag, or a value that a caller supplies, says nothing about later requests.
-    found = [each for value in found for each in options(value) if _is_a_part(each)]
+    found = [each for value in found for each in options(value) if is_a_part(each)]
     # The same wiring may be reached through several callers.
     distinct = {classes.class_of(each) or getattr(each, "name", each): each for each in found[::-1]}
     for each in distinct.values():
@@ -98,10 +192,9 @@ def _assigned(
     return join(reversed(distinct.values())) if found else None
 
 
-def _is_a_part(value: Value) -> bool:
-    return (
-        is_code(value) or isinstance(value, Object) or (isinstance(value, Ref) and bool(value.site))
-    )
+def is_a_part(value: Value) -> bool:
+    is_made = isinstance(value, Ref) and bool(value.site)
+    return is_made or is_code(value) or isinstance(value, Object | Setting)
 
 
 def _holders(code: list[ir.Instruction], name: str) -> set[str] | None:
@@ -123,7 +216,7 @@ def _is_state(yielded: ir.Expr | None) -> bool:
 
 
 def _from_the_top(
-    m: Machine, piece: startup.Piece, spelled: str, holders: set[str], name: str, depth: int
+    m: Machine, piece: startup.Piece, spelled: str, holders: Set[str], name: Key, depth: int
 ) -> list[Assignment]:
     """Run a piece by itself or, if it is handed what it assigns, from a caller."""
     made = [each for each in startup.run(m, piece, spelled, skipped=holders) if each.name == name]
@@ -142,6 +235,8 @@ def _from_the_top(
 
 
 def _is_handed_in(value: Value, depth: int = 2) -> bool:
+    if isinstance(value, Record):
+        return any(_is_handed_in(each, depth) for _, each in value.fields)
     if isinstance(value, Object) and depth:
         parts = value.fields.values()
         return classes.UNBUILT in value.fields or any(_is_handed_in(e, depth - 1) for e in parts)

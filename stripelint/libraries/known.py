@@ -14,6 +14,7 @@ IDENTITIES = {
             *("requests.structures.CaseInsensitiveDict", "functools.update_wrapper"),
             *("django.utils.datastructures.CaseInsensitiveMapping", "textwrap.dedent"),
             *("starlette.datastructures.Secret", "uuid.UUID", "bson.ObjectId"),
+            "celery.Celery().register_task",
         ),
         0,
     ),
@@ -23,7 +24,8 @@ IDENTITIES = {
 CLIENT_TYPES = (
     *("stripe.StripeClient", "sqlalchemy.", "sqlmodel.", "redis.", "httpx.", "asyncpg.", "psycopg"),
     *("sqlite3.", "supabase.", "motor.", "pymongo.", "prisma.", "aiohttp.ClientSession"),
-    "djstripe.models.",
+    *("djstripe.models.", "temporalio.client.", "aio_pika.", "nats.", "azure.", "faststream."),
+    *("aiokafka.", "kafka.", "confluent_kafka.", "google.cloud.pubsub", "google.cloud.tasks"),
 )
 """Annotations that say enough about an unknown value to model its methods."""
 

@@ -32,6 +32,7 @@ from stripelint.libraries import (
     json_text,
     known,
     mail,
+    schemas,
     settings,
     unresolved,
 )
@@ -87,6 +88,7 @@ _MODELS = (
     computed.call,
     files.call,
     json_text.call,
+    schemas.call,
     sessions.call,
     mail.call,
     http.call,
@@ -110,7 +112,9 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
         gap = unresolved.record(
             m, state, name, arguments, site, receiver=callee, cause=Cause.LIBRARY
         )
-        if (outcomes := unresolved.calling_back(m, state, arguments, site)) is not None:
+        if (
+            outcomes := unresolved.calling_back(m, state, callee.last, arguments, site)
+        ) is not None:
             return outcomes
         atoms = (gap, *atoms)
     return Ref(

@@ -6,15 +6,35 @@ is evaluated: running all of the start-up code would load the whole project.
 
 from __future__ import annotations
 
+import dataclasses
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from stripelint.graph.values import Const, Func, Object, Ref, Site, Unknown, Value, join
-from stripelint.interpreter import classes, functions, scopes
+from stripelint.graph.values import (
+    Const,
+    Func,
+    Object,
+    Ref,
+    Setting,
+    Site,
+    Unknown,
+    Value,
+    join,
+    sources,
+    term,
+)
+from stripelint.interpreter import classes, functions, scopes, startup, wiring
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.program import Definition, Program, code_of, spellings
+from stripelint.interpreter.program import (
+    Definition,
+    Program,
+    code_of,
+    instructions,
+    nodes,
+    spellings,
+)
 from stripelint.interpreter.state import SHARED
 from stripelint.syntax import ir
 
@@ -36,6 +56,8 @@ class Registration:
     within: Definition | None
     decorated: ir.Function | ir.Class | None
     is_conditional: bool
+    switch: ir.Condition | None = None
+    """The condition of an `if` round it that has no other arm."""
 
     @property
     def site(self) -> Site:
@@ -80,23 +102,47 @@ def _in_body(
     path: str, within: Definition | None, code: list[ir.Instruction], names: frozenset[str]
 ) -> Iterator[Registration]:
     flat = list(_flattened(code, False))
-    nodes = [node for node, _ in flat]
+    switches = {
+        each: node.arms[0].condition
+        for node in instructions(code)
+        if isinstance(node, ir.If) and len(node.arms) == 1 and not node.otherwise
+        for each in node.arms[0].body
+    }
+    listed = [node for node, _ in flat]
     may_have_left = False
     for place, (node, is_conditional) in enumerate(flat):
         is_conditional |= may_have_left
         may_have_left |= isinstance(node, ir.Return)
         if isinstance(node, ir.Call) and (name := _name(node.callee)) in names:
-            end = _applied(nodes, place)
-            more = last.args if isinstance(last := nodes[end], ir.Call) and end > place else []
+            end = _applied(listed, place)
+            more = last.args if isinstance(last := listed[end], ir.Call) and end > place else []
             given = [*node.args, *more]
-            yield Registration(path, name, node, given, nodes[:end], within, None, is_conditional)
+            yield Registration(
+                path,
+                name,
+                node,
+                given,
+                listed[:end],
+                within,
+                None,
+                is_conditional,
+                switches.get(node),
+            )
         elif isinstance(node, ir.Function | ir.Class):
             for each, call in _decorators(node):
                 if (name := _name(call.callee)) in names:
-                    before = [*nodes[:place], *each.code[:-1]]
+                    before = [*listed[:place], *each.code[:-1]]
                     target = node
                     yield Registration(
-                        path, name, call, call.args, before, within, target, is_conditional
+                        path,
+                        name,
+                        call,
+                        call.args,
+                        before,
+                        within,
+                        target,
+                        is_conditional,
+                        switches.get(node),
                     )
 
 
@@ -108,9 +154,9 @@ def _decorators(node: ir.Function | ir.Class) -> Iterator[tuple[ir.Thunk, ir.Cal
         yield each, last if isinstance(last, ir.Call) and is_called else bare
 
 
-def _applied(nodes: list[ir.Instruction], place: int) -> int:
+def _applied(listed: list[ir.Instruction], place: int) -> int:
     """Where the result of a call is called in turn, if that comes next."""
-    call, following = nodes[place], nodes[place + 1 : place + 2]
+    call, following = listed[place], listed[place + 1 : place + 2]
     assert isinstance(call, ir.Call)
     callees = (each.callee for each in following if isinstance(each, ir.Call))
     return place + any(isinstance(each, ir.Name) and each.id == call.target for each in callees)
@@ -142,14 +188,20 @@ def _flattened(code: list[ir.Instruction], maybe: bool) -> Iterator[tuple[ir.Ins
                 yield node, maybe
 
 
-def needed(at: Registration, parts: list[ir.Expr]) -> tuple[list[ir.Instruction], set[str]]:
-    """The instructions that some expressions depend on, and all that is spelled in either."""
+def needed(
+    at: Registration, parts: Sequence[ir.Node], is_own: Callable[[str], object] | None = None
+) -> tuple[list[ir.Instruction], set[str]]:
+    """The instructions that some expressions depend on, and all that is spelled in either.
+
+    `is_own` tells the project's functions, which may fill what they are given.
+    """
     spelled = set(spellings(parts))
     pending, kept = set(spelled), []
     for node in reversed(at.before):
         bound = _bound(node)
+        fills = at.within and is_own and _fills(node, pending - wiring.APPLICATIONS, is_own)
         # What a module binds is looked up there, so that it is evaluated only once.
-        if not pending.isdisjoint(bound) and (at.within or not _is_global(node)):
+        if fills or (not pending.isdisjoint(bound) and (at.within or not _is_global(node))):
             kept.append(node)
             pending -= bound
             if isinstance(node, ir.Call | ir.Assign):
@@ -157,6 +209,17 @@ def needed(at: Registration, parts: list[ir.Expr]) -> tuple[list[ir.Instruction]
                 pending |= read
                 spelled |= read
     return kept[::-1], spelled
+
+
+def _fills(node: ir.Instruction, names: set[str], is_own: Callable[[str], object]) -> bool:
+    """As `bus.subscribe(...)`, `wire(bus)` and `table[key] = ...` do."""
+    if isinstance(node, ir.Assign) and isinstance(node.target, ir.Index | ir.Attr):
+        return getattr(node.target.value, "id", "") in names
+    if not isinstance(node, ir.Call) or _name(node.callee)[:1].isupper():
+        return False
+    given = (getattr(node.callee, "value", None), *node.args)
+    is_given = any(isinstance(e, ir.Name) and e.id in names and "$" not in e.id for e in given)
+    return is_given and bool(is_own(_name(node.callee)))
 
 
 def _bound(node: ir.Instruction) -> set[str]:
@@ -175,11 +238,58 @@ def _is_global(node: ir.Instruction) -> bool:
 
 def evaluate(m: Machine, at: Registration, part: ir.Expr) -> Value:
     def compute() -> Value:
-        code, spelled = needed(at, [part])
+        code, spelled = needed(at, [part], m.project.defining)
         thunk = ir.Thunk(at.call.line, at.call.column, code, part)
         return _in_its_closure(m, at, scopes.evaluate_in(m, _scope(m, at, spelled), thunk))
 
     return m.memo((at, part), compute, Unknown())
+
+
+def switched_by(m: Machine, at: Registration) -> Value | None:
+    """The settings on which it depends whether the call is made, as a value that is then true."""
+
+    def value(condition: ir.Condition) -> Value:
+        if isinstance(condition, ir.Negation):
+            return term("not", value(condition.operand))
+        if isinstance(condition, ir.Junction):
+            return term(condition.op, *map(value, condition.operands))
+        return evaluate(
+            m, dataclasses.replace(at, before=[*at.before, *condition.code]), condition.value
+        )
+
+    found = value(at.switch) if at.switch else None
+    return found if any(isinstance(each, Setting) for each in sources(found)) else None
+
+
+def given_as(m: Machine, paths: list[str], name: str) -> Value | None:
+    """The project's object that these files pass under a name, as a keyword or in a dictionary."""
+
+    def search() -> Iterator[Value]:
+        for path in sorted(set(paths).intersection(m.project.containing(name))):
+            for piece in startup.pieces(m, [path], name):
+                within = None if isinstance(piece.node, ir.Unit) else piece.node
+                code = (
+                    piece.node.code if isinstance(piece.node, ir.Unit) else piece.node.function.body
+                )
+                flat = [node for node, _ in _flattened(code, False)]
+                for place, node in enumerate(flat):
+                    for part in _named(node, name):
+                        call = ir.Call(node.line, node.column, "$0", part, [], [])
+                        at = Registration(path, name, call, [], flat[:place], within, None, False)
+                        yield evaluate(m, at, part)
+
+    return m.memo(
+        ("given", name, *paths), lambda: next(filter(wiring.is_a_part, search()), None), None
+    )
+
+
+def _named(node: ir.Instruction, name: str) -> Iterator[ir.Expr]:
+    for each in nodes(node) if isinstance(node, ir.Call | ir.Assign | ir.Return) else ():
+        if isinstance(each, ir.Keyword) and each.name == name:
+            yield each.value
+        elif isinstance(each, ir.Dict):
+            pairs = zip(each.keys, each.values, strict=True)
+            yield from (value for key, value in pairs if getattr(key, "value", None) == name)
 
 
 def _scope(m: Machine, at: Registration, spelled: set[str]) -> scopes.Scope:

@@ -9,10 +9,11 @@ from stripelint.libraries import (
     mail,
     schemas,
     settings,
+    state_machines,
     untyped,
 )
 from stripelint.libraries.queues import tasks
-from stripelint.libraries.stdlib import higher_order, memory
+from stripelint.libraries.stdlib import higher_order, memory, tables
 from stripelint.libraries.stores import protocol
 from stripelint.libraries.stripe import mentions, notifications, stripe_objects
 from stripelint.libraries.web import application, exchange, injection, layers, trials, views
@@ -22,7 +23,7 @@ _LIBRARIES = (
     *(declared, stripe_objects, notifications, memory),
     *(exchange, views, layers, trials, injection, application),
     *(settings, schemas, tasks, protocol),
-    *(mail, higher_order, injectors, library, untyped),
+    *(mail, state_machines, higher_order, tables, injectors, library, untyped),
 )
 
 

@@ -26,6 +26,7 @@ from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import code_of
 from stripelint.interpreter.state import State
+from stripelint.libraries import registrations
 from stripelint.project import SourceError
 from stripelint.syntax import ir
 
@@ -34,6 +35,7 @@ _READERS = re.compile(
     r"|starlette\.config\.Config\(\)(\.get)?|streamlit\.secrets\.get"
 )
 _MAPPINGS = frozenset(("os.environ", "streamlit.secrets"))
+_UPDATES = re.compile(rb"\.config\.(?:from_mapping|update)\(")
 _DJANGO = "django.conf.settings"
 _FLASK_OWN = {"flask.current_app.debug": "DEBUG", "flask.current_app.testing": "TESTING"}
 
@@ -119,7 +121,7 @@ def _search(m: Machine, name: str, folder: str) -> Value | None:
     ]
     chosen = [value for label, value in live if guesses.is_production(label)]
     chosen = chosen or [value for _, value in live]
-    return join(chosen) if chosen else None
+    return join(chosen) if chosen else registrations.given_as(m, m.project.matching(_UPDATES), name)
 
 
 def _unquoted(m: Machine, path: str) -> bytes:

@@ -23,6 +23,7 @@ from stripelint.graph.values import (
     sources,
     sources_of,
 )
+from stripelint.interpreter.state import NOWHERE, carried
 
 _JSON_ADAPTERS = ("Json", "Jsonb")
 
@@ -69,5 +70,5 @@ def carries_event(value: Value) -> bool:
             isinstance(atom, Result)
             and any(isinstance(each, Payload | Body) for each in sources_of(given_to(atom.step)))
         )
-        for atom in sources(value)
+        for atom in carried(NOWHERE, [value])
     )

@@ -23,6 +23,7 @@ from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State, carried
 from stripelint.libraries import effects, exceptions
+from stripelint.libraries.web import frameworks
 
 
 def record(
@@ -55,9 +56,11 @@ def _with_contents(state: State, value: Value) -> Value:
     return value
 
 
-def calling_back(m: Machine, state: State, arguments: Arguments, site: Site) -> Outcomes | None:
+def calling_back(
+    m: Machine, state: State, name: str, arguments: Arguments, site: Site
+) -> Outcomes | None:
     """What is given a function most likely calls it, with the arguments that follow."""
-    for position, given in enumerate(arguments.positional[:2]):
+    for position, given in enumerate(() if name in frameworks.TABLES else arguments.positional[:2]):
         if classes.is_callable(m, given) and not m.run.is_scratch:
             return calls.invoke(m, state, given, arguments.after(position + 1), site)
     return None

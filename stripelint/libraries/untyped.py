@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from stripelint import guesses
 from stripelint.graph.steps import Cause, Effect, path_of
 from stripelint.graph.values import (
     LOST_CODE,
@@ -25,7 +26,7 @@ from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import State
-from stripelint.libraries import declared, effects, inert, known, unresolved
+from stripelint.libraries import declared, effects, inert, injectors, known, unresolved
 from stripelint.libraries.queues import tasks
 from stripelint.libraries.stores import files, queries, sessions, tables
 from stripelint.libraries.stripe import stripe_calls
@@ -55,7 +56,7 @@ def _call(
         receiver=receiver,
         cause=Cause.CALLEE if is_own else Cause.LIBRARY,
     )
-    outcomes = None if is_own else unresolved.calling_back(m, state, arguments, site)
+    outcomes = None if is_own else unresolved.calling_back(m, state, name, arguments, site)
     return gap if outcomes is None else outcomes
 
 
@@ -93,6 +94,9 @@ def _recognised(
         or tasks.hand_over(m, state, receiver, name, arguments, site)
     ):
         return result
+    is_container = name != "get" or guesses.is_container(".".join(path))
+    if is_container and (made := injectors.resolved(m, name, arguments)):
+        return made
     if name == "get" and (key := arguments.get(0)) and (label := text_of(key)):
         if m.run.is_scratch and (default := arguments.get(1)):
             return Setting(label, default, site)

@@ -215,6 +215,43 @@ class StripeHook(View):
 """,
         *("[csrf_exempt, signed]", "csrf_exempt", "PAY101"),
     ),
+    wsgi_middleware=(
+        FLASK
+        + """
+from werkzeug.wrappers import Request
+class Signed:
+    def __init__(self, app):
+        self.app = app
+    def __call__(self, environ, start_response):
+        incoming = Request(environ)
+        check(incoming.get_data(), incoming.headers)
+        return self.app(environ, start_response)
+app.wsgi_app = Signed(app.wsgi_app)
+@app.post("/stripe")
+def stripe_hook():
+    handle(request.json)  # here
+    return ""
+""",
+        *("app.wsgi_app = Signed(app.wsgi_app)", "", "PAY101"),
+    ),
+    pyramid_tween=(
+        """
+from pyramid.view import view_config
+def signed(handler, registry):
+    def tween(request):
+        check(request.body, request.headers)
+        return handler(request)
+    return tween
+@view_config(route_name="stripe", renderer="json")
+def stripe_hook(request):
+    handle(request.json_body)  # here
+    return {}
+def includeme(config):
+    config.add_route("stripe", "/stripe")
+    config.add_tween("app.signed")
+""",
+        *('config.add_tween("app.signed")', "", "PAY101"),
+    ),
 )
 def test_a_gate_that_verifies_counts_where_it_runs(tmp_path, twin):
     both(tmp_path, twin)
@@ -417,6 +454,45 @@ from app import stripe_hook
 urlpatterns = [path("stripe/", stripe_hook)]
 """,
         *('path("stripe/"', 'path("pay/stripe/"', "PAY106"),
+    ),
+    drf_default_permission=(
+        DRF
+        + """
+class StripeHook(views.APIView):
+    permission_classes = []
+    def post(self, request):  # here
+        handle(check(request.body, request.headers))
+        return Response()
+# file: settings.py
+REST_FRAMEWORK = {"DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"]}
+""",
+        *("permission_classes = []", "", "PAY106"),
+    ),
+    flask_csrf_by_blueprint=(
+        FLASK
+        + """
+from flask_wtf import CSRFProtect
+hooks, pages = Blueprint("hooks", __name__), Blueprint("pages", __name__)
+@hooks.post("/stripe")
+def stripe_hook():  # here
+    handle(check(request.data, request.headers))
+    return ""
+csrf = CSRFProtect(app)
+csrf.exempt(hooks)
+""",
+        *("exempt(hooks)", "exempt(pages)", "PAY106"),
+    ),
+    pyramid_csrf=(
+        """
+from pyramid.view import view_config
+@view_config(route_name="stripe", renderer="json", require_csrf=False)
+def stripe_hook(request):  # here
+    handle(check(request.body, request.headers))
+    return {}
+def includeme(config):
+    config.set_default_csrf_options(require_csrf=True)
+""",
+        *(", require_csrf=False", "", "PAY106"),
     ),
 )
 def test_a_gate_that_wants_a_credential_must_exempt_the_webhook(tmp_path, twin):

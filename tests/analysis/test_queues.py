@@ -65,7 +65,7 @@ def apply(event):
             pubsub_v1.SubscriberClient().subscribe("s", lambda m: apply(json.loads(m.data)))
     """,
     cloud_function="""
-        pubsub_v1.PublisherClient().publish("topic", json.dumps(event.to_dict()).encode())
+        pubsub_v1.PublisherClient().publish("topic", json.dumps(event.to_dict()).encode()).result()
         # module:
         from google.cloud import pubsub_v1
         def consume(notice):
@@ -82,7 +82,8 @@ def apply(event):
             apply(record.value)
     """,
     confluent="""
-        Producer({}).produce("payments", value=request.body)
+        (producer := Producer({})).produce("payments", value=request.body)
+        producer.flush()
         # module:
         from confluent_kafka import Consumer, Producer
         def listen():

@@ -8,11 +8,13 @@ from stripelint.checks.forgery import credentials
 from stripelint.delivery.integration import Integration
 from stripelint.graph.entries import Entry
 from stripelint.graph.steps import Verify
-from stripelint.graph.values import Ref, Site
+from stripelint.graph.values import TRUE, Func, Ref, Site, Value, is_true, options
 from stripelint.interpreter import classes
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import spellings
-from stripelint.libraries.web import gates, policies
-from stripelint.libraries.web.frameworks import django, drf, flask, ninja
+from stripelint.libraries import registrations
+from stripelint.libraries.web import gates, policies, routing
+from stripelint.libraries.web.frameworks import django, drf, flask, ninja, pyramid, tornado
 from stripelint.libraries.web.views import View
 
 _LOGIN_DECORATORS = frozenset(
@@ -22,10 +24,8 @@ _LOGIN_MIXINS = ("LoginRequiredMixin", "PermissionRequiredMixin")
 _DJANGO_LOGIN = rb"""(?m)^[^#\n]*["']django\.contrib\.auth\.middleware\.LoginRequiredMiddleware"""
 _DJANGO_CSRF = rb"""(?m)^[^#\n]*["']django\.middleware\.csrf\.CsrfViewMiddleware"""
 _FLASK_CSRF = rb"(?m)^[^#\n]*CSRFProtect\("
-_FLASK_OFF = rb"""WTF_CSRF_CHECK_DEFAULT["']?\]?\s*=\s*False|\.exempt\((?!\))"""
-_DRF_DEFAULT = (
-    rb"""DEFAULT_PERMISSION_CLASSES["']\s*:\s*[\[(]\s*["']rest_framework\.permissions\.Is"""
-)
+_FLASK_OFF = rb"""WTF_CSRF_CHECK_DEFAULT["']?\]?\s*=\s*False"""
+_TORNADO_CSRF = rb"""(?m)^[^#\n]*xsrf_cookies["']?\s*[=:]\s*True"""
 
 
 class Demand(Enum):
@@ -69,26 +69,73 @@ def _of_framework(integration: Integration, entry: Entry, view: View) -> Barrier
         return _drf_permission(integration, entry, view)
     if view.framework is django.FRAMEWORK:
         return _django_csrf(integration, entry, view) or _django_login(integration, entry, view)
-    files = integration.mentions(_FLASK_CSRF) if entry.runs_on(flask.FRAMEWORK) else []
-    if (
-        files
-        and "exempt" not in _spelled(integration, entry, view)
-        and not integration.mentions(_FLASK_OFF)
-    ):
-        return Barrier(Demand.CSRF, entry.site, tuple(files))
-    return None
+    asking = (ask(integration, entry, view) for each, ask in _CSRF.items() if entry.runs_on(each))
+    files = next(asking, None)
+    return Barrier(Demand.CSRF, entry.site, tuple(files)) if files else None
 
 
 def _drf_permission(integration: Integration, entry: Entry, view: View) -> Barrier | None:
     checks = (step for flow in integration.flows_of[entry] for step in flow.of(Verify))
-    if any(call.name == "authenticate" for step in checks for call in step.context.calls):
+    signs_in = any(call.name == "authenticate" for step in checks for call in step.context.calls)
+    m = integration.machine
+    if (signs_in and not view.is_anonymous) or not policies.needs_user(m, view):
         return None
     fix = "Give the view `permission_classes = [AllowAny]`."
-    if policies.needs_user(integration.machine, view):
-        return Barrier(Demand.LOGIN, entry.site, fix=fix)
-    files = integration.mentions(_DRF_DEFAULT)
-    overrides = {"permission_classes", "get_permissions"} & _spelled(integration, entry, view)
-    return Barrier(Demand.LOGIN, entry.site, tuple(files), fix) if files and not overrides else None
+    return Barrier(Demand.LOGIN, entry.site, tuple(policies.settings(m, view)), fix)
+
+
+def _flask_csrf(integration: Integration, entry: Entry, view: View) -> list[str]:
+    m, files = integration.machine, integration.mentions(_FLASK_CSRF)
+    if (
+        not files
+        or "exempt" in _spelled(integration, entry, view)
+        or integration.mentions(_FLASK_OFF)
+    ):
+        return []
+    calls = (at for at in registrations.find(m, frozenset(("exempt",))) if at.given)
+    given = (registrations.evaluate(m, at, at.given[0]) for at in calls)
+    return [] if any(_may_cover(m, e, view) for one in given for e in options(one)) else files
+
+
+def _may_cover(m: Machine, exempted: Value, view: View) -> bool:
+    """Whether what is given to `csrf.exempt` may be the view, or a blueprint that holds it."""
+    if isinstance(exempted, Func):
+        return view.cls is not None or routing.innermost(exempted).function.name == view.name
+    links = view.route(m).links
+    if not (
+        isinstance(exempted, Ref) and exempted.last == "Blueprint" and links and links[0].parent
+    ):
+        return True
+    return registrations.identity(exempted) in (registrations.identity(e.parent) for e in links)
+
+
+def _pyramid_csrf(integration: Integration, entry: Entry, view: View) -> list[str]:
+    m = integration.machine
+    if own := view.option("require_csrf"):
+        return [entry.path] if is_true(own) else []
+    if "require_csrf" in _spelled(integration, entry, view):
+        return []
+    found = registrations.find(m, frozenset(("set_default_csrf_options",)))
+    given = [(at.path, registrations.arguments(m, at)) for at in found]
+    # A callback may exempt any request.
+    return [
+        path
+        for path, each in given
+        if is_true(each.get(0, "require_csrf") or TRUE) and "callback" not in each.keywords
+    ]
+
+
+def _tornado_csrf(integration: Integration, entry: Entry, view: View) -> list[str]:
+    is_own = "check_xsrf_cookie" in _spelled(integration, entry, view)
+    return [] if is_own else integration.mentions(_TORNADO_CSRF)
+
+
+_CSRF = {
+    flask.FRAMEWORK: _flask_csrf,
+    pyramid.FRAMEWORK: _pyramid_csrf,
+    tornado.FRAMEWORK: _tornado_csrf,
+}
+"""Each gives the files that make its framework ask this view for a token."""
 
 
 def _django_login(integration: Integration, entry: Entry, view: View) -> Barrier | None:

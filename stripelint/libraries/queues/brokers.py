@@ -32,11 +32,13 @@ from stripelint.interpreter import (
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import nodes, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
 from stripelint.libraries.queues import names
 from stripelint.libraries.queues.description import Broker, Send
 from stripelint.libraries.queues.systems import BROKERS
+from stripelint.syntax import ir
 
 _BODY = "body"
 _SENDERS = frozenset(name for broker in BROKERS.values() for name in broker.sends)
@@ -59,6 +61,20 @@ def sent_by(step: Step) -> Message | None:
     if isinstance(step, Effect) and step.store in BROKERS and _BODY in step.values:
         return Message(BROKERS[step.store], step)
     return None
+
+
+def note_if_buffered(m: Machine, message: Message) -> None:
+    """A message that nothing waits for is still in this process when the handler answers."""
+    waits = set(message.broker.waits)
+    called = (
+        next(spellings(node.callee), "")
+        for function in m.run.entered
+        if waits.intersection(function.words)
+        for node in nodes(function.body)
+        if isinstance(node, ir.Call)
+    )
+    if waits and waits.isdisjoint(called):
+        message.step.kind = Kind.BACKGROUND
 
 
 def _in_flight(m: Machine) -> Message | None:
@@ -96,6 +112,8 @@ def _send(
     site: Site,
 ) -> Value:
     body = how.body.of(arguments) or derived(*arguments.all())
+    if isinstance(body, Ref) and body.last.endswith("Message"):
+        body = body.argument(0, "body") or body
     if how.entry:
         entries = containers.elements(m, state, body, None).items
         body = join(
@@ -105,13 +123,13 @@ def _send(
     channel = how.channel.of(arguments) or client
     effect = Effect(
         site=site,
-        kind=Kind.ENQUEUE if broker.is_durable else Kind.BACKGROUND,
+        kind=Kind.ENQUEUE if broker.is_durable and not broker.is_lossy else Kind.BACKGROUND,
         store=broker.name,
         resource=Resource(_label(m, broker, channel) or broker.name),
         condition=(Filter("channel", "==", channel),),
         values={_BODY: body},
     )
-    if broker.is_durable:
+    if effect.kind is Kind.ENQUEUE:
         effects.perform(m, state, effect)
     else:
         m.emit(state, effect)
@@ -155,8 +173,16 @@ def _read(
         return receive.gives(held.body)
     if (how := broker.subscribes.get(name)) and (callback := how.callback.of(arguments)):
         given = Arguments([*[Unknown()] * how.position, how.passes(held.body)])
+        is_listed = isinstance(state.freeze(callback, 1), Seq)
+        callback = (
+            containers.any_of(containers.elements(m, state, callback, None))
+            if is_listed
+            else callback
+        )
         with m.collecting():
-            calls.invoke(m, state.fork(), callback, given, site)
+            outcomes = calls.invoke(m, state.fork(), callback, given, site)
+        for after, _ in outcomes if how.acknowledges else ():
+            acknowledge(m, after, held, site)
         return Ref("concurrent.futures.Future()")
     return None
 

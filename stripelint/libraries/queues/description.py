@@ -12,6 +12,7 @@ from stripelint.graph.values import (
     Record,
     Ref,
     Seq,
+    Term,
     Value,
 )
 from stripelint.interpreter.arguments import Arguments
@@ -46,6 +47,8 @@ class Subscribe(NamedTuple):
     passes: Wrap
     position: int = 0
     """Which of the callback's arguments that is."""
+    acknowledges: bool = False
+    """Whether the message is done with when the callback returns."""
 
 
 class Trigger(NamedTuple):
@@ -53,7 +56,7 @@ class Trigger(NamedTuple):
 
     word: str
     """Something that the function, or one that it calls, has to spell to get at the body."""
-    parameters: int
+    parameters: int | None
     passes: Wrap
     """Gives the first of them."""
     refusal: str = ""
@@ -76,6 +79,12 @@ class Broker:
     acknowledges: tuple[str, ...] = ()
     distinctive: tuple[str, ...] = ()
     """Senders, and keywords of senders, that tell it from others on a client of unknown type."""
+    pushes: Wrap | None = None
+    """Gives the body of the request by which it delivers a message to a route."""
+    waits: tuple[str, ...] = ()
+    """If sending only fills a buffer in the process, the calls that wait until it has gone."""
+    is_lossy: bool = False
+    """Whether a message is dropped when nothing is listening."""
     is_durable: bool = True
     """If not, it is an object in the process, and is found by the names that it is given."""
 
@@ -100,6 +109,12 @@ class TaskQueue:
     """Methods that run the task at once."""
     submitters: Mapping[str, int] = field(default_factory=dict)
     """Methods of a queue that take a task, or its name, at this position."""
+    steps: tuple[str, ...] = ()
+    """Calls by which a task runs another, with retries, and waits for its result."""
+    once: tuple[str, ...] = ()
+    """Values of a submitter's keywords by which it refuses an `id` that it has had."""
+    methods: tuple[str, ...] = ()
+    """What it calls on a task that is a class."""
     lookups: tuple[str, ...] = ()
     """Calls that give the task of a name."""
     context: str = ""
@@ -127,3 +142,7 @@ def several(value: Value) -> Seq:
 
 def itself(value: Value) -> Value:
     return value
+
+
+def decoded(text: Value) -> Value:
+    return text.args[0] if isinstance(text, Term) and text.op == "json" else text

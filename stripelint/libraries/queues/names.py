@@ -71,9 +71,18 @@ def _task(m: Machine, label: str) -> Func | None:
     defined = [each for path in paths for each in m.program.definitions(path)]
     found = [each for each in defined if label in _labels(m, each)]
     found = found or [each for each in defined if each.function.qualname == own]
+    found = found or [
+        each for each in defined if each.function.decorators and _is_method_of(each, own)
+    ]
     if len(found) > 1:
         found = [each for each in found if each.function.decorators]
     return functions.resolve(m, found[0]) if len(found) == 1 else None
+
+
+def _is_method_of(definition: Definition, name: str) -> bool:
+    """A workflow goes by the name of its class, and an activity by that of its method."""
+    owner, _, own = definition.function.qualname.rpartition(".")
+    return bool(owner) and (own == name or (owner == name and own == "run"))
 
 
 def made_at(m: Machine, site: Site) -> list[str]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from stripelint.graph.steps import (
-    Catch,
     Cause,
     Unresolved,
 )
@@ -17,6 +16,7 @@ from stripelint.graph.values import (
     Class,
     Const,
     Func,
+    PerType,
     Ref,
     Seq,
     Site,
@@ -29,8 +29,10 @@ from stripelint.interpreter import (
     classes,
     containers,
     functions,
+    operators,
     scopes,
     statements,
+    unwinding,
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Outcomes
@@ -62,6 +64,18 @@ def _identity(signal: Value) -> Value | None:
     return Const(label) if (label := text_of(signal.args[0])) else signal.args[0]
 
 
+def may_equal(m: Machine, wanted: Value, given: Value) -> bool:
+    """Whether a name that was subscribed to can be the one that is sent."""
+    given = operators.event_type_among(given)
+    if not isinstance(wanted, Const):
+        return True
+    if isinstance(given, PerType):
+        if given.is_identity:
+            m.run.scenarios.compared_with(wanted)
+        return m.run.scenarios.decide(given, lambda each: each == wanted.value)
+    return not isinstance(given, Const) or given.value == wanted.value
+
+
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
     if callee.package in _PACKAGES and callee.name.endswith(".Signal"):
         # One line may make many, as in a comprehension, and each has its own receivers.
@@ -84,6 +98,9 @@ def _send(
     m: Machine, state: State, method: Ref, signal: Value, arguments: Arguments, site: Site
 ) -> Outcomes:
     known_as = tuple(names.made_at(m, method.site)) if method.site else ()
+    if isinstance(signal, Const | PerType) and method.package == "blinker":
+        # A signal of the same name may be asked for anywhere.
+        known_as = (*known_as, "signal")
     sender = arguments.get(0, "sender") or NONE
     receivers = _receivers(m, signal, sender, known_as, None)
     given = arguments.after(1, "sender").preceded_by(sender)
@@ -95,12 +112,14 @@ def _send(
     ):
         name = next(iter(known_as), "signal")
         m.emit(state, Unresolved(site=site, cause=Cause.READER, name=name, args=frozen))
-    outcomes: Outcomes = [(state, NONE)]
+    answers: list[tuple[State, tuple[Value, ...]]] = [(state, ())]
     for receiver in receivers:
-        outcomes = [
-            each for s, _ in outcomes for each in _deliver(m, s, method, receiver, given, site)
+        answers = [
+            (after, (*earlier, Seq((receiver, value))))
+            for each, earlier in answers
+            for after, value in _deliver(m, each, method, receiver, given, site)
         ]
-    return [(after, derived()) for after, _ in outcomes]
+    return [(after, Seq(pairs) if pairs else derived()) for after, pairs in answers]
 
 
 def _deliver(
@@ -108,14 +127,7 @@ def _deliver(
 ) -> Outcomes:
     if not method.last.endswith("robust"):
         return calls.invoke(m, state, receiver, given, site)
-    context = m.context._replace(
-        catches=m.context.catches | {"Exception"}, tries=(*m.context.tries, site)
-    )
-    with m.collecting() as exits, m.within(context):
-        outcomes = calls.invoke(m, state, receiver, given, site)
-    for each in exits:
-        m.emit(each.state, Catch(site=site, names=("Exception",), statement=site))
-    return outcomes + [(each.state, NONE) for each in exits]
+    return unwinding.as_results(m, site, lambda: calls.invoke(m, state, receiver, given, site))
 
 
 def is_heard(m: Machine, model: Class) -> bool:
@@ -135,11 +147,17 @@ def _receivers(
     def is_meant(wanted: Value) -> bool:
         if isinstance(wanted, Class) and isinstance(sender, Class):
             return wanted is sender
+        if beside is None:
+            return text_of(wanted) is None or may_equal(m, wanted, sender)
         # A model may be named as "app.Model". What listens to every model is not about payments.
-        return beside is None or (text_of(wanted) or "").endswith(f".{beside}")
+        return (text_of(wanted) or "").endswith(f".{beside}")
+
+    def is_same(other: Value) -> bool:
+        is_named = isinstance(signal, PerType) and isinstance(other, Const)
+        return may_equal(m, other, signal) if is_named else other == signal
 
     found = _connections(m, known_as, beside)
-    meant = (each.receiver for each in found if each.signal == signal and is_meant(each.sender))
+    meant = (each.receiver for each in found if is_same(each.signal) and is_meant(each.sender))
     return list({getattr(each, "function", each): each for each in meant}.values())
 
 
@@ -193,4 +211,6 @@ def _by_decorator(func: Func, mark: Ref) -> Iterator[Connection]:
     listed = given.items if isinstance(given, Seq) else (given,)
     own = (mark.receiver if not mark.name.endswith("()") else mark.base) or NONE
     for signal in filter(None, map(_identity, listed if mark.last == "receiver" else (own,))):
-        yield Connection(signal, func, mark.argument(None, "sender") or NONE)
+        yield Connection(
+            signal, func, mark.argument(0 if mark.last == "connect_via" else None, "sender") or NONE
+        )

@@ -6,11 +6,15 @@ from msgspec.structs import replace
 
 from stripelint.graph.steps import (
     Cause,
+    Effect,
     Gap,
+    path_of,
     spelling,
 )
 from stripelint.graph.values import (
     NONE,
+    Bound,
+    Class,
     Const,
     Func,
     Object,
@@ -37,14 +41,14 @@ from stripelint.interpreter import (
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.program import instructions, spellings
+from stripelint.interpreter.program import nodes, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, travel
-from stripelint.libraries.queues import brokers, names, signals, systems
+from stripelint.libraries.queues import brokers, emitters, names, signals, systems
 from stripelint.syntax import ir
 
 _RUNS_NOW = {
-    **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync"), 0),
+    **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "start_soon"), 0),
     "run_in_executor": 1,
 }
 """Wrappers that call the function at this position with the arguments after it."""
@@ -60,6 +64,7 @@ _THREADS = frozenset(("threading.Thread", "multiprocessing.Process", "threading.
 _RETRY_DECORATORS = ("retry", "on_exception", "retrying")
 _QUEUES_ON_CALL = frozenset(each.package for each in systems.TASK_QUEUES if each.queues_on_call)
 _CHAINS = frozenset((each.package, name) for each in systems.TASK_QUEUES for name in each.chains)
+_PACKAGES = ("celery", "dramatiq")
 _CHAIN = "|"
 
 
@@ -141,14 +146,20 @@ def hand_over(
         and name in systems.SENDERS | systems.PACKED_SENDERS
     ):
         return detach(m, state, Kind.ENQUEUE, Const(spelling(receiver)), arguments, site)
+    if emission := emitters.emitted(m, state, receiver, name, arguments):
+        return _emit(m, state, emission, site)
     position = _RUNS_NOW.get(name) or _RUNS_LATER.get(name) or systems.SUBMITTERS.get(name, 0)
     target = arguments.get(position, "func", "fn", "f", "name")
     if target is None:
         return None
     rest = arguments.after(position + 1, "func", "fn", "f")
-    if name in _RUNS_NOW:
+    if name in _RUNS_NOW or (name == "submit" and _calls(m, "result", "wait", "as_completed")):
         return calls.invoke(m, state, target, rest, site)
     is_packed = name == "send_task" or not {"args", "kwargs"}.isdisjoint(rest.keywords)
+    if name in systems.STEPS and (step := _task(m, target)):
+        given = _unpacked(m, state, rest, 0) if is_packed else Arguments(rest.positional)
+        with m.within(m.context._replace(attempt=site)):
+            return calls.invoke(m, state, step, given, site)
     if name in _RUNS_LATER and _may_be_work(m, options(target)[0]):
         return detach(
             m,
@@ -165,32 +176,98 @@ def hand_over(
     if isinstance(target, Ref) and (actor := target.argument(None, "actor_name")):
         rest, is_packed = Arguments([], dict(target.keywords)), True
         target = actor
-    target = names.task_named(m, target) or target
+    target = _task(m, target) or target
+    is_once = any(not systems.ONCE.isdisjoint(path_of(each)) for each in rest.keywords.values())
+    if is_once and travel.carries_event(rest.get(None, "id") or NONE):
+        m.emit(state, Effect(site=site, kind=Kind.CLAIM))
     return detach(
         m, state, Kind.ENQUEUE, target, _unpacked(m, state, rest, 0) if is_packed else rest, site
     )
 
 
+def _emit(m: Machine, state: State, emission: emitters.Emission, site: Site) -> Outcomes:
+    states, given = [state], emission.arguments
+    for listener in emission.listeners:
+        if emission.is_awaited:
+            states = [
+                after for s in states for after, _ in calls.invoke(m, s, listener, given, site)
+            ]
+        else:
+            detach(m, state, Kind.BACKGROUND, listener, given, site)
+    return [(each, derived()) for each in states]
+
+
+def _task(m: Machine, given: Value) -> Func | None:
+    """A task is given as its name, its function or its class. The worker has the instance."""
+    task = names.task_named(m, given) or given
+    cls = task if isinstance(task, Class) else classes.class_of(task)
+    found = classes.method(m, cls, *systems.METHODS, "__call__") if cls else task
+    if not isinstance(found, Func):
+        return None
+    owner = cls or found.owner
+    if owner is None or found.receiver or found.mark("staticmethod"):
+        return found
+    return replace(found, receiver=task if isinstance(task, Object) else classes.unbuilt(owner))
+
+
+def _inherited(
+    m: Machine,
+    state: State,
+    cls: Class,
+    subject: Value,
+    name: str,
+    arguments: Arguments,
+    site: Site,
+) -> Answer | None:
+    """What a task that is a class gets from its queue."""
+    if not any(base.package in _PACKAGES for base in classes.library_bases(m, cls)):
+        return None
+    if name == "retry":
+        return call(m, state, Ref("celery.Task().retry"), arguments, site)
+    task = _task(m, subject)
+    return _of_task(m, state, task, name, arguments, site) if task else None
+
+
+def _item(
+    m: Machine, state: State, table: Ref, key: Value, site: Site, default: Value | None
+) -> Value | None:
+    """Celery's `app.tasks[name]`."""
+    return _task(m, key) if table.package == "celery" and table.last == "tasks" else None
+
+
+def _awaitable(
+    m: Machine, state: State, method: Bound, name: str, arguments: Arguments, site: Site
+) -> Answer | None:
+    """Modal's `task.spawn.aio(...)`."""
+    return calls.invoke(m, state, method, arguments, site) if name == "aio" else None
+
+
 def _may_be_work(m: Machine, target: Value) -> bool:
     """A method of an object of unknown class is, if the project has one of that name."""
     is_method = isinstance(target, Unknown) and target.path and m.project.defining(target.path[-1])
-    return bool(is_method) or classes.is_callable(m, target)
+    return (
+        bool(is_method)
+        or classes.is_callable(m, target)
+        or (isinstance(target, Bound) and bool(_links(target)))
+    )
 
 
 def _thread(m: Machine, state: State, started: Ref, site: Site) -> Value:
     given = Arguments(list(started.args), dict(started.keywords))
     target = given.get(1, "target", "function") or NONE
     arguments = _unpacked(m, state, given, 2)
-    if m.frame.func and _joins(m.frame.func.function):
+    if _calls(m, "join"):
         return calls.in_place(m, state, target, arguments, site)
     return detach(m, state, Kind.BACKGROUND, target, arguments, site)
 
 
-def _joins(function: ir.Function) -> bool:
-    """Whether a function waits for a thread. The `join` of strings and paths takes an argument."""
+def _calls(m: Machine, *waits: str) -> bool:
+    """Whether the current function waits. The `join` of strings and paths takes an argument."""
     return any(
-        isinstance(node, ir.Call) and not node.args and next(spellings(node.callee), "") == "join"
-        for node in instructions(function.body)
+        isinstance(node, ir.Call)
+        and (name := next(spellings(node.callee), "")) in waits
+        and not (node.args and name == "join")
+        for node in nodes(m.frame.func.function.body if m.frame.func else [])
     )
 
 
@@ -207,6 +284,8 @@ def _links(target: Value) -> list[Func | Partial]:
     """The functions that sending something runs, in order."""
     if isinstance(target, Func | Partial):
         return [target]
+    if isinstance(target, Bound) and target.name in systems.IN_PLACE:
+        return _links(_undecorated(target.receiver))
     if isinstance(target, Object) and target.kind == "instance":
         return [Partial(target, (), ())]
     parts = (
@@ -304,7 +383,10 @@ def _with_task_self(m: Machine, state: State, func: Func, arguments: Arguments) 
     """Celery passes a bound task itself as the first argument."""
     mark = func.mark(*systems.DECORATORS)
     if mark and is_true(mark.argument(None, "bind")):
-        return arguments.preceded_by(Ref("celery.Task()"))
+        base = mark.argument(None, "base")
+        return arguments.preceded_by(
+            classes.unbuilt(base) if isinstance(base, Class) else Ref("celery.Task()")
+        )
     return None
 
 
@@ -320,6 +402,9 @@ def _retried(m: Machine, state: State, func: Func, body: Block) -> None:
 def register(hooks: Hooks) -> None:
     hooks.method.add(_of_task, Func, Partial, Term)
     hooks.call.add(_called, Func, Term)
+    hooks.method.add(_awaitable, Bound)
+    hooks.inherited.add(_inherited)
+    hooks.item.add(_item, Ref)
     brokers.register(hooks)
     hooks.passed.add(_with_task_self)
     hooks.spawned.add(_spawned)

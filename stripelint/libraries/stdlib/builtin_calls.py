@@ -27,8 +27,10 @@ from stripelint.graph.values import (
 )
 from stripelint.interpreter import (
     branches,
+    calls,
     containers,
     floats,
+    methods,
     operators,
     registries,
 )
@@ -66,6 +68,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
                 state.variables.get(func.function.params[0].name) if func.function.params else None
             )
             return Super(own or UNKNOWN, m.frame.func.owner)
+        case "object.__setattr__" if len(arguments.positional) == 3:
+            return calls.invoke(m, state, Ref("builtins.setattr"), arguments, site)
         case "range":
             return term("range", *arguments.positional)
         case _ if first is None:
@@ -106,7 +110,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             listed = containers.elements(m, state, first, None)
             # A generator that picks from a table gives its first match.
             if listed.exact and listed.items and is_code(listed.items[0]):
-                return listed.items[0]
+                return methods.take(state, first, listed, Const(0))
             items = listed.items
             return join((*items, *([second] if second else []))) if items else second or UNKNOWN
         case "sum":

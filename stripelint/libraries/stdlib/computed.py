@@ -40,17 +40,31 @@ _MATCHERS: dict[str, Callable[[str, str], object]] = {
     "re.search": re.search,
 }
 _MAX_REPEATS = 3
+_MAX_NAME = 80
+
+
+def _is_cheap(pattern: str) -> bool:
+    repeats = re.findall(r"[*+{]|(?<!\()\?", pattern)
+    return (
+        len(pattern) < 200 and len(repeats) <= _MAX_REPEATS and not re.search(r"\)[*+{]", pattern)
+    )
+
+
+def _substituted(pattern: Value, new: Value, text: Value) -> Value | None:
+    """A method's name, made out of the event's type or the name of a class."""
+    is_name = isinstance(text, PerType) or len(text_of(text) or "") in range(1, _MAX_NAME)
+    if not (is_name and _is_cheap(text_of(pattern) or "")):
+        return None
+    try:
+        return operators.fold(re.sub, pattern, new, text)
+    except re.error:
+        return None
 
 
 def _matched(matcher: Callable[[str, str], object], first: Value, second: Value) -> Value | None:
     """Whether the event's type fits a pattern, unless matching it could take long."""
     pattern = text_of(first) or text_of(second) or ""
-    is_cheap = len(pattern) < 200 and len(re.findall(r"[*+?{]", pattern)) <= _MAX_REPEATS
-    if not (
-        is_cheap
-        and not re.search(r"\)[*+{]", pattern)
-        and any(isinstance(each, PerType) for each in (first, second))
-    ):
+    if not (_is_cheap(pattern) and any(isinstance(each, PerType) for each in (first, second))):
         return None
     try:
         return operators.fold(lambda a, b: bool(matcher(a, b)), first, second)
@@ -77,6 +91,11 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return Column(column)
     if name in _MATCHERS and len(arguments.positional) == 2:
         return _matched(_MATCHERS[name], *arguments.positional)
+    if (
+        name in ("re.sub", "re.compile().sub")
+        and len(given := (*callee.args[:1], *arguments.all())) == 3
+    ):
+        return _substituted(*given)
     if callee.name.startswith("re.compile().") and callee.args and first:
         matcher = _MATCHERS.get(f"re.{callee.last}")
         return _matched(matcher, callee.args[0], first) if matcher else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from stripelint.graph.values import (
+    UNKNOWN,
     Func,
     Object,
     Partial,
@@ -17,6 +18,7 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.interpreter import (
+    attributes,
     calls,
     classes,
     containers,
@@ -49,7 +51,25 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         case "operator.methodcaller()" if callee.args and (name := text_of(callee.args[0])):
             given = Arguments(list(callee.args[1:]), dict(callee.keywords))
             return calls.call_method(m, state, first, name, given, site)
-        case "operator.call":
+        case "functools.reduce" if len(arguments.positional) > 1:
+            return _reduced(
+                m, state, first, arguments.positional[1], arguments.get(2, "initial"), site
+            )
+        case "operator.itemgetter()" if len(callee.args) == 1:
+            return containers.item(m, state, first, callee.args[0], site)
+        case "operator.getitem" if key := arguments.get(1):
+            return containers.item(m, state, first, key, site)
+        case "operator.attrgetter()" if len(callee.args) == 1 and (path := text_of(callee.args[0])):
+            for name in path.split("."):
+                first = attributes.get(m, state, first, name, site)
+            return first
+        case "typing.NewType()":
+            return first
+        case "django.utils.functional.SimpleLazyObject" | "werkzeug.local.LocalProxy" if is_code(
+            first
+        ):
+            return calls.in_place(m, state, first, Arguments(), site)
+        case "operator.call" | "anyio.run" | "tenacity.Retrying()" | "tenacity.AsyncRetrying()":
             return calls.invoke(m, state, first, arguments.after(1), site)
         case "dataclasses.replace" | "attrs.evolve" | "copy.replace" if isinstance(first, Object):
             changed = dict([*state.fields(first).items(), *arguments.keywords.items()])
@@ -59,8 +79,28 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if callee.last in ("enter_context", "enter_async_context") and "ExitStack" in callee.name:
         if isinstance(first, Ref):
             locks.enter(m, state, first, site)
-        return None if is_code(first) else first
+        if isinstance(first, Partial) and isinstance(func := first.callee, Func):
+            given = Arguments(list(first.args), dict(first.keywords))
+            made = calls.in_place(m, state, replace(func, marks=()), given, site)
+            return containers.any_of(containers.elements(m, state, made, None))
+        enter = classes.special(m, first, "__enter__") or classes.special(m, first, "__aenter__")
+        return calls.invoke(m, state, enter, Arguments(), site) if enter else first
     return None
+
+
+def _reduced(
+    m: Machine, state: State, function: Value, source: Value, start: Value | None, site: Site
+) -> Answer:
+    items = containers.elements(m, state, source, site).items
+    first, *rest = (start, *items) if start else items or (UNKNOWN,)
+    outcomes: Outcomes = [(state, first)]
+    for item in rest:
+        outcomes = [
+            each
+            for after, value in outcomes
+            for each in calls.invoke(m, after, function, Arguments([value, item]), site)
+        ]
+    return outcomes
 
 
 def _dispatch(
@@ -85,6 +125,16 @@ def _dispatch(
             m, state.fork(), replace(each, receiver=func.receiver), arguments, site
         )
     ]
+
+
+def _as_decorator(
+    m: Machine, state: State, func: Func, arguments: Arguments, site: Site
+) -> Value | None:
+    """Powertools makes a decorator of a function that takes the handler before its arguments."""
+    if not (func.marks and func.mark("lambda_handler_decorator")):
+        return None
+    handler = arguments.get(0)
+    return replace(func, marks=(), receiver=handler) if handler else func
 
 
 def _registered(m: Machine, generic: Func) -> list[tuple[Value, Func]]:
@@ -154,3 +204,4 @@ def _has_registry(value: Value, depth: int = 3) -> bool:
 def register(hooks: Hooks) -> None:
     hooks.call.add(_dispatch, Func)
     hooks.call.add(_singleton, Func)
+    hooks.call.add(_as_decorator, Func)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from pathlib import PurePosixPath
 
 from stripelint.graph.steps import is_sdk_object
 from stripelint.graph.values import (
+    ANY_EXCEPTION,
     FALSE,
     LOST_CODE,
     NONE,
@@ -32,6 +34,7 @@ from stripelint.graph.values import (
     is_code,
     is_none,
     join,
+    literals,
     options,
     sources,
     term,
@@ -44,6 +47,7 @@ from stripelint.interpreter import (
     containers,
     functions,
     hierarchy,
+    hints,
     operators,
     scopes,
 )
@@ -51,6 +55,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import settings
+from stripelint.libraries.stdlib import tables
 from stripelint.libraries.stripe import payments, stripe_api, stripe_objects
 from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 from stripelint.project import ModuleRef
@@ -101,11 +106,50 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         case "inspect.getmembers" if names := _names(m, first):
             own = ((Const(name), attributes.get(m, state, first, name, site)) for name in names)
             return Seq(tuple(Seq(pair) for pair in own if second is None or is_code(pair[1])))
+        case "typing.get_type_hints" | "inspect.get_annotations" if isinstance(first, Func | Class):
+            return hints.of(m, first)
+        case "inspect.signature" if isinstance(first, Func | Class):
+            return _signature(m, first)
+        case "typing.get_args" if isinstance(first, Term | Union):
+            return Seq(first.args if isinstance(first, Term) else first.options)
+        case "dataclasses.fields" | "attrs.fields" if (
+            cls := first if isinstance(first, Class) else classes.class_of(first)
+        ):
+            return Seq(tuple(_described(name=Const(name)) for name in classes.field_names(m, cls)))
+        case "pkgutil.iter_modules" | "pkgutil.walk_packages" if isinstance(first, Seq):
+            return _submodules(m, first, text_of(arguments.get(1, "prefix")) or "")
         case "inspect.isclass" if is_code(first):
             return Const(isinstance(first, Class))
         case "inspect.isfunction" | "inspect.ismethod" if is_code(first):
             return Const(isinstance(first, Func))
     return None
+
+
+def _described(**fields: Value) -> Ref:
+    return Ref("inspect.Parameter()", keywords=tuple(fields.items()))
+
+
+def _signature(m: Machine, subject: Func | Class) -> Value | None:
+    func = subject if isinstance(subject, Func) else classes.method(m, subject, "__init__")
+    if func is None:
+        return None
+    declared = hints.of(m, func).fields
+    params = func.function.params[func is not subject or func.receiver is not None :]
+    each = (
+        (p.name, _described(name=Const(p.name), annotation=declared.get(p.name, UNKNOWN)))
+        for p in params
+    )
+    return _described(parameters=containers.new_dict(Record(tuple(each))))
+
+
+def _submodules(m: Machine, folders: Seq, prefix: str) -> Value:
+    """What lies in a package's `__path__`."""
+    listed = [each.value for each in literals(folders)]
+    files = (PurePosixPath(path.removesuffix("/__init__.py")) for path in m.project.sources)
+    names = [Const(prefix + each.stem) for each in files if str(each.parent) in listed]
+    return Seq(
+        tuple(tables.named_tuple(module_finder=UNKNOWN, name=name, ispkg=FALSE) for name in names)
+    )
 
 
 def _names(m: Machine, subject: Value) -> list[str]:
@@ -131,24 +175,27 @@ def _imported(m: Machine, name: Value, is_member: bool) -> Value:
     if isinstance(name, PerType):
         name = Const(
             m.run.scenarios.decide(
-                name, lambda each: str(each) if _locate(m, str(each), is_member) else ""
+                name,
+                lambda each: str(each) if locate(m, m.frame.path, str(each), is_member) else "",
             )
         )
         if not name.value:
             return NONE
     texts = [text_of(each) for each in options(name)]
-    return join((text and _locate(m, text, is_member)) or _outside(text) for text in texts)
+    return join(
+        (text and locate(m, m.frame.path, text, is_member)) or _outside(text) for text in texts
+    )
 
 
 def _outside(dotted: str | None) -> Value:
     return Ref(dotted) if dotted and not dotted.startswith(".") else LOST_CODE
 
 
-def _locate(m: Machine, dotted: str, is_member: bool) -> Value | None:
+def locate(m: Machine, importer: str, dotted: str, is_member: bool) -> Value | None:
     path, _, member = dotted.replace(":", ".").rpartition(".") if is_member else (dotted, "", "")
-    module = m.project.resolve(m.frame.path, path.lstrip("."), len(path) - len(path.lstrip(".")))
-    if path == m.project.dotted(m.frame.path):
-        module = ModuleRef(m.frame.path, None)
+    module = m.project.resolve(importer, path.lstrip("."), len(path) - len(path.lstrip(".")))
+    if path == m.project.dotted(importer):
+        module = ModuleRef(importer, None)
     if module is None:
         return None
     return scopes.module_member(m, module, member) if member else Module(module)
@@ -210,8 +257,10 @@ def _has(m: Machine, state: State, subject: Value, name: str) -> bool | None:
     )
     if cls is None:
         return None
-    if state.load(subject, name) or any(
-        name in c.members.binders for c in classes.ancestry(m, cls)
+    if (
+        state.load(subject, name)
+        or hierarchy.added(m, cls, name)
+        or any(name in c.members.binders for c in classes.ancestry(m, cls))
     ):
         return True
     return (
@@ -270,6 +319,8 @@ def _isinstance(m: Machine, state: State, subject: Value, kind: Value, site: Sit
             or UNKNOWN
         )
     builtins = {each.last for each in kinds if isinstance(each, Ref)}
+    if isinstance(subject, Caught) and not builtins.isdisjoint(ANY_EXCEPTION):
+        return TRUE
     if isinstance(subject, Const | PerType) and len(builtins) == len(kinds):
         return Const(type(subject.value if isinstance(subject, Const) else "").__name__ in builtins)
     if isinstance(subject, Object) and subject.cls is None:

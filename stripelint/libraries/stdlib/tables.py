@@ -4,13 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from stripelint.graph.values import NONE, Object, Ref, Seq, Site, Value, is_none
-from stripelint.interpreter import calls, containers
+from stripelint.graph.values import (
+    NONE,
+    Object,
+    Ref,
+    Seq,
+    Site,
+    Value,
+    is_none,
+    literals,
+    sources_of,
+)
+from stripelint.interpreter import branches, calls, containers
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.hooks import Answer
+from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import FACTORY, State, carried
 
+_NAMED_TUPLE = "collections.NamedTuple()"
 _MAPPINGS = ("OrderedDict", "ChainMap", "TTLCache", "LRUCache", "Counter", "WeakValueDictionary")
 
 
@@ -20,6 +31,10 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     def listed(values: Iterable[Value]) -> list[Seq]:
         return [containers.elements(m, state, each, site) for each in values]
 
+    if callee.name == "collections.namedtuple()" and len(callee.args) > 1:
+        written = " ".join(str(each.value) for each in literals(callee.args[1]))
+        named = dict(zip(written.replace(",", " ").split(), given, strict=False))
+        return named_tuple(**(named | arguments.keywords))
     if callee.name.endswith("()"):
         return None
     if callee.last == "defaultdict":
@@ -36,6 +51,9 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             value = arguments.get(1) or NONE
             keys = listed(given)[0].items
             return containers.new_dict(*(containers.entry(key, value) for key in keys))
+        case "asyncio.gather":
+            more = arguments.more_positional
+            return Seq((*given, *([more] if more else [])), exact=more is None)
         case "zip":
             return _zipped(listed(given))
         case "itertools.chain":
@@ -49,15 +67,34 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             return _mapped(m, state, given[0], listed(given[1:])[0], site)
         case "filter" if len(given) == 2:
             [items] = listed(given[1:])
-            if not is_none(given[0]):
-                _mapped(m, state, given[0], _zipped([items]), site)
-            return Seq(tuple(each for each in items.items if not is_none(each)), exact=False)
+            said = (
+                items if is_none(given[0]) else _mapped(m, state, given[0], _zipped([items]), site)
+            )
+            answers = [branches.decide(m, state, each) for each in said.items]
+            if not items.exact or len(answers) != len(items.items):
+                return Seq(tuple(each for each in items.items if not is_none(each)), exact=False)
+            kept = (
+                each for each, holds in zip(items.items, answers, strict=True) if holds is not False
+            )
+            return Seq(tuple(kept), exact=None not in answers)
         case "types.SimpleNamespace":
             fields = tuple(arguments.keywords.items())
             return Ref(
                 f"{callee.name}()", (), fields, site, sources=carried(state, arguments.all())
             )
     return None
+
+
+def named_tuple(**fields: Value) -> Ref:
+    return Ref(_NAMED_TUPLE, keywords=tuple(fields.items()), sources=sources_of(fields.values()))
+
+
+def _item(
+    m: Machine, state: State, subject: Ref, key: Value, site: Site, default: Value | None
+) -> Value | None:
+    if subject.name != _NAMED_TUPLE:
+        return None
+    return containers.item(m, state, Seq(tuple(each for _, each in subject.keywords)), key, site)
 
 
 def _chained(parts: list[Seq], exact: bool = True) -> Seq:
@@ -71,10 +108,14 @@ def _zipped(parts: list[Seq]) -> Seq:
     return Seq((Seq(tuple(map(containers.any_of, parts))),), exact=False)
 
 
-def _mapped(m: Machine, state: State, function: Value, rows: Seq, site: Site) -> Value:
+def _mapped(m: Machine, state: State, function: Value, rows: Seq, site: Site) -> Seq:
     """Taken to run at once: a `map` that is never consumed is another bug."""
     loops = m.context.loops if rows.exact else (*m.context.loops, site)
     with m.within(m.context._replace(loops=loops)):
         spread = (containers.elements(m, state, each, None).items for each in rows.items)
         found = [calls.in_place(m, state, function, Arguments(list(row)), site) for row in spread]
     return Seq(tuple(found), rows.exact)
+
+
+def register(hooks: Hooks) -> None:
+    hooks.item.add(_item, Ref)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Parse, Resource, Unresolved
+from stripelint.graph.steps import Parse, Resource, Unresolved, spelling
 from stripelint.graph.values import (
     NONE,
     Body,
     Class,
     ClientInput,
     Const,
+    Func,
     Header,
     Object,
+    Partial,
     Payload,
     Record,
     Ref,
@@ -23,6 +25,8 @@ from stripelint.graph.values import (
     Unknown,
     Value,
     derived,
+    is_code,
+    is_true,
     literals,
     options,
     text_of,
@@ -33,17 +37,23 @@ from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import spellings
 from stripelint.interpreter.state import State
+from stripelint.libraries import registrations, travel
 from stripelint.libraries.stores import rows
 from stripelint.libraries.stripe import verification
 from stripelint.libraries.web import frameworks
 from stripelint.libraries.web.framework import Framework, Part, Passing
-from stripelint.libraries.web.frameworks import aws_lambda, fastapi
+from stripelint.libraries.web.frameworks import aws_lambda, fastapi, pyramid
 
 RESPONSE = Ref("$response")
 """Holds a status that is set on the side, as by `send_response` or an injected response."""
 PARSER = "$parser"
 """On a request, the project's own function that turns its body into data."""
+PUSHED = "$pushed"
+"""On the body, what stands for it in a request that a queue makes."""
 SESSION = Unknown("request", ("session",))
+START_RESPONSE = Ref("$start_response")
+_OF_ENVIRON = {"wsgi.input": "body", "PATH_INFO": "path", "REQUEST_METHOD": "method"}
+_ADDS_METHOD = frozenset(("add_request_method",))
 _DESCRIBING = ("is_", "get_host", "get_port", "get_full_path", "accepts", "get_signed_cookie")
 _USER_PROXIES = ("flask_login.current_user", "flask_jwt_extended.current_user")
 
@@ -52,6 +62,8 @@ def _proxied(m: Machine, state: State, value: Ref) -> Value | None:
     """The request or the user, for the names through which frameworks offer them."""
     if framework := frameworks.PROXIES.get(value.name):
         return Request(framework, framework.proxies[value.name])
+    if value.name in frameworks.RESPONSE_PROXIES:
+        return RESPONSE
     if aws_lambda.CURRENT_REQUEST.fullmatch(value.name):
         return Request(aws_lambda.FRAMEWORK)
     if value.name in ("flask.session", "quart.session"):
@@ -92,9 +104,10 @@ def request_attribute(
             state.store(request, name, data := calls.in_place(m, state, parser, Arguments(), site))
             return data
         case Part.PARSED:
-            return parse(m, state, site)
+            pushed = state.load(Body(), PUSHED)
+            return travel.as_data(pushed) if pushed and pushed != Body() else parse(m, state, site)
         case Part.BODY:
-            return Body()
+            return state.load(Body(), PUSHED) or Body()
         case Part.HEADERS:
             return replace(request, path=("headers",))
         case Part.INPUT:
@@ -103,12 +116,37 @@ def request_attribute(
             return replace(request, path=("query", "cookies"))
     if name == "_request":
         return request
+    if added := _added(m, request, name):
+        return _ask(m, state, request, name, added, site)
     return _user(m) if name == "user" else Unknown("request", (name,))
+
+
+def _added(m: Machine, request: Request, name: str) -> tuple[Value, bool] | None:
+    """What Pyramid's `add_request_method` has put on each request, and whether it is a property."""
+    for at in registrations.find(m, _ADDS_METHOD) if request.framework is pyramid.FRAMEWORK else ():
+        given = registrations.arguments(m, at)
+        made = given.get(0, "callable")
+        own = made.function.name if isinstance(made, Func) else spelling(made or NONE)
+        if made and (text_of(given.get(1, "name")) or own) == name:
+            return made, any(is_true(given.get(None, each)) for each in ("reify", "property"))
+    return None
+
+
+def _ask(
+    m: Machine, state: State, request: Request, name: str, added: tuple[Value, bool], site: Site
+) -> Value:
+    made, is_property = added
+    if not is_property:
+        return Partial(made, (request,), ())
+    state.store(request, name, value := calls.in_place(m, state, made, Arguments([request]), site))
+    return value
 
 
 def request_item(m: Machine, state: State, request: Request, name: str, site: Site) -> Value:
     if request.path == ("headers",):
-        return header(m, name)
+        if name in _OF_ENVIRON:
+            return attributes.get(m, state, replace(request, path=()), _OF_ENVIRON[name], site)
+        return state.load(request, name) or header(m, name)
     if request.path:
         return ClientInput(name, site, is_cookie="cookies" in request.path)
     if request.framework is aws_lambda.FRAMEWORK and name == "detail":
@@ -134,7 +172,10 @@ def request_method(
         return arguments.get(0) or Unknown(name)
     if part:
         return request_attribute(m, state, request, name, site)
-    if known := state.load(request, name):
+    known = attributes.get(m, state, request, name, site)
+    if is_code(known):
+        return calls.in_place(m, state, known, arguments, site)
+    if state.load(request, name):
         return known if isinstance(known, Const) else None
     # Any other method may be one that reads the body.
     return Unknown("request", (name,)) if name.startswith(_DESCRIBING) else None
@@ -192,7 +233,9 @@ def _is_response(cls: Class) -> bool:
 
 
 def _codes(value: Value) -> list[int | None]:
-    codes: list[int | None] = [c.value for c in literals(value) if isinstance(c.value, int)]
+    """WSGI writes a status as text, such as `200 OK`."""
+    written = (str(each.value).partition(" ")[0] for each in literals(value))
+    codes: list[int | None] = [int(each) for each in written if each.isdecimal()]
     return codes or [None]
 
 
@@ -206,14 +249,14 @@ def _status(
 def _item(
     m: Machine, state: State, request: Request, key: Value, site: Site, default: Value | None = None
 ) -> Value | None:
-    name = text_of(key)
+    name = containers.label(key)
     return None if name is None else request_item(m, state, request, name, site)
 
 
 def _set_item(
     m: Machine, state: State, request: Request, key: Value, value: Value, site: Site
 ) -> bool | None:
-    if request.path or not (name := text_of(key)):
+    if request.path not in ((), ("headers",)) or not (name := containers.label(key)):
         return None
     state.store(request, name, value)
     return True
@@ -224,11 +267,15 @@ def _from_scope(
 ) -> Value | None:
     """An ASGI middleware makes its own request out of the scope, which stands for it here."""
     scope = arguments.get(0, "scope")
-    if not isinstance(scope, Request) or callee.package not in frameworks.BY_PACKAGE:
+    if not isinstance(scope, Request) or callee.package not in (
+        *frameworks.BY_PACKAGE,
+        "werkzeug",
+        "webob",
+    ):
         return None
     if callee.last == "Headers":
         return replace(scope, path=("headers",))
-    return scope if callee.last in ("Request", "HTTPConnection") else None
+    return replace(scope, path=()) if callee.last in ("Request", "HTTPConnection") else None
 
 
 def _spread(
@@ -241,6 +288,15 @@ def _spread(
     status = arguments.get(None, "status", "status_code") or derived(*arguments.more_keywords)
     given = Arguments(arguments.positional, {**arguments.keywords, "status_code": status})
     return calls.invoke(m, state, callee, given, site)
+
+
+def _started(
+    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
+) -> Value | None:
+    if callee != START_RESPONSE:
+        return None
+    state.store(RESPONSE, "status", arguments.get(0) or Unknown())
+    return NONE
 
 
 def _raising(
@@ -261,5 +317,6 @@ def register(hooks: Hooks) -> None:
     hooks.call.add(_from_scope, Ref)
     hooks.call.add(_spread, Ref)
     hooks.call.add(_raising, Ref)
+    hooks.call.add(_started, Ref)
     hooks.method.add(request_method, Request)
     hooks.set_item.add(_set_item, Request)

@@ -19,6 +19,8 @@ class Passing(Enum):
     """As its first argument, with a response to fill in as the second."""
     PROXY = auto()
     """Through a global."""
+    WSGI = auto()
+    """As `environ`, with `start_response`."""
     INJECTED = auto()
     """Each parameter says what it wants, by its annotation and its default."""
 
@@ -43,6 +45,8 @@ class Stage(Enum):
     """It is called before the view, and ends the request if it returns something."""
     AROUND = auto()
     """It is given the request, and a function that calls the view."""
+    AUTHENTICATE = auto()
+    """It says who is calling, and ends the request if that is nobody."""
     ERROR = auto()
     """It turns an exception into a response."""
 
@@ -82,8 +86,12 @@ class Framework:
     """The methods of a class-based view that handle a request."""
     preludes: tuple[str, ...] = ()
     """Those that it calls first."""
+    initialiser: str = ""
+    """The one that it gives the keywords in the view's row of the routing table."""
+    own_methods: tuple[str, ...] = ()
+    """What such a view inherits, to write its response."""
     wrappers: tuple[str, ...] = ()
-    """The attributes in which such a view lists decorators."""
+    """The attributes of such a view, and the keywords of a route, that list decorators."""
     tables: tuple[str, ...] = ()
     """Calls that are given a path and a view."""
     calls: Callable[[Signature], bool] | None = None
@@ -93,18 +101,24 @@ class Framework:
     """Calls that put a router, or a list of routes, into an application or another router."""
     stages: Mapping[str, Stage] = field(default_factory=dict)
     """The methods and keywords of applications and routers that register the project's code."""
+    makes_middleware: bool = False
+    """Whether a function that stands round its views is a factory, which is given the next one."""
     hooks: tuple[str, ...] = ()
     """Decorators that are given a function to call before the view."""
 
     passing: Passing = Passing.FIRST
     proxies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Globals that stand for the request, by qualified name, each with the part that it is."""
+    response_proxy: str = ""
+    """The global on which a view sets its status."""
     reserved: tuple[str, ...] = ()
     """The parameters that are given the part of the request of the same name."""
     parts: Mapping[str, Part] = field(default_factory=dict)
 
     responses: Mapping[str, Response] = field(default_factory=dict)
     """Its response classes and helpers, by their last name."""
+    response_packages: tuple[str, ...] = ()
+    """Where those come from, if importing it marks no routes."""
     status_in_tuple: int | None = None
     """Which item of a returned tuple is the status."""
     status_of_none: int = 200

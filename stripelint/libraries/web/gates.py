@@ -23,7 +23,9 @@ from stripelint.graph.values import (
     Seq,
     Term,
     Value,
+    is_code,
     options,
+    text_of,
     value_of,
 )
 from stripelint.interpreter import classes, functions, scopes
@@ -31,7 +33,9 @@ from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import NOWHERE
 from stripelint.libraries import registrations
 from stripelint.libraries.registrations import Registration
-from stripelint.libraries.web import routing
+from stripelint.libraries.stdlib import reflection
+from stripelint.libraries.stripe import payments
+from stripelint.libraries.web import exchange, routing
 from stripelint.libraries.web.framework import Framework, Passing, Stage
 from stripelint.libraries.web.frameworks import django, drf
 from stripelint.libraries.web.layers import Gate
@@ -40,6 +44,7 @@ from stripelint.syntax import ir
 
 _MIDDLEWARE = re.compile(rb"\bMIDDLEWARE\b\s*(?::[^=\n]*)?(?:\+?=|\.(?:append|insert|extend))")
 _EXCEPTION_HANDLER = re.compile(rb"""EXCEPTION_HANDLER["']\s*:\s*["']([\w.]+)""")
+_ENTRANCES = ("dispatch", "__call__", "get_route_handler", "authenticate")
 _DJANGO_HOOKS = {
     "process_request": Stage.BEFORE,
     "process_view": Stage.BEFORE,
@@ -61,8 +66,9 @@ def _hooks(m: Machine, view: View) -> Iterator[Gate]:
 
 def _gates(m: Machine, view: View) -> Iterator[Gate]:
     framework, path = view.framework, view.definition.path
+    yield from m.memo(("wsgi", framework), lambda: list(_of_wsgi(m, framework)), [])
     if framework.is_a(django.FRAMEWORK):
-        for file in _nearest(m.project.matching(_MIDDLEWARE), path):
+        for file in nearest(m.project.matching(_MIDDLEWARE), path):
             yield from m.memo(
                 ("middleware", file, framework), partial(_listed, m, framework, file), []
             )
@@ -78,7 +84,7 @@ def _gates(m: Machine, view: View) -> Iterator[Gate]:
             *registered.get(registrations.identity(owner), ()),
         ]
         yield from (each._replace(is_certain=each.is_certain and is_certain) for each in found)
-    yield from registered.get(None, ()) if route.links else ()
+    yield from registered.get(None, ()) if route.links or not framework.routers else ()
 
 
 def levels(
@@ -124,11 +130,10 @@ def _registered(m: Machine, framework: Framework) -> dict[Hashable, list[Gate]]:
     found: dict[Hashable, list[Gate]] = {}
     for at in registrations.find(m, frozenset(framework.stages)):
         owner = registrations.receiver(m, at)
-        for key in filter(None, map(registrations.identity, options(owner or NONE))):
-            made = [
-                gate._replace(is_certain=registrations.is_certain(m, at))
-                for gate in _by(m, framework, at)
-            ]
+        keys = list(filter(None, map(registrations.identity, options(owner or NONE))))
+        # Without routers, whatever is registered is the application's.
+        for key in keys if framework.routers or framework.applications else [None]:
+            made = [_as_registered(m, gate, at) for gate in _by(m, framework, at)]
             listed = found.setdefault(None if "app_" in at.name else key, [])
             # Starlette puts each middleware round those that were added before it.
             listed[:] = (
@@ -140,13 +145,21 @@ def _registered(m: Machine, framework: Framework) -> dict[Hashable, list[Gate]]:
 def _by(m: Machine, framework: Framework, at: Registration) -> Iterator[Gate]:
     stage = framework.stages[at.name]
     first = registrations.evaluate(m, at, at.given[0]) if at.given else None
+    first = named(m, at.path, text_of(first) or "") or first
+    if text_of(first) == "response":
+        return
     if stage is Stage.AROUND and not isinstance(first, Const) and not at.decorated:
         # A library's middleware is often given settings, which would have to be loaded.
         is_own = isinstance(first, Class) or "dispatch" in (each.name for each in at.call.keywords)
-        keywords = registrations.arguments(m, at).keywords if is_own else {}
+        keywords = _keywords(m, at) if is_own else {}
         yield from _gate(m, framework, stage, first, keywords)
     else:
-        yield from _gate(m, framework, stage, registrations.function(m, at), {}, first)
+        callee = (
+            first
+            if stage is Stage.BEFORE and first and is_code(first)
+            else registrations.function(m, at)
+        )
+        yield from _gate(m, framework, stage, callee, {}, first)
 
 
 def _given(m: Machine, framework: Framework, keywords: Mapping[str, Value]) -> Iterator[Gate]:
@@ -180,13 +193,13 @@ def _gate(
     error: Value | None = None,
 ) -> Iterator[Gate]:
     callee = keywords.get("dispatch", callee)
-    named = callee.callee if isinstance(callee, Partial) else callee
-    cls = named.cls if isinstance(named, Object) else named
-    if stage is Stage.BEFORE and isinstance(named, Object) and named.cls:
+    inner = callee.callee if isinstance(callee, Partial) else callee
+    cls = inner.cls if isinstance(inner, Object) else inner
+    if stage is Stage.BEFORE and isinstance(inner, Object) and inner.cls:
         for name in ("process_request", "process_resource"):
-            if method := classes.method(m, named.cls, name):
-                yield from _gate(m, framework, stage, replace(method, receiver=named), {})
-    func = classes.method(m, cls, "dispatch", "__call__") if isinstance(cls, Class) else named
+            if method := classes.method(m, inner.cls, name):
+                yield from _gate(m, framework, stage, replace(method, receiver=inner), {})
+    func = classes.method(m, cls, *_ENTRANCES) if isinstance(cls, Class) else inner
     if callee is None or not isinstance(func, Func):
         return
     site = functions.site_of(routing.innermost(func))
@@ -194,12 +207,14 @@ def _gate(
         yield Gate(stage, callee, site, keywords=tuple(keywords.items()))
     # A handler for another status is given no failure.
     elif error is None or isinstance(error, Class | Ref) or error == Const(500):
-        if framework.passing is not Passing.PROXY:
+        if framework.passing is Passing.WITH_RESPONSE:
+            callee = Partial(callee, (Request(framework), exchange.RESPONSE), ())
+        elif framework.passing is not Passing.PROXY:
             callee = Partial(callee, (Request(framework),), ())
         yield Gate(stage, callee, site, error=error)
 
 
-def _nearest(paths: list[str], path: str) -> list[str]:
+def nearest(paths: list[str], path: str) -> list[str]:
     """The settings that share most folders with a view, as those of its own service do."""
     shared = {each: len(posixpath.commonpath((each, path))) for each in paths}
     return [each for each in paths if shared[each] == max(shared.values())]
@@ -218,9 +233,34 @@ def _listed(m: Machine, framework: Framework, path: str) -> list[Gate]:
         )
         for name in unit.strings:
             is_certain = is_plain and len(m.project.containing(name)) == 1
-            gates = _of_django(m, framework, _named(m, path, name))
+            gates = _of_django(m, framework, named(m, path, name))
             found += [each._replace(is_certain=is_certain) for each in gates]
     return found
+
+
+def _of_wsgi(m: Machine, framework: Framework) -> Iterator[Gate]:
+    """What is put round a whole application, and checks signatures."""
+    checking = {path for name in payments.VERIFIERS for path in m.project.containing(name)}
+    for path in sorted(checking.intersection(m.project.containing("start_response"))):
+        for each in m.program.definitions(path):
+            names = [param.name for param in each.function.params]
+            is_wsgi = each.function.name == "__call__" and names[-1:] == ["start_response"]
+            cls = scopes.enclosing_scope(m, each)[1] if is_wsgi else None
+            for at in registrations.find(m, frozenset((cls.name,)))[:1] if cls else ():
+                if at.given:
+                    made = _gate(m, framework, Stage.AROUND, cls, _keywords(m, at))
+                    yield from (_as_registered(m, gate, at) for gate in made)
+
+
+def _keywords(m: Machine, at: Registration) -> dict[str, Value]:
+    return {e.name: registrations.evaluate(m, at, e.value) for e in at.call.keywords if e.name}
+
+
+def _as_registered(m: Machine, gate: Gate, at: Registration) -> Gate:
+    value = registrations.switched_by(m, at)
+    return gate._replace(
+        is_certain=registrations.is_certain(m, at), switch=(value, at.site) if value else None
+    )
 
 
 def _of_django(m: Machine, framework: Framework, middleware: Value | None) -> Iterator[Gate]:
@@ -234,8 +274,8 @@ def _of_django(m: Machine, framework: Framework, middleware: Value | None) -> It
 
 def _of_drf(m: Machine, view: View) -> Iterator[Gate]:
     handlers = [
-        _named(m, file, name.decode())
-        for file in _nearest(m.project.matching(_EXCEPTION_HANDLER), view.definition.path)
+        named(m, file, name.decode())
+        for file in nearest(m.project.matching(_EXCEPTION_HANDLER), view.definition.path)
         for name in _EXCEPTION_HANDLER.findall(m.project.data(file))
     ]
     if view.cls and (own := classes.method(m, view.cls, "handle_exception")):
@@ -247,7 +287,5 @@ def _of_drf(m: Machine, view: View) -> Iterator[Gate]:
     )
 
 
-def _named(m: Machine, importer: str, dotted: str) -> Value | None:
-    module, _, name = dotted.rpartition(".")
-    found = m.project.resolve(importer, module, 0) if module else None
-    return scopes.module_member(m, found, name) if found else None
+def named(m: Machine, importer: str, dotted: str) -> Value | None:
+    return reflection.locate(m, importer, dotted, True) if "." in dotted else None

@@ -30,7 +30,7 @@ from stripelint.graph.values import (
     term,
     text_of,
 )
-from stripelint.interpreter import calls, classes, functions, hints, scopes
+from stripelint.interpreter import calls, classes, functions, hierarchy, hints, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
@@ -104,7 +104,9 @@ class Plan:
             if dependency.argument(None, "auto_error") != Const(False):
                 self.entry.login = self.entry.site
             return lambda _: Header("authorization")
-        signature = _signature(m, dependency)
+        # A stub stands for what `dependency_overrides` puts in its place.
+        is_stub = isinstance(dependency, Func) and hierarchy.is_stub(dependency.function)
+        signature = None if is_stub else _signature(m, dependency)
         if signature is None and (
             isinstance(kind, Class) or getattr(dependency, "last", "") in _INJECTED
         ):

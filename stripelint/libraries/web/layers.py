@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from msgspec.structs import replace
+
 from stripelint.graph.steps import Catch, Context, Unresolved
 from stripelint.graph.values import (
     ANY_EXCEPTION,
@@ -29,12 +31,14 @@ from stripelint.graph.values import (
     is_none,
     join,
     options,
+    text_of,
 )
-from stripelint.interpreter import calls, classes, containers, unwinding
+from stripelint.interpreter import branches, calls, classes, containers, unwinding
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks, Outcomes
 from stripelint.interpreter.machine import Exit, Frame, Machine
 from stripelint.interpreter.state import State, merge_alike
+from stripelint.libraries.web import exchange
 from stripelint.libraries.web.exchange import RESPONSE
 from stripelint.libraries.web.framework import Passing, Stage
 from stripelint.libraries.web.frameworks import django
@@ -42,6 +46,9 @@ from stripelint.libraries.web.frameworks import django
 Onward: TypeAlias = Callable[[list[State]], Outcomes]
 Layer: TypeAlias = Callable[[list[State], Onward], Outcomes]
 
+_ROUTE_HANDLER = "get_route_handler"
+"""The method in which a route class of FastAPI's wraps its view."""
+_NEXT = "$next"
 _ANSWERED = Ref("$answered")
 
 
@@ -57,6 +64,8 @@ class Gate(NamedTuple):
     """For the class of a middleware."""
     error: Value | None = None
     """The class of exceptions that it handles, if not all."""
+    switch: tuple[Value, Site] | None = None
+    """The test of a setting under which it is registered."""
 
 
 class _Given(Value, frozen=True, eq=False):
@@ -97,6 +106,8 @@ def of(m: Machine, gate: Gate, request: Request, view: Value) -> Layer:
         return partial(handling, m, [gate], request)
     if gate.stage is Stage.AROUND:
         return partial(_around, m, gate, request)
+    if gate.stage is Stage.AUTHENTICATE:
+        return partial(_authenticated, m, gate, request)
     if request.framework.passing is Passing.WITH_RESPONSE:
         resource = (view.receiver if isinstance(view, Func) else None) or Unknown("resource")
         return partial(_before, m, gate, Arguments([request, RESPONSE, resource, Record(())]))
@@ -116,6 +127,26 @@ def _before(
                 passed.append(after.fork())
             answered += [(after, join(answers))] if answers else []
     return answered + onward(merge_alike(passed))
+
+
+def _authenticated(
+    m: Machine, gate: Gate, request: Request, states: list[State], onward: Onward
+) -> Outcomes:
+    """Ninja gives a class's `authenticate` the header that the class names."""
+    callee, given = gate.callee, Arguments([request])
+    if isinstance(callee, Object) and callee.cls and classes.method(m, callee.cls, "authenticate"):
+        name = text_of(classes.member(m, callee.cls, "param_name")) or "authorization"
+        callee, given = (
+            Bound(callee, "authenticate"),
+            Arguments([request, exchange.header(m, name)]),
+        )
+    known: list[State] = []
+    for after, value in (
+        each for s in states for each in calls.invoke(m, s, callee, given, gate.site)
+    ):
+        after.store(request, "auth", value)
+        known += branches.on_value(m, after, value, gate.site)[0]
+    return onward(merge_alike(known))
 
 
 def _is_opaque(value: Value) -> bool:
@@ -172,7 +203,11 @@ def _middleware(
     m: Machine, state: State, gate: Gate, request: Request, call_next: _Given
 ) -> Outcomes:
     callee, site = gate.callee, gate.site
-    is_factory = isinstance(callee, Class) or request.framework.is_a(django.FRAMEWORK)
+    if isinstance(callee, Class) and classes.method(m, callee, _ROUTE_HANDLER):
+        state.store(route := classes.unbuilt(callee), _NEXT, call_next)
+        handler = calls.in_place(m, state, Bound(route, _ROUTE_HANDLER), Arguments(), site)
+        return calls.invoke(m, state, handler, Arguments([request]), site)
+    is_factory = isinstance(callee, Class) or request.framework.makes_middleware
     if not is_factory:
         return calls.invoke(m, state, callee, Arguments([request, call_next]), site)
     outcomes: Outcomes = []
@@ -185,8 +220,13 @@ def _middleware(
             method = classes.method(m, made.cls, "dispatch", "__call__")
             if method and method.function.name == "dispatch":
                 made, given = Bound(made, "dispatch"), [request, call_next]
+            elif method and method.function.params[-1].name == "start_response":
+                given = [replace(request, path=("headers",)), exchange.START_RESPONSE]
             elif method and len(method.function.params) > 3:
                 given += [_Given(_receive), Ref("builtins.print")]
+            after.store(made, "app", after.load(made, "app") or call_next)
+        elif isinstance(made, Func) and len(made.function.params) == 3:
+            given += [_Given(_receive), Ref("builtins.print")]
         outcomes += calls.invoke(m, after, made, Arguments(given), site)
     return outcomes
 
@@ -221,7 +261,7 @@ def handling(
             for after, value in calls.invoke(
                 m, state, gate.callee, Arguments([error, Record(())]), gate.site
             ):
-                if is_none(value):
+                if is_none(value) and request.framework.passing is not Passing.WITH_RESPONSE:
                     m.throw(after, error)
                 else:
                     outcomes.append((after, value))
@@ -256,5 +296,12 @@ def _call(m: Machine, state: State, given: _Given, arguments: Arguments, site: S
     return given.run(state, arguments)
 
 
+def _inherited(
+    m: Machine, state: State, cls: Class, route: Value, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    return state.load(route, _NEXT) if name == _ROUTE_HANDLER else None
+
+
 def register(hooks: Hooks) -> None:
+    hooks.inherited.add(_inherited)
     hooks.call.add(_call, _Given)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from stripelint import guesses
 from stripelint.graph.entries import Entry
 from stripelint.graph.values import (
-    Body,
     Class,
     ClientInput,
     Object,
@@ -21,9 +22,10 @@ from stripelint.interpreter import classes, hints, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import REST, State
+from stripelint.libraries import known
 from stripelint.libraries.web import exchange, frameworks
 from stripelint.libraries.web.framework import Passing
-from stripelint.libraries.web.frameworks import aws_lambda
+from stripelint.libraries.web.frameworks import aws_lambda, pyramid
 from stripelint.libraries.web.views import View
 from stripelint.syntax import ir
 
@@ -45,6 +47,10 @@ def by_position(
     scope, _ = scopes.enclosing_scope(m, view.definition)
     params, passing = own(view.definition.function), view.framework.passing
     given: list[Value] = [request, exchange.RESPONSE][: 1 + (passing is Passing.WITH_RESPONSE)]
+    if passing is Passing.WSGI:
+        given = [replace(request, path=("headers",)), exchange.START_RESPONSE]
+    elif view.framework is pyramid.FRAMEWORK and len(params) == 2:
+        return Arguments([Unknown("context"), request])
     if passing is Passing.PROXY and not (params and params[0].name in frameworks.REQUEST_NAMES):
         given = []
     arguments = Arguments(given[: len(params)])
@@ -54,7 +60,9 @@ def by_position(
         if param.default and view.framework is aws_lambda.FRAMEWORK:
             arguments.keywords[param.name] = scopes.evaluate_in(m, scope, param.default)
         # No URL holds an instance, so a container or a wrapper supplies it.
-        elif isinstance(hints.named_type(declared), Class):
+        elif isinstance(kind := hints.named_type(declared), Class) or (
+            isinstance(kind, Ref) and kind.name.startswith(known.CLIENT_TYPES)
+        ):
             if param.default or not is_wrapped:
                 arguments.keywords[param.name] = Unknown(param.name)
         # Any other parameter of a wrapped view may be one that the wrapper supplies.
@@ -84,7 +92,12 @@ def by_annotation(
         return ClientInput(name, site, is_cookie=True)
     if isinstance(kind, Class):
         if classes.derives_from(m, kind, "BaseModel", "Schema", "Struct", "SQLModel"):
-            return Object("instance", {REST: exchange.parse(m, state, site)}, kind, site)
+            return Object(
+                "instance",
+                {REST: exchange.request_attribute(m, state, request, "json", site)},
+                kind,
+                site,
+            )
         return request if classes.derives_from(m, kind, "Request") else Unknown(name)
     label = kind.last if isinstance(kind, Ref) else kind.op if isinstance(kind, Term) else ""
     if label.endswith(("Request", "HTTPConnection")) or name in frameworks.REQUEST_NAMES:
@@ -94,7 +107,7 @@ def by_annotation(
     if label == "Response":
         return exchange.RESPONSE
     if label == "bytes":
-        return Body()
+        return exchange.request_attribute(m, state, request, "body", site)
     if label in ("dict", "Dict") or marker.last == "Body":
-        return exchange.parse(m, state, site)
+        return exchange.request_attribute(m, state, request, "json", site)
     return ClientInput(name, site) if label in _TEXTS else Unknown(name)

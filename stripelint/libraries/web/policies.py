@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
+from stripelint import guesses
 from stripelint.graph.values import (
     NONE,
+    UNKNOWN,
     Body,
     Bound,
     Class,
@@ -23,10 +27,11 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import NOWHERE, State, merge_alike
-from stripelint.libraries.web import exchange
+from stripelint.libraries.web import exchange, gates
 from stripelint.libraries.web.layers import Onward
 from stripelint.libraries.web.views import View
 
+_DEFAULT_PERMISSIONS = re.compile(rb"""DEFAULT_PERMISSION_CLASSES["']\s*:\s*[\[(]([^\])]*)""")
 NEEDS_USER = frozenset(("IsAuthenticated", "IsAdminUser", "IsAuthenticatedOrReadOnly"))
 
 
@@ -37,8 +42,31 @@ def declared(m: Machine, view: View, name: str) -> list[Value]:
     listed = next(filter(None, given), None)
     if listed is None and view.instance and view.cls:
         listed = view.instance.fields.get(name) or classes.member(m, view.cls, name)
+    is_computed = view.cls and classes.method(m, view.cls, "get_permissions")
+    if listed is None and name == "permission_classes" and not is_computed:
+        return _default_permissions(m, view)
     held = NOWHERE.freeze(listed or NONE)
     return list(held.items) if isinstance(held, Seq) else []
+
+
+def settings(m: Machine, view: View) -> list[str]:
+    """The files that say who may call a view which does not say so itself."""
+    paths = m.project.matching(_DEFAULT_PERMISSIONS)
+    live = [path for path in paths if not guesses.is_development_settings(path)]
+    return gates.nearest(live, view.definition.path)
+
+
+def _default_permissions(m: Machine, view: View) -> list[Value]:
+    return [
+        gates.named(m, path, name.decode()) or Ref(name.decode())
+        for path in settings(m, view)
+        for listed in _DEFAULT_PERMISSIONS.findall(m.project.bare(path))
+        for name in re.findall(rb"[\w.]+", listed)
+    ]
+
+
+def _is_nobody(user: Value) -> bool:
+    return is_none(user) or (isinstance(user, Ref) and user.last == "AnonymousUser")
 
 
 def needs_user(m: Machine, view: View) -> bool:
@@ -74,6 +102,7 @@ def apply(
                 for place, name in enumerate(("user", "auth")):
                     after.store(request, name, containers.item(m, after, value, Const(place), site))
                 known.append(after)
+    view.is_anonymous |= any(_is_nobody(each.load(request, "user") or UNKNOWN) for each in known)
     for state in states if authenticators else ():
         state.store(request, "auth", NONE)
     states = known if known and needs_user(m, view) else known + states

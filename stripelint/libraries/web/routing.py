@@ -16,6 +16,7 @@ from stripelint.graph.values import (
     Func,
     Module,
     Object,
+    Partial,
     Ref,
     Seq,
     Union,
@@ -154,6 +155,8 @@ def contents(value: Value, depth: int = 4) -> Iterator[Value]:
         inner = held.items if isinstance(held, Seq) else held.options
     elif isinstance(value, Ref) and value.last.islower():
         inner = value.args
+    elif isinstance(value, Partial):
+        inner = (value.callee,)
     elif isinstance(value, Func):
         inner = tuple(filter(None, [_wrapped(value)]))
     for each in inner if depth else ():

@@ -25,6 +25,7 @@ from stripelint.graph.values import (
     Site,
     Unknown,
     Value,
+    is_code,
     literals,
     sources,
     sources_of,
@@ -38,7 +39,7 @@ from stripelint.interpreter.machine import Frame, Machine, Run
 from stripelint.interpreter.program import Definition
 from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import State
-from stripelint.libraries import exceptions
+from stripelint.libraries import exceptions, known, registrations
 from stripelint.libraries.web import exchange, frameworks, gates, layers
 from stripelint.libraries.web.framework import Framework
 from stripelint.libraries.web.layers import Gate
@@ -61,8 +62,8 @@ class Trial:
     run: Run
     arrivals: list[Step] = field(default_factory=list)
     """Where it goes on to the view."""
-    keeps_body: bool = False
-    """Whether it leaves some of the request's body for the view."""
+    supplies: bool = False
+    """Whether it leaves the view some of the request's body, a service or a connection."""
     accepts_failure: bool = False
 
     @property
@@ -89,7 +90,7 @@ class Trial:
         looks_up_event = any(isinstance(each, Payload) and each.path == ("id",) for each in given)
         kinds = {each.kind for each in effects}
         only_serves = kinds <= {Kind.COMMIT, Kind.ROLLBACK} and (
-            self.keeps_body or Kind.COMMIT in kinds
+            self.supplies or Kind.COMMIT in kinds
         )
         return self.verifies or self.accepts_failure or looks_up_event or only_serves
 
@@ -108,6 +109,11 @@ class Trial:
             if any(each in found and each not in avoiding for each in step.before):
                 found.add(step)
         return found
+
+
+def _is_supply(value: Value) -> bool:
+    is_client = isinstance(value, Ref) and value.name.startswith(known.CLIENT_TYPES)
+    return is_client or is_code(value) or isinstance(value, Body | Payload)
 
 
 def _is_of_address(value: Value) -> bool:
@@ -137,10 +143,11 @@ def _try(m: Machine, stack: tuple[Gate, ...], framework: Framework, view: View |
             left = (
                 v
                 for subject, held in state.heap.items()
-                if subject != Body()
+                if subject not in (Body(), _SERVED)
                 for v in held.values()
+                if not isinstance(subject, Object) or not is_code(v)
             )
-            trial.keeps_body |= any(isinstance(each, Body | Payload) for each in left)
+            trial.supplies |= any(map(_is_supply, left))
             failed = state.fork()
             failed.faulted = True
             failed.store(_SERVED, "failed", TRUE)
@@ -154,7 +161,7 @@ def _try(m: Machine, stack: tuple[Gate, ...], framework: Framework, view: View |
         state = State(())
         m.emit(state, Start(site=gate.site))
         introduce(m, state, request, view)
-        func = view.func if view else Unknown("request", ("view",))
+        func = view.target if view else Unknown("request", ("view",))
         for after, value in layers.through(
             [layers.of(m, each, request, func) for each in stack], arrive, [state]
         ):
@@ -190,11 +197,13 @@ def _facts(m: Machine, view: View | None) -> Iterator[tuple[tuple[str, ...], Val
     route = view.route(m) if view else None
     if view is None or route is None or not route.links:
         yield ("method",), Const("POST")
+        if view and (address := _by_route_name(m, view)):
+            yield from ((path, Const(address)) for path in _PATHS)
         return
     first = route.links[0]
     verbs = [each.value for each in literals(first.options.get("methods"))] or [first.at.name]
     yield ("method",), Const("GET" if verbs in (["get"], ["GET"], ["add_get"]) else "POST")
-    if address := route.address:
+    if address := route.address or _by_route_name(m, view):
         yield from ((path, Const(address)) for path in _PATHS)
     blueprints = [
         link.parent
@@ -212,6 +221,16 @@ def _facts(m: Machine, view: View | None) -> Iterator[tuple[tuple[str, ...], Val
     ):
         yield from ((path, Const(".".join([*map(str, parts), name]))) for path in _NAMES)
         yield ("blueprint",), Const(".".join(map(str, parts)) or None)
+
+
+def _by_route_name(m: Machine, view: View) -> str | None:
+    """Pyramid ties a view to a name, and the name to an address."""
+    name = text_of(view.option("route_name"))
+    for at in registrations.find(m, frozenset(("add_route",))) if name else ():
+        given = registrations.arguments(m, at)
+        if text_of(given.get(0, "name")) == name and not m.project.containing("route_prefix"):
+            return text_of(given.get(1, "pattern"))
+    return None
 
 
 def introduce(m: Machine, state: State, request: Request, view: View | None) -> None:

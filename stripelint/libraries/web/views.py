@@ -14,24 +14,30 @@ from stripelint.graph.values import (
     Const,
     Func,
     Object,
+    Partial,
     Ref,
     Request,
     Seq,
     Site,
+    Unknown,
     Value,
+    is_code,
     text_of,
 )
-from stripelint.interpreter import calls, classes, functions, hierarchy, scopes
+from stripelint.interpreter import calls, classes, functions, hierarchy, scopes, startup
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Frame, Machine
 from stripelint.interpreter.program import Definition, spellings
 from stripelint.interpreter.state import NOWHERE, State
+from stripelint.libraries import registrations
 from stripelint.libraries.web import exchange, frameworks, routing
 from stripelint.libraries.web.framework import Framework, Passing
+from stripelint.libraries.web.frameworks import pyramid
 from stripelint.libraries.web.routing import Link, Route
 from stripelint.syntax import ir
 
+_DISPATCHERS = ("dispatch", "dispatch_request")
 _METHOD = "$method"
 
 
@@ -46,6 +52,8 @@ class View:
     rows: list[Link]
     """The rows of tables that name it."""
     files: frozenset[str] = frozenset()
+    is_anonymous: bool = False
+    """Whether its own authentication names no user."""
 
     @property
     def cls(self) -> Class | None:
@@ -55,6 +63,16 @@ class View:
     def name(self) -> str:
         """What a routing table calls it."""
         return self.cls.name if self.cls else self.definition.function.name
+
+    @property
+    def target(self) -> Func:
+        """What its gates are told that the request is for."""
+        return replace(self.func, receiver=self.instance)
+
+    def option(self, name: str) -> Value | None:
+        """A keyword of its decorator, or of its row in a table."""
+        marks = (mark.argument(None, name) for mark in self.func.marks)
+        return next(filter(None, (*marks, *(row.options.get(name) for row in self.rows))), None)
 
     def route(self, m: Machine) -> Route:
         return m.memo(self, lambda: routing.climb(m, self.framework, self.own, self.rows), Route())
@@ -123,7 +141,7 @@ def _framework(
     return frameworks.among({each.package for each in libraries}) or imported or frameworks.UNKNOWN
 
 
-def prepare(state: State, view: View, request: Request) -> None:
+def prepare(m: Machine, state: State, view: View, request: Request) -> None:
     """Give a class-based view what its framework sets before calling it."""
     if view.instance is None:
         return
@@ -132,6 +150,17 @@ def prepare(state: State, view: View, request: Request) -> None:
         fields |= {"headers": replace(request, path=("headers",)), "rfile": Body()}
     for name, value in fields.items():
         state.store(view.instance, name, value)
+    framework = view.framework
+    name = "__init__" if framework is pyramid.FRAMEWORK else framework.initialiser
+    if view.cls and (method := classes.special(m, view.instance, name)):
+        paths = m.project.containing(view.cls.name)
+        given = {
+            name: request
+            if name == "request"
+            else registrations.given_as(m, paths, name) or Unknown(name)
+            for name in startup.required(method.function)
+        }
+        calls.in_place(m, state, method, Arguments([], given), functions.site_of(method))
 
 
 def callee(m: Machine, view: View) -> tuple[Value, bool]:
@@ -139,17 +168,47 @@ def callee(m: Machine, view: View) -> tuple[Value, bool]:
 
     def compute() -> tuple[Value, bool]:
         with m.scratch(Frame(view.definition.path, view.func.scope)) as state:
-            return _wrapped(m, state, view)
+            found, has_own_parameters = _wrapped(m, state, view)
+            return _with_listed(m, state, view, found), has_own_parameters
 
     return m.memo(("callee", view), compute, (view.func, True))
+
+
+def listed_wrappers(view: View) -> list[Value]:
+    """The decorators that a route names in a keyword, from the inside out."""
+    held = (NOWHERE.freeze(each) for each in map(view.option, view.framework.wrappers) if each)
+    return [each for one in held for each in (one.items[::-1] if isinstance(one, Seq) else (one,))]
+
+
+def _with_listed(m: Machine, state: State, view: View, found: Value) -> Value:
+    wrappers = listed_wrappers(view)
+    if wrappers and view.framework is pyramid.FRAMEWORK:
+        found = _Mapped(found, len(startup.required(view.definition.function)))
+    for wrapper in filter(is_code, wrappers):
+        found = calls.in_place(m, state, wrapper, Arguments([found]), functions.site_of(view.func))
+    return found
+
+
+class _Mapped(Value, frozen=True):
+    """Pyramid's decorators call every view with a context and a request."""
+
+    callee: Value
+    parameters: int
+
+
+def _call_mapped(
+    m: Machine, state: State, view: _Mapped, arguments: Arguments, site: Site
+) -> Answer:
+    return calls.invoke(m, state, view.callee, arguments.after(2 - view.parameters), site)
 
 
 def _wrapped(m: Machine, state: State, view: View) -> tuple[Value, bool]:
     if view.instance is None or view.cls is None:
         # As in `path("hook", signed(hook))`.
         given = (each for link in view.rows[:1] for each in routing.contents(link.child or NONE))
-        return next((each for each in given if isinstance(each, Func)), view.func), True
-    dispatch = "dispatch" if classes.method(m, view.cls, "dispatch") else None
+        listed = next((each for each in given if isinstance(each, Func | Partial)), view.func)
+        return listed, isinstance(listed, Func)
+    dispatch = next((name for name in _DISPATCHERS if classes.method(m, view.cls, name)), None)
     found = _bound(m, state, view.instance, dispatch or view.definition.function.name) or view.func
     wrappers: list[Value] = []
     for cls in classes.ancestry(m, view.cls):
@@ -164,10 +223,10 @@ def _wrapped(m: Machine, state: State, view: View) -> tuple[Value, bool]:
     wrappers += filter(
         None, (classes.member(m, view.cls, name) for name in view.framework.wrappers)
     )
-    for listed in (NOWHERE.freeze(each) for each in wrappers):
-        for wrapper in listed.items if isinstance(listed, Seq) else (listed,):
+    for held in (NOWHERE.freeze(each) for each in wrappers):
+        for wrapper in held.items if isinstance(held, Seq) else (held,):
             found = functions.decorate(m, state, wrapper, found, functions.site_of(view.func))
-    return found, dispatch is None
+    return found, dispatch in (None, view.definition.function.name)
 
 
 def _bound(m: Machine, state: State, instance: Object, name: str) -> Value | None:
@@ -199,9 +258,11 @@ def _inherited(
     request, target = state.load(view, "request"), text_of(state.load(view, _METHOD))
     if not (isinstance(view, Object) and isinstance(request, Request) and target):
         return None
-    if name in request.framework.preludes:
+    if name in (*request.framework.preludes, *request.framework.own_methods):
         return NONE
-    if name in ("dispatch", "dispatch_request") and (method := _bound(m, state, view, target)):
+    if name == "get_serializer" and (serializer := classes.member(m, cls, "serializer_class")):
+        return calls.invoke(m, state, serializer, arguments, site)
+    if name in _DISPATCHERS and (method := _bound(m, state, view, target)):
         given = [] if request.framework.passing is Passing.PROXY else [request]
         return calls.invoke(m, state, method, Arguments([*given]), site)
     return None
@@ -223,3 +284,4 @@ def _as_view(m: Machine, state: State, cls: Class, arguments: Arguments, site: S
 
 def register(hooks: Hooks) -> None:
     hooks.inherited.add(_inherited)
+    hooks.call.add(_call_mapped, _Mapped)

@@ -15,4 +15,7 @@ SIGNATURES = frozenset(name for queue in TASK_QUEUES for name in queue.signature
 IN_PLACE = frozenset(name for queue in TASK_QUEUES for name in queue.in_place)
 LOOKUPS = frozenset(name for queue in TASK_QUEUES for name in queue.lookups)
 SUBMITTERS = {name: place for queue in TASK_QUEUES for name, place in queue.submitters.items()}
+STEPS = frozenset(name for queue in TASK_QUEUES for name in queue.steps)
+ONCE = frozenset(name for queue in TASK_QUEUES for name in queue.once)
+METHODS = tuple(name for queue in TASK_QUEUES for name in queue.methods)
 CONTEXTS = frozenset(queue.context for queue in TASK_QUEUES)

@@ -1,13 +1,15 @@
 """SQS, SNS and EventBridge, through boto3, and the Lambda functions that they trigger."""
 
-from stripelint.graph.values import Record, Term, Value, term
+from stripelint.graph.values import Record, Seq, Value, term
 from stripelint.libraries.queues.description import (
     Arg,
     Broker,
     Receive,
     Send,
+    Subscribe,
     Trigger,
     Wrap,
+    decoded,
     itself,
     mapping,
     message,
@@ -30,13 +32,31 @@ def _polls(wrap: Wrap) -> dict[str, Receive]:
     }
 
 
-def _data(text: Value) -> Value:
-    return text.args[0] if isinstance(text, Term) and text.op == "json" else text
+def _batches(wrap: Wrap) -> dict[str, Subscribe]:
+    """Powertools gives a function each record, and reports those for which it raises."""
+
+    def record(body: Value) -> Value:
+        return message(body=wrap(body), json_body=decoded(wrap(body)))
+
+    names = ("process_partial_response", "async_process_partial_response")
+    return dict.fromkeys(names, Subscribe(Arg(1, "record_handler"), record, acknowledges=True))
+
+
+def _entry(entries: Value) -> Value:
+    """What a rule's target gets for an entry."""
+    entry = entries.items[0] if isinstance(entries, Seq) and entries.items else entries
+    if not isinstance(entry, Record):
+        return mapping(detail=entry)
+    named = {
+        "detail": decoded(entry.get("Detail") or entry),
+        "detail-type": entry.get("DetailType"),
+    }
+    return Record(tuple((key, value) for key, value in named.items() if value))
 
 
 def _notification(body: Value) -> Value:
     """What a subscribed queue gets: an envelope or, with raw delivery, the message itself."""
-    return term("json", Record((("Message", body),), (_data(body),)))
+    return term("json", Record((("Message", body),), (decoded(body),)))
 
 
 SQS = Broker(
@@ -52,7 +72,11 @@ SQS = Broker(
     receives={
         name: each._replace(channel=Arg(None, "QueueUrl")) for name, each in _polls(itself).items()
     },
-    triggers=(Trigger("Records", 2, lambda body: _records(body=body), "batchItemFailures"),),
+    subscribes=_batches(itself),
+    triggers=(
+        Trigger("Records", 2, lambda body: _records(body=body), "batchItemFailures"),
+        Trigger("on_sqs_message", None, lambda body: several(message(body=body))),
+    ),
     acknowledges=("delete_message", "delete_message_batch"),
     distinctive=("MessageBody", "QueueUrl"),
 )
@@ -67,6 +91,7 @@ SNS = Broker(
         ),
     },
     receives=_polls(_notification),
+    subscribes=_batches(_notification),
     triggers=(
         Trigger(
             "Records",
@@ -82,8 +107,8 @@ SNS = Broker(
 EVENTBRIDGE = Broker(
     "EventBridge",
     _CLIENTS,
-    sends={"put_events": Send(Arg(None, "Entries"), entry="Detail")},
-    triggers=(Trigger("detail", 2, lambda body: mapping(detail=_data(body))),),
+    sends={"put_events": Send(Arg(None, "Entries"))},
+    triggers=(Trigger("detail", 2, _entry),),
     distinctive=("put_events",),
 )
 
@@ -95,5 +120,6 @@ LAMBDA = Broker(
         "start_execution": Send(Arg(None, "input"), Arg(None, "stateMachineArn")),
         "put_record": Send(Arg(None, "Data"), Arg(None, "StreamName")),
     },
+    triggers=(Trigger("context", 2, decoded),),
     distinctive=("FunctionName", "stateMachineArn", "StreamName"),
 )

@@ -12,5 +12,6 @@ CELERY = TaskQueue(
     chains=("chain", "group", "chord"),
     in_place=("run", "__wrapped__"),
     submitters={"send_task": 0},
+    methods=("run",),
     lookups=("signature",),
 )

@@ -10,5 +10,6 @@ DRAMATIQ = TaskQueue(
     signatures=("message",),
     chains=("pipeline", "group"),
     in_place=("fn",),
+    methods=("perform",),
     lookups=("get_actor",),
 )

@@ -1,5 +1,6 @@
 """Google Cloud's Pub/Sub and Tasks, and the functions that Pub/Sub triggers."""
 
+from stripelint.graph.values import Ref, Value, term
 from stripelint.libraries.queues.description import (
     Arg,
     Broker,
@@ -27,10 +28,22 @@ PUBSUB = Broker(
         Trigger("b64decode", 2, lambda body: mapping(data=body)),
     ),
     acknowledges=("ack", "acknowledge"),
+    pushes=lambda body: term("json", mapping(message=mapping(data=body))),
+    waits=("result", "exception", "wait", "wrap_future", "as_completed", "stop"),
 )
+
+
+def _request_body(task: Value) -> Value:
+    """A task is put together from dictionaries, or from classes with the same fields."""
+    for name in ("task", "http_request", "app_engine_http_request", "body"):
+        fields = dict(task.keywords if isinstance(task, Ref) else getattr(task, "fields", ()))
+        task = fields.get(name, task)
+    return task
+
 
 CLOUD_TASKS = Broker(
     "Cloud Tasks",
     ("google.cloud.tasks",),
     sends={"create_task": Send(Arg(0, "task"), Arg(None, "parent"))},
+    pushes=_request_body,
 )

@@ -1,6 +1,15 @@
 """Kafka, through kafka-python, aiokafka or confluent-kafka."""
 
-from stripelint.libraries.queues.description import Arg, Broker, Receive, Send, message, returning
+from stripelint.graph.values import Record
+from stripelint.libraries.queues.description import (
+    Arg,
+    Broker,
+    Receive,
+    Send,
+    message,
+    returning,
+    several,
+)
 
 _SEND = Send(Arg(1, "value"), Arg(0, "topic"))
 
@@ -11,6 +20,13 @@ KAFKA = Broker(
     streams=dict.fromkeys(
         ("KafkaConsumer", "AIOKafkaConsumer"), Receive(lambda body: message(value=body), Arg(0))
     ),
+    receives={
+        **dict.fromkeys(
+            ("poll", "getmany"),
+            Receive(lambda body: Record(((0, several(message(value=body))),))),
+        ),
+        "getone": Receive(lambda body: message(value=body)),
+    },
     distinctive=("send_and_wait",),
 )
 
@@ -18,5 +34,9 @@ CONFLUENT = Broker(
     "Confluent Kafka",
     ("confluent_kafka.",),
     sends={"produce": _SEND},
-    receives={"poll": Receive(lambda body: message(value=returning(body)))},
+    receives={
+        "poll": Receive(lambda body: message(value=returning(body))),
+        "consume": Receive(lambda body: several(message(value=returning(body)))),
+    },
+    waits=("flush",),
 )

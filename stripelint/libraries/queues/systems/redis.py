@@ -1,13 +1,25 @@
-"""Redis's lists and streams."""
+"""Redis's lists, streams and channels."""
 
-from stripelint.graph.values import UNKNOWN, Seq, Value
-from stripelint.libraries.queues.description import Arg, Broker, Receive, Send, itself, several
+from stripelint.graph.values import UNKNOWN, Const, Seq, Value
+from stripelint.libraries.queues.description import (
+    Arg,
+    Broker,
+    Receive,
+    Send,
+    itself,
+    mapping,
+    several,
+)
 
 _KEY = Arg(0, "name")
 
 
 def _entries(body: Value) -> Value:
     return several(Seq((UNKNOWN, body)))
+
+
+def _heard(body: Value) -> Value:
+    return mapping(type=Const("message"), data=body)
 
 
 LIST = Broker(
@@ -37,4 +49,16 @@ STREAM = Broker(
     },
     acknowledges=("xack",),
     distinctive=("xadd",),
+)
+
+
+CHANNEL = Broker(
+    "Redis channel",
+    ("redis.",),
+    sends={"publish": Send(Arg(1, "message"), Arg(0, "channel"))},
+    receives={
+        "listen": Receive(lambda body: several(_heard(body))),
+        "get_message": Receive(_heard),
+    },
+    is_lossy=True,
 )

@@ -24,6 +24,7 @@ UNKNOWN = Framework(name="", status_in_tuple=1)
 BY_PACKAGE = {package: each for each in ALL for package in each.packages}
 ROUTE_DECORATORS = frozenset(name for each in ALL for name in each.route_decorators)
 VIEW_METHODS = frozenset(name for each in ALL for name in each.view_methods)
+PRELUDES = frozenset(name for each in ALL for name in each.preludes)
 TABLES = frozenset(name for each in ALL for name in each.tables)
 STAGES = frozenset(name for each in ALL for name in each.stages)
 PROXIES = {name: each for each in ALL for name in each.proxies}
@@ -34,6 +35,8 @@ _RESPONSES = {
     if "_" in name or name in ("jsonify", "redirect") or not name.islower()
 }
 """Those whose names say what they are, whichever package they are imported from."""
+_MAKERS = {name: each for each in ALL for name in each.response_packages}
+RESPONSE_PROXIES = frozenset(each.response_proxy for each in ALL)
 STATUS_SETTERS = frozenset(name for each in ALL for name in each.status_setters)
 RAISING = {name: error for each in ALL for name, error in each.raising.items()}
 PARTS = {name: part for each in reversed(ALL) for name, part in each.parts.items()} | {
@@ -52,7 +55,7 @@ def among(packages: Container[str]) -> Framework | None:
 
 def response(made: Ref) -> Response | None:
     """What kind of response a call makes, if it makes one."""
-    own = BY_PACKAGE.get(made.package)
+    own = BY_PACKAGE.get(made.package) or _MAKERS.get(made.package)
     return (own.responses.get(made.last) if own else None) or _RESPONSES.get(made.last)
 
 

@@ -6,6 +6,7 @@ from stripelint.libraries.web.framework import (
     Framework,
     Part,
     parts,
+    responses,
 )
 
 _PARAMETERS = re.compile(r"_?(event|evt) _?(\w*context|ctx|_)")
@@ -21,6 +22,8 @@ FRAMEWORK = Framework(
         **parts(Part.INPUT, "queryStringParameters pathParameters"),
         "multiValueHeaders": Part.HEADERS,
     },
+    responses=responses(200, "Response", 0),
+    response_packages=("aws_lambda_powertools",),
     raw_body='`event["body"]`, decoded if `isBase64Encoded`',
     refusal='return `{{"statusCode": {status}}}`',
 )

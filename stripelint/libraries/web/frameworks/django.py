@@ -19,6 +19,8 @@ FRAMEWORK = Framework(
         "login_required",
     ),
     view_methods=("get", "post", "put", "patch", "mutate"),
+    preludes=("setup",),
+    makes_middleware=True,
     tables=("path", "re_path", "url"),
     routers=("path", "re_path", "url"),
     parts={

@@ -18,7 +18,11 @@ FRAMEWORK = Framework(
     ),
     tables=("add_route",),
     applications=("App", "API"),
-    stages={"middleware": Stage.BEFORE, "add_middleware": Stage.BEFORE},
+    stages={
+        "middleware": Stage.BEFORE,
+        "add_middleware": Stage.BEFORE,
+        "add_error_handler": Stage.ERROR,
+    },
     hooks=("falcon.before",),
     passing=Passing.WITH_RESPONSE,
     parts={

@@ -19,7 +19,7 @@ FRAMEWORK = Framework(
     applications=("FastAPI", "Starlette"),
     routers=("include_router", "mount", "Mount", "Starlette"),
     stages={
-        **dict.fromkeys(("middleware", "add_middleware"), Stage.AROUND),
+        **dict.fromkeys(("middleware", "add_middleware", "route_class"), Stage.AROUND),
         **dict.fromkeys(
             ("exception_handler", "add_exception_handler", "exception_handlers"), Stage.ERROR
         ),

@@ -3,6 +3,7 @@
 from stripelint.libraries.web.framework import (
     Framework,
     Part,
+    Stage,
     parts,
     responses,
 )
@@ -11,7 +12,10 @@ FRAMEWORK = Framework(
     name="pyramid",
     packages=("pyramid",),
     route_decorators=("view_config", "view"),
+    makes_middleware=True,
     tables=("add_view",),
+    stages={"add_tween": Stage.AROUND},
+    wrappers=("decorator",),
     parts={
         **parts(Part.INPUT, "params matchdict"),
         "text": Part.BODY,
@@ -19,5 +23,6 @@ FRAMEWORK = Framework(
         "route_url": Part.URL,
     },
     responses={**responses(200, "HTTPOk"), **responses(500, "HTTPServerError")},
+    csrf_exemption="Give the view `require_csrf=False`.",
     raw_body="`request.body`",
 )

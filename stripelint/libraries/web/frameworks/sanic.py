@@ -13,7 +13,11 @@ FRAMEWORK = Framework(
     tables=("add_route",),
     applications=("Sanic",),
     routers=("blueprint",),
-    stages={"on_request": Stage.BEFORE},
+    stages={
+        **dict.fromkeys(("on_request", "middleware", "register_middleware"), Stage.BEFORE),
+        "exception": Stage.ERROR,
+    },
+    wrappers=("decorators",),
     responses={
         **responses(200, "HTTPResponse json text html raw", 1),
         **responses(204, "empty", 0),
