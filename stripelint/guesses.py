@@ -27,6 +27,12 @@ def sends_mail(function: str) -> bool:
     )
 
 
+def is_time_to_live(attribute: str) -> bool:
+    """When DynamoDB may delete an item, as opposed to when a lock on it ends."""
+    is_end = _has(attribute, "ttl expire expires expiry expiration")
+    return is_end and not _has(attribute, "lock lease progress")
+
+
 def is_side_record(resource: str) -> bool:
     """A table of logs or statistics, where a repeated or lost row harms nobody."""
     if _has(resource, "history"):

@@ -52,8 +52,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 NEGATED = {"!=": "==", "is not": "is", "not in": "in"}
 _OPPOSITES = {"==": "!=", "<": ">=", ">": "<=", "in": "not in"}
 OPPOSITES = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
-_NO_ROWS = re.compile(r"(INSERT 0|UPDATE|DELETE) 0")
-"""The status that PostgreSQL gives, and asyncpg returns, for a write that changed nothing."""
+_STATUS = re.compile(r"(?:INSERT 0|UPDATE|DELETE) ([01])")
+"""What PostgreSQL says of a write, and asyncpg returns. It ends in the number of rows."""
 _IN_EVERY_EVENT = ((), ("id",), ("data", "object"), ("data", "object", "id"))
 _SAME_TRUTH = frozenset(("bool", "len", "int", "float", "any", "all"))
 
@@ -127,8 +127,12 @@ def _against_constant(op: str, left: Value, right: Const, assume: Assumption) ->
         return False if never_none or truth(left, assume) else None
     if (left is SOMETHING or left is NOTHING) and right.value in (0, 1):
         return bool(COMPARISONS[op](int(left is SOMETHING), right.value))
-    if left is NOTHING and op == "==" and _NO_ROWS.fullmatch(str(right.value)):
-        return True
+    if (
+        left in (SOMETHING, NOTHING)
+        and op == "=="
+        and (said := _STATUS.fullmatch(str(right.value)))
+    ):
+        return (left is SOMETHING) == (said[1] == "1")
     if left is NOTHING and op in ("==", "is") and right.value:
         return False
     if isinstance(right.value, bool) and op in ("==", "is") and isinstance(left, Term):

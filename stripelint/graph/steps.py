@@ -176,11 +176,15 @@ class Effect(Step):
     row: Result | Unknown | None = None
     """The row that was assigned to, for a write through an object."""
     required: bool = False
-    """Whether its result is never blank: a read raises instead, or a write always says yes."""
+    """Whether its result is never blank: a read raises, a lock waits, or a write says yes."""
     lifetime: float | None = None
     """After how many seconds the store forgets the key, if it is known to."""
     is_local: bool = False
     """Whether each process has a store of its own."""
+    creates: bool = False
+    """Whether it is a `SET` that makes its row if that is absent, and its condition allows."""
+    gives_earlier: bool = False
+    """Whether the row that an upsert gives is the one that was there, and none if it inserted."""
     is_versioned: bool = False
     """Whether saving it fails if the row has changed since it was read."""
     is_racy: bool = False
@@ -292,6 +296,7 @@ class Query(Value, frozen=True):
     required: bool = False
     lifetime: float | None = None
     is_local: bool = False
+    creates: bool = False
     is_racy: bool = False
     is_enlisted: bool = False
     """Whether it is handed to a transaction, a batch or a pipeline."""
@@ -299,7 +304,14 @@ class Query(Value, frozen=True):
     """Whether an upsert leaves it to the table's keys to say which row it means."""
     refreshes: bool = False
     """Whether a read overwrites what the session has already loaded."""
+    overwrites: bool = False
+    missing: str = ""
+    """The exception that it raises when there is no row."""
+    negates: bool = False
+    """Whether the next filter is negated."""
     connection: Connection = None
+    at_once: bool = False
+    """Whether that connection commits each statement by itself."""
 
 
 Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total", "index"]

@@ -73,6 +73,8 @@ class Hooks:
         self.item: Hook[[Value, Site, Value | None], Value] = Hook()
         """`subject[key]`, or `subject.get(key, default)`."""
         self.contains: Hook[[Value, Site], Value] = Hook()
+        self.compared: Hook[[str, Value], Value] = Hook()
+        """`subject <operator> other`."""
         self.forced: Hook[[Site], Value] = Hook()
         """A lazy value, at the point where its contents are needed."""
         self.set_attribute: Hook[[str, Value, Site], bool] = Hook()

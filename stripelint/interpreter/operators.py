@@ -160,6 +160,8 @@ def either(state: State, operands: list[Value]) -> Value:
 def compare(m: Machine, state: State, op: str, left: Value, right: Value, site: Site) -> Value:
     if isinstance(left, Const) and not isinstance(right, Const) and op in _MIRRORED:
         op, left, right = _MIRRORED[op], right, left
+    if modelled := m.hooks.compared(m, state, left, op, right):
+        return modelled
     if op in ("in", "not in"):
         if found := _membership(m, state, left, right, site):
             return found if op == "in" else _negated(found)

@@ -203,6 +203,10 @@ def reduce(states: list[State], live: list[str], limit: int) -> list[State]:
                 marks += (state.flags,)
             resume = variables.get(RESUME)
             how = resume.how if isinstance(resume, Resume) else ""
+            if mark and isinstance(resume, Resume):
+                # The body of a `with` has ended, and its manager's generator is still running.
+                flags = (k for k, v in resume.variables.items() if _describe_flag(v) == (True,))
+                marks += (mark(resume.value), frozenset(flags))
             key = (state.facts, how, marks)
             groups.setdefault(key, []).append(state)
         if len(groups) <= limit:

@@ -54,7 +54,9 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
         items = containers.elements(m, state, arguments.positional[0], None)
         parts = [part for item in items.items for part in (subject, state.freeze(item))][1:]
         return operators.text(parts) if items.exact else derived(*parts)
-    if name in ("startswith", "endswith") and literals(Seq(arguments.all())):
+    if name == "timestamp" or (
+        name in ("startswith", "endswith") and literals(Seq(arguments.all()))
+    ):
         return term(name, subject, *arguments.all())
     return derived(subject, *arguments.all())
 

@@ -200,6 +200,9 @@ def _with(m: Machine, node: ir.With, state: State, manager: Value) -> list[State
             m, cls, "__enter__", "__aenter__"
         ):
             return _with_instance(m, state, manager, enter.function.name, site, body)
+        case Ref(name="contextlib.closing()", args=(inner,)):
+            # What it wraps is not entered: a connection does not commit at the end.
+            return body(state, inner)
         case Ref(name="contextlib.suppress()"):
             clause = ir.Except(node.line, node.column, None, None, [])
             return _suppress(m, clause, _class_names(Seq(manager.args)), lambda: body(state, NONE))

@@ -15,7 +15,11 @@ _PARENTS = {
     "BadRequest": "HTTPException",
     "HTTPStatusError": "HTTPError",
     "HTTPError": "RequestException",
-    "ConditionalCheckFailedException": "ClientError",
+    # A condition that fails within a transaction cancels it.
+    "ConditionalCheckFailedException": "TransactionCanceledException",
+    "TransactionCanceledException": "ClientError",
+    "RecordNotFoundError": "PrismaError",
+    "PostgrestAPIError": "APIError",
     **dict.fromkeys(
         (
             *("SignatureVerificationError", "CardError", "InvalidRequestError"),

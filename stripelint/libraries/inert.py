@@ -35,7 +35,7 @@ _CALLS = (
     "asyncio.get_event_loop asyncio.get_running_loop asyncio.iscoroutine "
     "asyncio.iscoroutinefunction asyncio.timeout functools.wraps contextlib.nullcontext "
     "contextlib.suppress boto3.client boto3.resource django.db.transaction.atomic "
-    "django.db.close_old_connections"
+    "contextlib.closing django.db.close_old_connections"
 )
 _INERT = re.compile(
     "|".join(

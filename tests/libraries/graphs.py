@@ -7,24 +7,30 @@ from stripelint.engine.analysis import examine
 from stripelint.graph.steps import Effect, Gap
 from stripelint.project import Project
 
-VIEW = """
+APP = """
 import flask, os, stripe
 app = flask.Flask(__name__)
-@app.post("/hook")
-def hook():
+"""
+ROUTE = """
+@app.post("/{name}")
+async def to_{name}():
     signature = flask.request.headers["Stripe-Signature"]
     event = stripe.Webhook.construct_event(flask.request.data, signature, os.environ["SECRET"])
-    return {}(event) or ""
+    return await {name}(event) or ""
 """
+
+
+def deliveries(root):
+    [service] = examine(Project(root), Declarations(), cache=None).services
+    return service.integration.deliveries
 
 
 def steps(root, module, body):
 
     handler = "async def handle(event):\n" + indent(dedent(body), "    ")
-    view = VIEW.format("await handle").replace("def hook", "async def hook")
+    view = APP + ROUTE.format(name="handle")
     (root / "app.py").write_text(f"{dedent(module)}\n{handler}\n{view}")
-    [service] = examine(Project(root), Declarations(), cache=None).services
-    [flow] = service.integration.deliveries
+    [flow] = deliveries(root)
     return flow.steps
 
 

@@ -87,7 +87,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return operators.signature_match(
             arguments.positional[0], arguments.positional[1], site, True
         )
-    if name == "django.db.models.F" and (column := text_of(first)):
+    if name in ("django.db.models.F", "tortoise.expressions.F") and (column := text_of(first)):
         return Column(column)
     if name in _MATCHERS and len(arguments.positional) == 2:
         return _matched(_MATCHERS[name], *arguments.positional)

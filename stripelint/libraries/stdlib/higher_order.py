@@ -77,6 +77,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         case "dataclasses.asdict" | "attrs.asdict" if isinstance(first, Object):
             return containers.new_dict(containers.entries(state, first))
     if callee.last in ("enter_context", "enter_async_context") and "ExitStack" in callee.name:
+        if isinstance(first, Ref) and first.name == "contextlib.closing()":
+            return first.argument(0)
         if isinstance(first, Ref):
             locks.enter(m, state, first, site)
         if isinstance(first, Partial) and isinstance(func := first.callee, Func):

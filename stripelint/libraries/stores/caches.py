@@ -7,8 +7,22 @@ import re
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Query
-from stripelint.graph.values import NONE, Const, Record, Ref, Site, Term, Value, options, text_of
+from stripelint import guesses
+from stripelint.graph.steps import Effect, Query
+from stripelint.graph.values import (
+    NONE,
+    Const,
+    Fresh,
+    Record,
+    Ref,
+    Site,
+    Term,
+    Value,
+    options,
+    sources,
+    text_of,
+)
+from stripelint.graph.vocabulary import Conflict
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
@@ -16,6 +30,13 @@ from stripelint.libraries import settings
 from stripelint.libraries.stores.description import Expiry
 
 _DJANGO_TIMEOUT = 300
+_FOR_EVER = 1e15
+_CLOCKS = (
+    "time.time",
+    "datetime.datetime.now",
+    "datetime.datetime.utcnow",
+    "django.utils.timezone.now",
+)
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _SHARED_BACKEND = re.compile(
     rb"cache\.backends\.(?!locmem|dummy)|RedisCache|CACHE_URL|\.cache(_url)?\("
@@ -29,19 +50,45 @@ def lifetime(expiries: tuple[Expiry, ...], arguments: Arguments, default: float 
     """In seconds. What is not known counts as for ever."""
     for each in expiries:
         if given := arguments.get(each.position, each.keyword):
-            return max(seconds(option, each.unit) for option in options(given))
+            return seconds(given, each.unit, is_moment=each.is_moment)
     return math.inf if default is None or arguments.more_keywords else default
 
 
-def seconds(value: Value, unit: float = 1) -> float:
-    """A number or a `timedelta`; infinite if it is neither."""
-    if isinstance(value, Const) and isinstance(value.value, int | float) and value.value > 0:
-        return value.value * unit
-    if isinstance(value, Term) and value.op == "*":
-        return unit * math.prod(map(seconds, value.args))
-    if isinstance(value, Ref) and value.name == "datetime.timedelta()" and not value.args:
-        return sum(seconds(part, _UNITS.get(name, math.inf)) for name, part in value.keywords)
-    return math.inf
+def of_item(write: Effect) -> float | None:
+    """DynamoDB deletes an item once the time in its TTL attribute has passed."""
+    tested = {each.column for each in write.where}
+    for column, value in write.values.items():
+        if guesses.is_time_to_live(column) and column not in tested:
+            return seconds(value, 1, is_moment=True)
+    return math.inf if write.conflict is Conflict.UPDATE else None
+
+
+def seconds(value: Value, unit: float = 1, *, is_moment: bool = False) -> float:
+    """A number or a `timedelta`, or the time from now to a moment; infinite if not known."""
+    if is_moment != any(isinstance(atom, Fresh) for atom in sources(value)):
+        return math.inf
+    amounts = (_amount(each, unit) for each in options(value))
+    return max(each if each > 0 else math.inf for each in amounts)
+
+
+def _amount(value: Value, unit: float) -> float:
+    """In seconds, with the present as zero; NaN if it is not known."""
+    match value:
+        case Const(value=int(number) | float(number)):
+            return number * unit if abs(number) < _FOR_EVER else math.nan
+        case Fresh():
+            return 0 if value.call in _CLOCKS else math.nan
+        case Term(op="+", args=(left, right)):
+            return _amount(left, unit) + _amount(right, unit)
+        case Term(op="*", args=(left, right)):
+            return _amount(left, unit) * _amount(right, 1)
+        case Term(op="int" | "float" | "round" | "str" | "text" | "timestamp", args=(inner,)):
+            return _amount(inner, unit)
+        case Ref(name="datetime.timedelta()" | "datetime.timedelta().total_seconds()"):
+            made = value.base if value.base and value.last != "timedelta" else value
+            parts = (*zip(("days", "seconds"), made.args, strict=False), *made.keywords)
+            return sum(_amount(part, _UNITS.get(name, math.nan)) for name, part in parts)
+    return math.nan
 
 
 def of_django(m: Machine, state: State, query: Query, site: Site) -> Query:

@@ -14,6 +14,7 @@ from stripelint.graph.values import (
     TRUE,
     UNKNOWN,
     Column,
+    Const,
     Object,
     Record,
     Ref,
@@ -58,7 +59,17 @@ _INFIX = {
 }
 _CONNECTIVES = {"&": "and", "|": "or", "~": "not"}
 _ADDING = ("$inc", "$push", "increment", "decrement")
-_NOT_COLUMNS = ("defaults", "create_defaults", "synchronize_session", "using", "session")
+_NOT_COLUMNS = (
+    "defaults",
+    "create_defaults",
+    "synchronize_session",
+    "using",
+    "using_db",
+    "session",
+)
+_SETTING = re.compile(r"^set(_on_insert)?__")
+_BEANIE_TESTS = {"In": "in", "NotIn": "not in", "Eq": "==", "NE": "!=", "LT": "<", "LTE": "<="}
+_BEANIE_TESTS |= {"GT": ">", "GTE": ">="}
 _DYNAMO_CLAUSE = re.compile(r"\b(SET|ADD|REMOVE|DELETE)\b", re.IGNORECASE)
 _DYNAMO_TESTS = {**_LOOKUPS, "is_in": "in", "not_exists": "==", "exists": "!="}
 _DYNAMO_NAME = re.compile(r"[#:]?\w+")
@@ -75,31 +86,37 @@ def assigned(state: State, specs: Iterable[Arg], given: Arguments) -> tuple[tupl
 
 def read(state: State, spec: Arg, arguments: Arguments) -> Clauses:
     """The clauses of the condition that the arguments spell."""
-    given = arguments.get(spec.position, spec.keyword)
+    given = arguments.get(spec.position, *spec.keyword.split())
     match spec.shape:
         case Shape.KEYWORDS:
-            found = [*_keywords(arguments.record()), *_conditions(_positional(arguments))]
+            found = [
+                *_keywords(_without(arguments.record(), spec.without)),
+                *_conditions(_positional(arguments)),
+            ]
             yield from _joined("not" if spec.op == "!=" else "and", [found])
         case Shape.EXPRESSIONS if spec.keyword:
             yield from _conditions([given] if given else [])
         case Shape.EXPRESSIONS:
             yield from _conditions(_positional(arguments))
         case Shape.MAPPING if given:
-            if isinstance(given, Record) and spec.without:
-                given = Record(tuple(f for f in given.fields if f[0] != spec.without), given.rest)
+            given = _without(given, spec.without) if isinstance(given, Record) else given
             yield from _mapping(state, given, spec.op == "+")
+        case Shape.NESTED if isinstance(given, Record) and (inner := given.get(spec.column)):
+            yield from _mapping(state, inner)
         case Shape.PAIR if name := text_of(given):
             value = arguments.get((spec.position or 0) + 1) or UNKNOWN
             yield Filter(name, spec.op, NONE if text_of(value) == "null" else value)
         case Shape.TRIPLE:
             wrapped = arguments.get(None, "filter")
-            triple = wrapped.args if isinstance(wrapped, Ref) else arguments.positional
-            if len(triple) == 3:
-                yield Filter(text_of(triple[0]) or "", text_of(triple[1]) or "?", triple[2])
+            yield from _field_filter(wrapped or Ref("FieldFilter", tuple(arguments.positional)))
         case Shape.SINGLE if given:
             yield Filter(spec.column, spec.op, given)
+        case Shape.MEMBER if given and not isinstance(given, Const):
+            yield Filter(spec.column, spec.op, given)
+        case Shape.UNREAD:
+            yield UNREAD
         case Shape.AMOUNT:
-            yield _added(state, spec.column, derived(*arguments.positional[1:]))
+            yield _added(state, spec.column, derived(*arguments.after(1, "name", "key").all()))
         case Shape.DYNAMO_UPDATE if given:
             yield from _dynamo_update(state, _longest(given), arguments)
         case Shape.DYNAMO_CONDITION if given:
@@ -107,6 +124,28 @@ def read(state: State, spec: Arg, arguments: Arguments) -> Clauses:
         case Shape.POSTGREST_OR if given:
             holes: list[Value] = []
             yield from expressions.postgrest("or", f"({expressions.spelled(given, holes)})", holes)
+        case Shape.POSTGREST_FILTER:
+            holes = []
+            parts = [expressions.spelled(each, holes) for each in arguments.all()]
+            yield from expressions.postgrest("".join(parts[:1]), ".".join(parts[1:]), holes)
+
+
+def _field_filter(test: Value) -> Clauses:
+    """Firestore's `FieldFilter("status", "==", "paid")`, and `Or([...])` of those."""
+    match test:
+        case Ref(last="Or" | "And") if isinstance(parts := test.argument(0, "filters"), Seq):
+            yield from _joined(test.last.lower(), map(_field_filter, parts.items))
+        case Ref(args=(column, op, value)):
+            spelled = (text_of(op) or "?").replace("not-in", "not in")
+            yield Filter(text_of(column) or "", spelled, value)
+        case _:
+            yield UNREAD
+
+
+def _without(record: Record, pattern: str) -> Record:
+    return Record(
+        tuple(f for f in record.fields if not re.fullmatch(pattern, str(f[0]))), record.rest
+    )
 
 
 def _positional(arguments: Arguments) -> list[Value]:
@@ -126,12 +165,12 @@ def _keywords(record: Record) -> Iterator[Filter]:
         column, _, lookup = str(key).rpartition("__")
         if lookup == "isnull":
             yield Filter(column, "==" if is_true(value) else "!=", NONE)
-        elif column == "inc":
+        elif column in ("inc", "dec", "push"):
             yield _added(State(()), lookup, value)
         elif column and lookup in _LOOKUPS:
             yield Filter(column, _LOOKUPS[lookup], value)
         elif key not in _NOT_COLUMNS:
-            yield Filter("id" if key == "pk" else str(key).removeprefix("set__"), "==", value)
+            yield Filter("id" if key == "pk" else _SETTING.sub("", str(key)), "==", value)
     yield from (Filter(ANY_COLUMN, "==", rest) for rest in record.rest)
 
 
@@ -147,6 +186,8 @@ def _conditions(values: Iterable[Value]) -> Clauses:
                 yield Filter(value.name, "==", TRUE)
             case Ref(last="Q" | "and_" | "or_" | "not_" | "And" | "Or" | "Not" | "Nor"):
                 yield from _combination(value)
+            case Ref(args=(Column() as column, other)) if value.last in _BEANIE_TESTS:
+                yield Filter(column.name, _BEANIE_TESTS[value.last], other)
             case Term(args=(_, *_)) | Ref(args=(_, *_)):
                 # Such as `exists(...)`: what it compares may have a say, but not the whole say.
                 inner = conditions.leaves(_conditions(value.args))
@@ -175,6 +216,12 @@ def _mapping(state: State, given: Value, adds: bool = False) -> Clauses:
     if isinstance(given, Seq):
         for item in given.items[:3]:
             yield from _mapping(state, item, adds)
+        return
+    if (
+        isinstance(given, Ref)
+        and given.args
+        and (isinstance(given.args[0], Column) or given.last in ("And", "Or", "Not", "Nor"))
+    ):
         return
     if isinstance(given, Ref) and given.args:
         yield from _mapping(state, given.args[0], given.last in tables.INCREMENTS)

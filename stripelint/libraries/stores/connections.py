@@ -24,6 +24,8 @@ _OPENS = re.compile(
     r"|psycopg_pool\..*\.connection|.*sessionmaker\(\)|.*(sessionmaker|engine|options)\(\)\.begin"
 )
 _SCOPED = re.compile(r"flask_sqlalchemy\.|.*scoped_session\(\)")
+_POOL = re.compile(r"asyncpg\..*(create_pool|Pool)\(\)")
+"""It runs a statement on a connection that it takes for the purpose."""
 _MEMOISED = ("lru_cache", "cache", "cached_property")
 
 
@@ -33,6 +35,8 @@ def of(handle: Value | None) -> Connection:
         return None
     if handle.connection is not None:
         return handle.connection
+    if _POOL.fullmatch(handle.name):
+        return handle.name
     if _SCOPED.match(handle.name):
         return tables.SQLALCHEMY.name
     owners = (s for s in tables.STORES.values() if handle.name.startswith(s.packages + s.handles))

@@ -18,16 +18,24 @@ class Shape(Enum):
     """`Order.status == "paid"`"""
     MAPPING = auto()
     """`{"status": "paid"}`, with MongoDB's `$` operators"""
+    NESTED = auto()
+    """A `MAPPING` under the key that the `Arg` names as its column."""
     PAIR = auto()
     """`"status", "paid"`"""
     TRIPLE = auto()
     """`"status", "==", "paid"`"""
     SINGLE = auto()
     """A bare value, for the column that the `Arg` names."""
+    MEMBER = auto()
+    """Like `SINGLE`, unless it is a constant, which names a column and picks no row."""
     AMOUNT = auto()
     """A bare value, to add to the column that the `Arg` names."""
     DYNAMO_UPDATE = auto()
     DYNAMO_CONDITION = auto()
+    POSTGREST_FILTER = auto()
+    """`"status", "not.eq", "paid"`"""
+    UNREAD = auto()
+    """A test that the analysis cannot evaluate."""
     POSTGREST_OR = auto()
     """`"status.eq.new,status.is.null"`"""
 
@@ -37,10 +45,11 @@ class Arg:
     shape: Shape
     position: int | None = 0
     keyword: str = ""
+    """Its name, or its names in several libraries, with spaces between."""
     op: str = "=="
     column: str = "id"
     without: str = ""
-    """A key of the mapping that is passed over."""
+    """A pattern for the keys, or keywords, that are passed over."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,8 @@ class Expiry:
     keyword: str
     unit: float = 1
     """In seconds."""
+    is_moment: bool = False
+    """Whether it says until when, by the clock."""
 
 
 class Gives(Enum):
@@ -68,6 +79,7 @@ class Gives(Enum):
     EARLIER = auto()
     """What was there before the write."""
     ROW_AND_CREATED = auto()
+    CHANGED_AND_DETAILS = auto()
 
 
 @dataclass(frozen=True)
@@ -83,8 +95,13 @@ class Op:
     """Whether its first argument names the resource."""
     selects: bool = False
     """Whether its arguments name the columns to read."""
-    locks: bool = False
+    locks: bool | None = None
+    """Whether the statement locks its rows; `None` leaves that as it was."""
+    creates: bool = False
+    """Whether it is an update that makes its row if that is absent."""
     conflict: Conflict | None = None
+    overwrites: bool = False
+    """Whether an upsert writes the same values to a row that is there."""
     missing: str = ""
     """The exception that it raises when there is no row."""
     is_sure: bool = False
@@ -99,7 +116,7 @@ class Op:
     is_opaque: bool = False
     """Whether it runs code in the store, which may do anything there."""
     variants: Mapping[str, Op] = field(default_factory=dict)
-    """What it does instead when given one of these keywords."""
+    """What it does instead when given one of these keywords or, in capitals, these texts."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +160,8 @@ class Store:
     """Endings of the names of the calls that declare a model's field."""
     saves: tuple[str, ...] = ()
     """Methods of a new model instance that write it."""
+    keyed_save: Conflict | None = Conflict.ERROR
+    """What `save()` does about the row whose key a new instance has. `None` if it only updates."""
     constraints: tuple[str, ...] = ()
     """Calls that declare a key of several columns."""
     increments: tuple[str, ...] = ()
@@ -192,6 +211,7 @@ GET_OR_CREATE = Op(
     Kind.INSERT, Gives.ROW_AND_CREATED, KEYWORDS, KEYWORDS + DEFAULTS, conflict=Conflict.FETCH
 )
 UPDATE_OR_CREATE = replace(GET_OR_CREATE, updates=DEFAULTS, conflict=Conflict.UPDATE)
+REPLACE = Op(Kind.INSERT, conflict=Conflict.UPDATE, is_sure=True, overwrites=True)
 
 
 NOT_ON_SQLITE = (

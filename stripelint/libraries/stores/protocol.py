@@ -25,6 +25,7 @@ from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import (
+    errors,
     locks,
     models,
     postgrest,
@@ -72,6 +73,8 @@ def _attribute(
             return Column(name)
         case Query(store=tables.FIRESTORE.name, condition=(*_, Filter() as key)) if name == "id":
             return key.value
+        case Query() if name == "not_":
+            return replace(subject, negates=True)
         case Query() if not subject.resource.name:
             return replace(subject, resource=subject.resource._replace(name=name))
     return None
@@ -197,6 +200,7 @@ def register(hooks: Hooks) -> None:
     hooks.attribute.add(_empty_json, Object)
     hooks.item.add(_item, Query, Result)
     hooks.contains.add(_contains, Result)
+    hooks.compared.add(errors.compared)
     hooks.forced.add(queries.read_now, Query)
     hooks.set_attribute.add(_set_attribute)
     hooks.set_item.add(_set_item, Result)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph import conditions
-from stripelint.graph.steps import Effect, Query, Resource, Unresolved
+from stripelint.graph import conditions, logic
+from stripelint.graph.steps import Effect, Filter, Query, Resource, Unresolved
 from stripelint.graph.values import (
     CHANGED,
     COUNT,
+    RECEIPT,
     ROWS,
     Class,
     Column,
@@ -48,7 +49,7 @@ from stripelint.libraries.stores import (
 )
 from stripelint.libraries.stores.description import Gives, Op, Store
 
-_COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "==", "is_null": "=="}
+_COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "=="}
 _COLUMN_TESTS |= {"isnot": "!=", "is_not": "!=", "is_distinct_from": "!="}
 
 
@@ -109,9 +110,7 @@ def call_method(
         given = (*arguments.all(), *(each.value for each in conditions.leaves(query.condition)))
         unread = effects.unread(m, state, label, given, site)
         return unread if op else query
-    for keyword, variant in op.variants.items():
-        if keyword in arguments.keywords and arguments.keywords[keyword] != Const(False):
-            op = variant
+    op = _variant(op, arguments)
     if op.draws_key and all(map(is_none, arguments.all())):
         arguments = Arguments([Fresh(name, site, m.context)])
     query = _apply(m, state, query, op, arguments)
@@ -125,18 +124,36 @@ def call_method(
         and store is tables.DJANGO
     ):
         _announce(m, state, query.resource.model, op, result, site)
-    if not op.missing or not isinstance(result, Result):
+    row = result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
+    if not query.missing or not isinstance(row, Result):
         return result
-    found, absent = branches.on_value(m, state, result, site)
-    if (
-        isinstance(result.step, Effect)
-        and result.step.kind is Kind.READ
-        and result.step.site == site
-    ):
-        result.step.required = True
+    return [(each, result) for each in insist(m, state, row, query.missing, site)]
+
+
+def _variant(op: Op, arguments: Arguments) -> Op:
+    if not op.variants:
+        return op
+    given = {name for name, value in arguments.keywords.items() if not _is_off(value)}
+    given |= {text.upper() for each in arguments.all() if (text := text_of(each))}
+    chosen = next((variant for word, variant in op.variants.items() if word in given), None)
+    return _variant(chosen, arguments) if chosen else op
+
+
+def _is_off(option: Value) -> bool:
+    """PyMongo's `ReturnDocument.BEFORE` is `False`."""
+    return logic.truth(option) is False or (isinstance(option, Ref) and option.last == "BEFORE")
+
+
+def insist(m: Machine, state: State, row: Result, exception: str, site: Site) -> list[State]:
+    """Raise where there is no row, and give the paths on which there is one."""
+    found, absent = branches.on_value(m, state, row, site)
+    step = row.step
+    # A read on another line may be that of a row which the session already held.
+    if isinstance(step, Effect) and step.kind is Kind.READ and step.site[:2] == site[:2]:
+        step.required = True
     for each in absent:
-        m.throw(each, Ref(op.missing))
-    return [(each, result) for each in found]
+        m.throw(each, Ref(exception))
+    return found
 
 
 def _announce(m: Machine, state: State, model: Class, op: Op, result: Value, site: Site) -> None:
@@ -160,24 +177,19 @@ def _is_unresolved(value: Value) -> bool:
 
 
 def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments) -> Query:
-    resource = query.resource
-    if (
-        op.names or (op.where and not resource.name and query.store == tables.SQLALCHEMY_CORE.name)
-    ) and arguments.positional:
-        resource = resource_named(m, arguments.positional[0]) or resource
+    resource, first = query.resource, arguments.get(0, "name", "key")
+    is_bare = op.where and not resource.name and query.store == tables.SQLALCHEMY_CORE.name
+    if first and (op.names or is_bare):
+        resource = resource_named(m, first) or resource
     if table := arguments.get(None, "TableName"):
         resource = Resource(text_of(table) or getattr(table, "name", ""))
-    selected = [
-        text_of(each) or getattr(each, "name", "")
-        for each in arguments.positional
-        if isinstance(each, Column | Const)
-    ]
-    if any(isinstance(each, Ref) and each.last == "count" for each in arguments.positional):
-        selected = ["count"]
+    selected = selection(arguments)
     if query.kind is not Kind.READ and not selected:
         # `returning(Order)`
-        selected = ["*"]
+        selected = ("*",)
     where = tuple(each for spec in op.where for each in clauses.read(state, spec, arguments))
+    if query.negates:
+        where = conditions.negated(where, Filter.opposite)
     if resource.model and where:
         key = models.primary_key(m, resource.model)
         where = conditions.mapped(
@@ -191,14 +203,28 @@ def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments)
         values=query.values + clauses.assigned(state, op.values, arguments),
         updates=query.updates + clauses.assigned(state, op.updates, arguments),
         conflict=op.conflict or query.conflict,
-        selected=tuple(selected) if op.selects else query.selected,
-        locks=query.locks or op.locks,
+        selected=selected if op.selects else query.selected,
+        locks=query.locks if op.locks is None else op.locks,
+        creates=op.creates,
+        overwrites=query.overwrites or op.overwrites,
+        missing=op.missing or query.missing,
+        negates=False,
         required=query.required or op.is_sure,
         lifetime=caches.lifetime(op.expires, arguments, query.lifetime) if op.expires else None,
         is_enlisted=query.is_enlisted or _is_given_session(m, arguments),
         names_no_key=query.names_no_key or op.names_no_key,
         refreshes=query.refreshes or op.refreshes,
     )
+
+
+def selection(arguments: Arguments) -> tuple[str, ...]:
+    """The columns of a `select`. A function gives a row even from none, like a literal."""
+    functions = {each.last for each in arguments.positional if isinstance(each, Ref)}
+    if "count" in functions:
+        return ("count",)
+    named = (each for each in arguments.positional if isinstance(each, Column | Const))
+    columns = tuple(text_of(each) or getattr(each, "name", "") for each in named)
+    return columns or (("1",) if functions else ())
 
 
 def _is_given_session(m: Machine, arguments: Arguments) -> bool:
@@ -222,11 +248,8 @@ def resource_named(m: Machine, value: Value) -> Resource | None:
     return resource_named(m, value.args[0]) if isinstance(value, Ref) and value.args else None
 
 
-def run(
-    m: Machine, state: State, query: Query, gives: Gives, site: Site, *, at_once: bool = False
-) -> Value:
-    """`at_once` says that the connection commits each statement by itself."""
-    store = tables.STORES[query.store]
+def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Value:
+    store, at_once = tables.STORES[query.store], query.at_once
     connection = store.connection if query.connection is None else query.connection
     is_held = query.is_enlisted or (store.is_ambient and connections.blocks(m, state, connection))
     is_write = query.kind not in (Kind.READ, Kind.LOCK, Kind.UNLOCK)
@@ -240,16 +263,20 @@ def run(
         condition=query.condition,
         connection=connection,
         values=dict(query.values),
-        updates=dict(query.updates),
+        updates=dict(query.values if query.overwrites else query.updates),
         conflict=query.conflict,
         selected=query.selected,
         locks=query.locks and not at_once,
         durable=is_write and (at_once or (store.autocommit and not is_held)),
-        required=query.required,
+        required=query.required or _always_counts(query),
+        creates=query.creates,
+        gives_earlier=gives is Gives.EARLIER,
         lifetime=query.lifetime,
         is_local=query.is_local,
         is_racy=query.is_racy,
     )
+    if store is tables.DYNAMODB:
+        effect.lifetime = caches.of_item(effect)
     if at_once and query.kind is Kind.LOCK and query.locks:
         # The lock ends with the statement that takes it.
         effect.kind = Kind.READ
@@ -259,6 +286,8 @@ def run(
         return Result(effect, (CHANGED,))
     if gives is Gives.ROW_AND_CREATED:
         return Seq((Result(effect), Result(effect, (CHANGED,))))
+    if gives is Gives.CHANGED_AND_DETAILS:
+        return Seq((Result(effect, (CHANGED,)), derived()))
     if gives is Gives.EARLIER:
         return Result(effect)
     if is_write and not (
@@ -268,6 +297,15 @@ def run(
         return receipts.wrap(changed) if gives is Gives.RECEIPT else changed
     shown = None if query.refreshes else loaded.stale(m, state, effect)
     return take(Result(shown or effect, (ROWS,)), Gives.ROWS if gives is Gives.RECEIPT else gives)
+
+
+def _always_counts(query: Query) -> bool:
+    """`ON CONFLICT (key) DO UPDATE` counts its row either way, unless it has a condition."""
+    return (
+        query.conflict is Conflict.UPDATE
+        and not (tables.STORES[query.store].autocommit or query.names_no_key or query.condition)
+        and set(query.selected) <= {"id", "1"}
+    )
 
 
 def _matches_no_key(m: Machine, upsert: Query, site: Site) -> bool:
@@ -301,6 +339,8 @@ def read_now(m: Machine, state: State, query: Query, site: Site) -> Value:
 
 
 def column_method(column: Column, name: str, arguments: Arguments) -> Value:
+    if name == "is_null":
+        return term("!=" if _is_off(arguments.get(0) or Const(True)) else "==", column, Const(None))
     if name in _COLUMN_TESTS:
         return term(_COLUMN_TESTS[name], column, arguments.get(0) or Const(None))
     return derived(column, *arguments.all())

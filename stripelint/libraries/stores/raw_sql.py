@@ -138,17 +138,11 @@ def queries(
                 each.selected,
                 # `LOCK TABLE` and `BEGIN IMMEDIATE` last until the transaction ends.
                 each.locks or kind is Kind.LOCK,
-                required=kind is Kind.LOCK or _always_gives_row(each),
+                required=kind is Kind.LOCK or each.replaces,
                 # SQLite runs one write at a time. Its placeholders tell it from PostgreSQL.
                 is_racy=each.picks_unlocked and not is_sqlite and "?" not in source,
                 names_no_key=each.on_conflict == "update" and not each.conflict_columns,
             )
-
-
-def _always_gives_row(statement: sql.Statement) -> bool:
-    """`ON CONFLICT (key) DO UPDATE` counts its row either way, unless it has a condition."""
-    is_upsert = statement.on_conflict == "update" and bool(statement.conflict_columns)
-    return is_upsert and not statement.condition and set(statement.selected) <= {"id", "1"}
 
 
 def begins(source: str) -> bool:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from stripelint.graph.steps import Effect
-from stripelint.graph.values import RECEIPT, Result, Site, Term, Value, term
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph import conditions
+from stripelint.graph.steps import Effect, Filter
+from stripelint.graph.values import NONE, RECEIPT, Const, Result, Site, Term, Value, term, text_of
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter import attributes, calls, containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
@@ -25,10 +26,33 @@ def _attribute(
     if name == "acknowledged":
         return subject
     step = changed.step if isinstance(changed, Result) else None
-    if name == "matched_count" and isinstance(step, Effect) and step.kind is Kind.INSERT:
-        # An upsert matches what an earlier one has inserted.
-        return Result(step)
+    if isinstance(step, Effect) and (known := _of_write(m, step, changed, name)):
+        return known
     return attributes.get(m, state, changed, name, site, as_item=as_item)
+
+
+def _of_write(m: Machine, write: Effect, changed: Value, name: str) -> Value | None:
+    """MongoDB's counts, and the item that DynamoDB has replaced."""
+    if write.kind is Kind.INSERT and write.conflict is Conflict.UPDATE:
+        if name == "modified_count" and not write.updates:
+            return Const(0)
+        if name in ("matched_count", "modified_count"):
+            write.gives_earlier = True
+            return Result(write)
+        return term("not", changed) if name == "Attributes" else None
+    if name in ("upserted_id", "did_upsert"):
+        return NONE
+    spelled = m.frame.func.function.words if m.frame.func else ()
+    if name == "modified_count" and "matched_count" not in spelled:
+        _only_if_it_differs(write)
+    return None
+
+
+def _only_if_it_differs(write: Effect) -> None:
+    """Setting constants that are already there modifies nothing, just as if a filter forbade it."""
+    if all(isinstance(each, Const) for each in write.values.values()):
+        differs = conditions.any_of([Filter(k, "!=", v)] for k, v in write.values.items())
+        write.condition += tuple(each for each in differs if each not in write.condition)
 
 
 def _item(
@@ -36,7 +60,13 @@ def _item(
 ) -> Value | None:
     if subject.op != RECEIPT:
         return None
+    if text_of(key) == "Attributes":
+        return _attribute(m, state, subject, "Attributes", site, True)
     return containers.item(m, state, subject.args[0], key, site, default)
+
+
+def _contains(m: Machine, state: State, subject: Term, key: Value, site: Site) -> Value | None:
+    return _item(m, state, subject, key, site, None) if text_of(key) == "Attributes" else None
 
 
 def _method(
@@ -44,10 +74,17 @@ def _method(
 ) -> Answer | None:
     if subject.op != RECEIPT:
         return None
-    return calls.call_method(m, state, subject.args[0], name, arguments, site)
+    changed, first = subject.args[0], arguments.get(0)
+    if name == "get" and first:
+        return _item(m, state, subject, first, site, None)
+    # PostgreSQL's status ends in the number of rows.
+    if name == "endswith" and (ending := (text_of(first) or "")[-1:]) in ("0", "1"):
+        return changed if ending == "1" else term("not", changed)
+    return calls.call_method(m, state, changed, name, arguments, site)
 
 
 def register(hooks: Hooks) -> None:
     hooks.attribute.add(_attribute, Term)
     hooks.item.add(_item, Term)
+    hooks.contains.add(_contains, Term)
     hooks.method.add(_method, Term)

@@ -130,8 +130,13 @@ def call_method(
         locks = getattr(arguments.get(None, "from_queryset"), "locks", False)
         return loaded.refresh(m, state, row, site, locks=locks)
     if is_whole and name in tables.RESULT_ACCESSORS:
-        return queries.take(row, tables.RESULT_ACCESSORS[name])
-    keys = arguments.get(0) if name == "update" else None
+        return _taken(m, state, row, name, site)
+    keys = arguments.get(0) if name in ("update", *tables.ASSIGNS) else None
+    if keys and name in tables.ASSIGNS and is_whole:
+        given = containers.entries(state, keys)
+        for column, value in (*given.fields, *((clauses.ANY_COLUMN, each) for each in given.rest)):
+            assign(m, state, row, str(column), value, site)
+        return row
     if keys and change_json(m, state, row, containers.entries(state, keys), site):
         return NONE
     if name in tables.SAME_ROWS or name == "json":
@@ -152,6 +157,21 @@ def call_method(
     if name in known.PURE_METHODS or row.path == (CHANGED,):
         return strings.call_method(m, state, row, name, arguments)
     return None
+
+
+def _taken(m: Machine, state: State, result: Result, name: str, site: Site) -> Answer:
+    step = result.step
+    assert isinstance(step, Effect)
+    taken = queries.take(result, tables.RESULT_ACCESSORS[name])
+    # A function, such as `count` or `max`, gives a row even from none.
+    may_lack = step.store == tables.SQLALCHEMY_CORE.name and step.selected not in (
+        ("count",),
+        ("1",),
+    )
+    if not (may_lack and name in ("one", "scalar_one")):
+        return taken
+    row = queries.take(result, Gives.ROW)
+    return [(each, taken) for each in queries.insist(m, state, row, "NoResultFound", site)]
 
 
 def _on_relation(
@@ -305,15 +325,24 @@ def insert(
     return instance
 
 
-def _overwrites(m: Machine, state: State, instance: Object, store: Store) -> bool:
-    """Whether saving a new instance replaces the row that has its primary key."""
+def _has_key(m: Machine, state: State, instance: Object, store: Store) -> bool:
+    """Whether saving a new instance looks for the row that has its primary key."""
     assert instance.cls
     key = models.primary_key(m, instance.cls)
     if store is tables.DJANGO and key != "id" and models.default(m, instance.cls, key):
         # Django goes straight to the insert for a key that has a default.
         return False
-    named = ("id", "pk", key) if store is tables.DJANGO else ("id", "pk")
-    return any(state.load(instance, each) for each in named)
+    return any(state.load(instance, each) for each in ("id", "pk", key))
+
+
+def _update_only(m: Machine, state: State, instance: Object, store: Store, site: Site) -> Value:
+    assert instance.cls
+    fields = {str(k): state.freeze(v) for k, v in containers.entries(state, instance).fields}
+    key = models.primary_key(m, instance.cls)
+    where = (Filter(key, "==", fields.pop(key, NONE)),)
+    resource = models.resource_of(m, instance.cls)
+    query = Query(store.name, resource, Kind.SET, where, tuple(fields.items()))
+    return queries.run(m, state, query, Gives.CHANGED, site)
 
 
 def write_method(
@@ -324,15 +353,12 @@ def write_method(
         store = subject.cls and models.store_of(m, subject.cls)
         if not (store and name in store.saves):
             return None
-        overwrites = name in ("save", "asave") and _overwrites(m, state, subject, store)
-        forced = "force_insert" in arguments.keywords
-        return insert(
-            m,
-            state,
-            subject,
-            site,
-            Conflict.UPDATE if overwrites and not forced else Conflict.ERROR,
-        )
+        is_keyed = name in ("save", "asave") and _has_key(m, state, subject, store)
+        is_forced = any(each in arguments.keywords for each in ("force_insert", "force_create"))
+        conflict = store.keyed_save if is_keyed and not is_forced else Conflict.ERROR
+        if conflict is None:
+            return _update_only(m, state, subject, store, site)
+        return insert(m, state, subject, site, conflict)
     row = state.load(subject, _SAVED_AS) if isinstance(subject, Object) else subject
     if not (isinstance(row, Result) and isinstance(row.step, Effect)):
         return None
@@ -356,7 +382,7 @@ def write_method(
     if (
         store
         and step.resource.model
-        and name in ("delete", "adelete", "update", "set", "inc")
+        and name in ("delete", "adelete", "delete_instance", "update", "set", "inc")
         and resource == step.resource
     ):
         where = (Filter("id", "==", Result(step, ("id",))),)

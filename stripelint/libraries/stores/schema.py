@@ -22,8 +22,9 @@ from stripelint.libraries.stores.migrations.sources import Sources
 from stripelint.project import SourceError
 from stripelint.syntax import ir
 
-_UNIQUE = re.compile(rb"create_unique_constraint|unique\s*=\s*True")
+_UNIQUE = re.compile(rb"create_unique_constraint|drop_index|unique\s*=\s*True")
 _INDEX_CALLS = ("create_index", "create_unique_constraint", "IndexModel", "ensure_index")
+_DOWN = re.compile(r"down|rollback|revert|backward|undo")
 
 
 class Keys(NamedTuple):
@@ -71,12 +72,16 @@ def _keys(m: Machine, resource: Resource, store: str, folder: str) -> Keys:
     if sources and resource.name and not is_django:
         # An index that is not unique counts too: the verdict changes if it becomes so.
         files.update(path for path in m.project.schemas if _mentions(m, path, resource))
-        indexing = {path for call in _INDEX_CALLS for path in m.project.containing(call)}
+        indexing = {
+            path for call in (*_INDEX_CALLS, "drop_index") for path in m.project.containing(call)
+        }
+        indexes: dict[str, frozenset[str]] = {}
         for path in sorted(indexing):
             if _mentions(m, path, resource):
                 files.add(path)
                 if not sources.is_migration(path) and _UNIQUE.search(m.project.bare(path)):
-                    unique += _of_index_calls(m, path)
+                    complete &= _replay_index_calls(m, path, indexes)
+        unique += indexes.values()
     return Keys(tuple(dict.fromkeys(each for each in unique if each)), complete, frozenset(files))
 
 
@@ -154,22 +159,34 @@ def _names(value: Value) -> frozenset[str]:
     return frozenset(each.value for each in literals(value) if isinstance(each.value, str))
 
 
-def _of_index_calls(m: Machine, path: str) -> Iterator[frozenset[str]]:
-    """Unique indexes made outside a migration, as in MongoDB. The table is taken on trust."""
+def _replay_index_calls(m: Machine, path: str, indexes: dict[str, frozenset[str]]) -> bool:
+    """Unique indexes made or dropped outside a migration, as in MongoDB, by their names.
+
+    The table is taken on trust. Says whether the outcome is sure: what a script drops, another
+    file may make again at the next start.
+    """
     module = m.program.module(path)
-    bodies = [each.function.body for each in m.program.definitions(path)]
+    functions = (each.function for each in m.program.definitions(path))
+    bodies = [each.body for each in functions if not _DOWN.match(each.name)]
     bodies += [code_of(module)] if module else []
     bodies += [code_of(c) for body in bodies[-1:] for c in _classes(body)]
+    earlier = set(indexes.values())
     for call in (n for body in bodies for n in instructions(body) if isinstance(n, ir.Call)):
-        name = next(spellings(call.callee), "")
-        flagged = any(
-            k.name == "unique" and getattr(k.value, "value", None) is True for k in call.keywords
-        )
-        if name in _INDEX_CALLS and (flagged or name == "create_unique_constraint"):
-            columns = next(
-                (arg for arg in reversed(call.args) if isinstance(arg, ir.Seq | ir.Const)), None
-            )
-            yield frozenset(_strings(columns))
+        method = next(spellings(call.callee), "")
+        given = {each.name: getattr(each.value, "value", None) for each in call.keywords}
+        listed = (arg for arg in reversed(call.args) if isinstance(arg, ir.Seq | ir.Const))
+        columns = list(_strings(next(listed, None)))
+        usual = "_".join(f"{each}_1" for each in columns)
+        if method == "drop_index" and columns:
+            for name in (columns[0].replace("_-1", "_1"), usual):
+                indexes.pop(name, None)
+        elif method == "create_unique_constraint" or (
+            method in _INDEX_CALLS and given.get("unique") is True
+        ):
+            named = given.get("name")
+            indexes[named if isinstance(named, str) else usual] = frozenset(columns)
+    is_numbered = posixpath.basename(path)[:1].isdigit()
+    return is_numbered or earlier <= set(indexes.values())
 
 
 def _classes(body: list[ir.Instruction]) -> Iterator[ir.Class]:

@@ -11,11 +11,13 @@ import re
 from msgspec.structs import replace
 
 from stripelint.graph import logic
-from stripelint.graph.steps import Connection, Effect, Query, Resource, path_of, spelling
+from stripelint.graph.steps import Effect, Query, Resource, path_of, spelling
 from stripelint.graph.values import (
+    CHANGED,
     FALSE,
     NONE,
     RECEIPT,
+    UNKNOWN,
     Class,
     Column,
     Object,
@@ -31,7 +33,7 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Conflict, Kind
-from stripelint.interpreter import containers
+from stripelint.interpreter import calls, containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Outcomes
 from stripelint.interpreter.machine import Machine
@@ -55,6 +57,7 @@ from stripelint.libraries.stores.description import Gives, Store
 _STATEMENT_PACKAGES = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
 _STATEMENT_SENDERS = re.compile(r"exec\w*|fetch(row|val|_one|_all|_val)?|callproc|copy_\w+")
 _SESSION_WRITES = re.compile(r"add(_all)?|merge|bulk_\w+")
+_CHANGES = re.compile(r"(?i)\s*select\s+changes\(\)[\s;]*")
 _LAST_RESULT = "$result"
 _ENDINGS = {"commit": Kind.COMMIT, "flush": Kind.FLUSH, "rollback": Kind.ROLLBACK}
 
@@ -87,9 +90,9 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         )
         if name == "Table" and (table := text_of(first)):
             return queries.start(tables.SQLALCHEMY_CORE, table)
-        if name == "select" and isinstance(first, Query) and first.store == tables.SQL.name:
-            # `select(func.pg_advisory_lock(key))`
-            return first
+        if name in ("select", "exists") and isinstance(first, Query) and first.condition:
+            # `select(exists().where(...))` or `select(func.pg_advisory_lock(key))`
+            return replace(first, selected=first.selected or ("1",))
         if is_free and name in ("select", "insert", "update", "delete", "exists"):
             return queries.call_method(
                 m, state, queries.start(tables.SQLALCHEMY_CORE), name, arguments, site
@@ -115,6 +118,8 @@ def _sends(method: Ref) -> bool:
 def call_method(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
+    if pool := transactions.pool(m, state, receiver, name):
+        return calls.call_method(m, state, pool, name, arguments, site)
     connection = connections.of(receiver)
     if name in tables.RUNS_STATEMENT and (
         result := _execute(m, state, receiver, name, arguments, site)
@@ -125,7 +130,8 @@ def call_method(
     ):
         return queries.take(last, tables.RESULT_ACCESSORS[name])
     if name in _ENDINGS and not arguments.positional:
-        return transactions.end(m, state, _ENDINGS[name], site, connection)
+        at_once = name == "flush" and transactions.commits_at_once(m, state, receiver)
+        return transactions.end(m, state, _ENDINGS[name], site, connection, at_once=at_once)
     if (answer := pipelines.call_method(m, state, receiver, name, arguments, site)) is not None:
         return answer
     if name == "transact_write_items" and (items := arguments.get(None, "TransactItems")):
@@ -136,7 +142,7 @@ def call_method(
         return locks.made(state, "redis.Redis().lock", arguments, site)
     if name == "cursor" and not isinstance(receiver, Ref):
         return transactions.cursor(state, receiver, site)
-    return _on_unit_of_work(m, state, connection, name, arguments, site) or _on_client(
+    return _on_unit_of_work(m, state, receiver, name, arguments, site) or _on_client(
         m, state, receiver, name, arguments, site
     )
 
@@ -156,6 +162,11 @@ def _execute(
         source = raw_sql.text(option)
         if isinstance(option, Query):
             found = [_with_parameters(state, option, rest)]
+        elif source and _CHANGES.fullmatch(source):
+            found, result = (
+                [],
+                state.load(transactions.behind(receiver), "total_changes") or UNKNOWN,
+            )
         elif source and raw_sql.is_opaque(source, rest):
             found, result = [], effects.unread(m, state, name, arguments.all(), site)
         elif source:
@@ -171,12 +182,16 @@ def _execute(
             else:
                 at_once = transactions.commits_at_once(m, state, receiver)
                 gives = _gives(name, driver, query, source or "")
-                query = replace(query, connection=connection)
-                result = queries.run(m, state, query, gives, site, at_once=at_once)
+                query = replace(query, connection=connection, at_once=at_once)
+                result = queries.run(m, state, query, gives, site)
+    if name == "executescript" and result:
+        transactions.end(m, state, Kind.COMMIT, site, connection)
     last = result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
     if isinstance(last, Result):
         state.store(receiver, _LAST_RESULT, last)
         state.store(receiver, "rowcount", last)
+        if last.path == (CHANGED,):
+            state.store(transactions.behind(receiver), "total_changes", last)
     return result
 
 
@@ -189,9 +204,10 @@ def _gives(method: str, driver: str, query: Query, source: str) -> Gives:
 
 def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:
     """DynamoDB's transaction, which is one call with a list of writes."""
-    outcomes: Outcomes = [(state, NONE)]
     table = replace(queries.start(tables.DYNAMODB), is_enlisted=True)
-    with m.within(m.context._replace(atomic=(*m.context.atomic, site))):
+
+    def run(start: State) -> Outcomes:
+        outcomes: Outcomes = [(start, NONE)]
         for item in containers.elements(m, state, items, None).items:
             for verb, write in containers.entries(state, item).fields:
                 given = Arguments(
@@ -203,27 +219,32 @@ def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:
                     for each, _ in outcomes
                 ]
                 outcomes = [o for s, r in made for o in (r if isinstance(r, list) else [(s, NONE)])]
-    for each, _ in outcomes:
-        effects.perform(
-            m, each, Effect(site=site, kind=Kind.COMMIT, connection=tables.DYNAMODB.connection)
-        )
-    return outcomes
+        return outcomes
+
+    return transactions.around(m, state, site, run, tables.DYNAMODB)
 
 
 def _with_parameters(state: State, query: Query, rest: Arguments) -> Query:
     given = rest.get(0)
+    given = given.items[0] if isinstance(given, Seq) and given.items else given
     if query.kind is Kind.INSERT and not query.values and isinstance(given, Record):
         return replace(query, values=tuple((str(key), value) for key, value in given.fields))
     return query
 
 
 def _on_unit_of_work(
-    m: Machine, state: State, connection: Connection, name: str, arguments: Arguments, site: Site
+    m: Machine, state: State, session: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
     """SQLAlchemy's session, and Firestore's transactions and batches."""
     first = arguments.get(0)
     if first is None:
         return None
+    connection = connections.of(session)
+
+    def start(resource: Resource) -> Query:
+        at_once = transactions.commits_at_once(m, state, session)
+        return Query(tables.SQLALCHEMY.name, resource, connection=connection, at_once=at_once)
+
     if (
         isinstance(first, Query)
         and first.store == tables.FIRESTORE.name
@@ -232,22 +253,22 @@ def _on_unit_of_work(
         enlisted = replace(first, is_enlisted=True, locks=name == "get")
         return queries.call_method(m, state, enlisted, name, arguments.after(1), site)
     is_model = isinstance(first, Class) and models.store_of(m, first) is not None
-    if name == "query" and (is_model or any(isinstance(a, Column) for a in sources_of([first]))):
-        resource = queries.resource_named(m, first) or Resource("")
-        selected = (first.name,) if isinstance(first, Column) else ()
-        return Query(tables.SQLALCHEMY.name, resource, selected=selected, connection=connection)
+    if name == "query" and isinstance(first, Query) and first.resource.model:
+        # `query(exists().where(...))`
+        return replace(start(first.resource), condition=first.condition, selected=("1",))
+    is_computed = isinstance(first, Ref) and first.package in _STATEMENT_PACKAGES
+    is_column = any(isinstance(each, Column) for each in sources_of([first]))
+    if name == "query" and (is_model or is_computed or is_column):
+        query = start(queries.resource_named(m, first) or Resource(""))
+        return replace(query, selected=queries.selection(Arguments([first])))
     if name in ("get", "get_one", "get_or_404") and isinstance(first, Class) and is_model:
-        query = Query(
-            tables.SQLALCHEMY.name,
-            models.resource_of(m, first),
-            connection=connection,
+        query = replace(
+            start(models.resource_of(m, first)),
             locks=_is_set(arguments, "with_for_update"),
             refreshes=_is_set(arguments, "populate_existing")
             or _is_set(arguments, "execution_options"),
         )
-        return queries.call_method(
-            m, state, query, name.replace("get_one", "get_or_404"), arguments.after(1), site
-        )
+        return queries.call_method(m, state, query, name, arguments.after(1), site)
     items = state.freeze(first)
     instances = items.items if isinstance(items, Seq) else options(first)
     if name in ("add", "add_all", "merge", "bulk_save_objects") and any(

@@ -151,7 +151,7 @@ def _insert(node: Node) -> Statement:
     if conflict := node.args.get("conflict"):
         return _with_conflict(statement, conflict)
     if alternative == "replace":
-        return replace(statement, on_conflict="update", updates=values)
+        return replace(statement, on_conflict="update", updates=values, replaces=True)
     if alternative == "ignore" or node.args.get("ignore"):
         return replace(statement, on_conflict="ignore")
     for exists in source.find_all(exp.Exists) if source else ():

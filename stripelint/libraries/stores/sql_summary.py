@@ -61,6 +61,8 @@ class Statement:
     conflict_columns: tuple[str, ...] = ()
     updates: Mapping[str, Term] = field(default_factory=dict)
     """What the conflict clause sets."""
+    replaces: bool = False
+    """It is an `INSERT OR REPLACE`."""
     locks: bool = False
     """It takes a lock that ends with the transaction, as FOR UPDATE does."""
     picks_unlocked: bool = False

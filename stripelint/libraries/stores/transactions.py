@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from stripelint.graph.steps import Connection, Effect
+from stripelint.graph.steps import Connection, Effect, spelling
 from stripelint.graph.values import (
     FALSE,
     NONE,
@@ -29,8 +29,9 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries import effects
+from stripelint.libraries import effects, registrations
 from stripelint.libraries.stores import connections, tables
+from stripelint.libraries.stores.description import Store
 
 SETTINGS = ("autocommit", "isolation_level", "row_factory", "text_factory", "cursor_factory")
 """Attributes of a connection, which are no columns of a row."""
@@ -76,6 +77,26 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     )
 
 
+def pool(m: Machine, state: State, receiver: Value, method: str) -> Ref | None:
+    """The pool that a parameter or an attribute holds, if the project makes only one kind."""
+    is_traced = isinstance(receiver, Ref) and (
+        receiver.site or receiver.package not in tables.DRIVERS
+    )
+    if method not in tables.POOLS or is_traced or "pool" not in spelling(receiver).lower():
+        return None
+    if not isinstance(receiver, Ref) and m.project.defining(method):
+        return None
+    made: dict[tuple[str, bool], Ref] = {}
+    for each in registrations.find(m, tables.POOLS[method]):
+        maker = registrations.evaluate(m, each, each.call.callee)
+        if isinstance(maker, Ref) and maker.package in tables.DRIVERS:
+            given = registrations.arguments(m, each).frozen(state)
+            is_eager = _asks_for_autocommit(maker.package, given)
+            marks = (Autocommits(),) if is_eager else ()
+            made[maker.package, is_eager] = Ref(f"{maker.name}()", site=each.site, sources=marks)
+    return next(iter(made.values())) if len(made) == 1 else None
+
+
 def _asks_for_autocommit(package: str, arguments: Arguments) -> bool:
     nested = arguments.get(None, "kwargs", "execution_options")
     given = (*arguments.keywords.items(), *(nested.fields if isinstance(nested, Record) else ()))
@@ -86,7 +107,8 @@ def _asks_for_autocommit(package: str, arguments: Arguments) -> bool:
 
 def _means_autocommit(setting: str, value: Value) -> bool:
     if setting == "isolation_level":
-        return is_none(value) or (isinstance(value, Ref) and value.last.endswith("AUTOCOMMIT"))
+        is_named = isinstance(value, Ref) and value.last.endswith("AUTOCOMMIT")
+        return is_named or is_none(value) or numbers(value) == [0]
     return setting == "autocommit" and is_true(value)
 
 
@@ -99,6 +121,12 @@ def configure(m: Machine, state: State, connection: Value, setting: str, value: 
 
 def _identity(handle: Value) -> Value:
     return Ref(handle.name, site=handle.site) if isinstance(handle, Ref) else handle
+
+
+def behind(handle: Value) -> Value:
+    """The connection of a cursor, or the connection itself."""
+    is_cursor = isinstance(handle, Ref) and handle.last == "cursor"
+    return (isinstance(handle, Ref) and is_cursor and handle.base) or handle
 
 
 def cursor(state: State, connection: Value, site: Site) -> Value:
@@ -125,8 +153,16 @@ def begin(state: State) -> None:
     state.store(_PATH, _BEGUN, TRUE)
 
 
-def end(m: Machine, state: State, kind: Kind, site: Site, connection: Connection) -> Value:
-    effect = Effect(site=site, kind=kind, connection=connection)
+def end(
+    m: Machine,
+    state: State,
+    kind: Kind,
+    site: Site,
+    connection: Connection,
+    *,
+    at_once: bool = False,
+) -> Value:
+    effect = Effect(site=site, kind=kind, connection=connection, durable=at_once)
     (m.emit(state, effect) if kind is Kind.ROLLBACK else effects.perform(m, state, effect))
     if kind is not Kind.FLUSH and state.load(_PATH, _BEGUN):
         state.store(_PATH, _BEGUN, FALSE)
@@ -144,7 +180,9 @@ def manage(m: Machine, state: State, manager: Value, site: Site, body: Block) ->
 
 def _is_transaction(manager: Ref) -> bool:
     is_autocommit = Autocommits() in manager.sources
-    if manager.package in tables.CONNECTION_DRIVERS and manager.last.startswith("connect"):
+    if manager.package in tables.CONNECTION_DRIVERS and manager.last.startswith(
+        ("connect", "getconn")
+    ):
         # psycopg2 starts one for the block whatever its setting.
         return not is_autocommit or manager.package == "psycopg2"
     return manager.last in tables.TRANSACTIONS and not (
@@ -176,8 +214,14 @@ def _inside(
     return done
 
 
-def around(m: Machine, state: State, site: Site, run: Callable[[State], Outcomes]) -> Outcomes:
-    """Make a call in one of Django's transactions."""
+def around(
+    m: Machine,
+    state: State,
+    site: Site,
+    run: Callable[[State], Outcomes],
+    store: Store = tables.DJANGO,
+) -> Outcomes:
+    """Make a call in one transaction."""
 
     def body(inner: State) -> list[State]:
         outcomes = run(inner)
@@ -185,5 +229,5 @@ def around(m: Machine, state: State, site: Site, run: Callable[[State], Outcomes
             after.variables[_RESULT] = value
         return [after for after, _ in outcomes]
 
-    done = _inside(m, state, site, body, tables.DJANGO.connection, flushes=False)
+    done = _inside(m, state, site, body, store.connection, flushes=False)
     return [(after, after.variables.pop(_RESULT)) for after in done]

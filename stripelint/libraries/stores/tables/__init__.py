@@ -18,6 +18,7 @@ from stripelint.libraries.stores.tables.sql import (
     AUTOCOMMIT_DRIVERS,
     CONNECTION_DRIVERS,
     DRIVERS,
+    POOLS,
     RECEIPT_DRIVERS,
     SQL,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "MEMORY",
     "MONGO",
     "MUTEXES",
+    "POOLS",
     "POSTGREST",
     "RECEIPT_DRIVERS",
     "REDIS",
@@ -71,10 +73,13 @@ SAME_ROWS = frozenset(
 )
 """Methods that give the same rows in another wrapping."""
 
+ASSIGNS = ("sqlmodel_update", "update_from_dict")
+"""Methods of a row that assign to the columns which a mapping names."""
+
 RUNS_STATEMENT = {
     **dict.fromkeys(
         "execute exec executemany executescript exec_driver_sql scalars stream fetch fetch_all "
-        "execute_query execute_sql execute_raw query_raw query sql raw".split(),
+        "execute_fetchall execute_query execute_sql execute_raw query_raw query sql raw".split(),
         Gives.ROWS,
     ),
     **dict.fromkeys(("fetchrow", "fetch_one", "fetchone"), Gives.ROW),

@@ -1,9 +1,10 @@
 """Beanie, an ODM for MongoDB."""
 
+from dataclasses import replace
+
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores.description import (
     COUNT,
-    DELETE,
     EXPRESSIONS,
     FIRST,
     KEY,
@@ -19,6 +20,9 @@ from stripelint.libraries.stores.description import (
 )
 from stripelint.libraries.stores.tables.mongodb import MONGO
 
+_UPDATE = Op(Kind.SET, Gives.RECEIPT, values=FIRST)
+_GIVING_DOCUMENT = replace(_UPDATE, gives=Gives.CHANGED)
+
 BEANIE = Store(
     "beanie",
     {
@@ -29,10 +33,16 @@ BEANIE = Store(
         "to_list": ROWS,
         **each("count exists", COUNT),
         **each("insert_one insert_many", Op(Kind.INSERT, Gives.CHANGED, values=FIRST)),
-        **each("update set", Op(Kind.SET, Gives.CHANGED, values=FIRST)),
-        "inc": Op(Kind.SET, Gives.CHANGED, values=(Arg(Shape.MAPPING, op="+"),)),
-        "upsert": Op(Kind.INSERT, Gives.CHANGED, updates=FIRST, conflict=Conflict.UPDATE),
-        "delete": DELETE,
+        **each("update set", replace(_UPDATE, variants={"response_type": _GIVING_DOCUMENT})),
+        "inc": Op(Kind.SET, Gives.RECEIPT, values=(Arg(Shape.MAPPING, op="+"),)),
+        "upsert": Op(
+            Kind.INSERT,
+            Gives.RECEIPT,
+            values=(Arg(Shape.MAPPING, None, "on_insert"),),
+            updates=FIRST,
+            conflict=Conflict.UPDATE,
+        ),
+        "delete": Op(Kind.DELETE, Gives.RECEIPT),
     },
     bases=("beanie.",),
     key="id",
@@ -40,5 +50,6 @@ BEANIE = Store(
     models=("Document",),
     fields=("Field",),
     saves=("save", "save_changes", "insert", "create", "replace"),
+    keyed_save=Conflict.UPDATE,
     increments=("Inc",),
 )

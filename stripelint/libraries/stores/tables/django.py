@@ -5,11 +5,11 @@ from dataclasses import replace
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores.description import (
     COUNT,
-    DELETE,
     FIRST,
     GET_OR_CREATE,
     KEYWORDS,
     NOT_ON_SQLITE,
+    REPLACE,
     ROW,
     ROWS,
     SAME,
@@ -36,6 +36,7 @@ _ADVICE = Advice(
     transaction="Wrap both in one `transaction.atomic()` block.",
 )
 
+BULK_UPSERT = replace(REPLACE, gives=Gives.ROWS, values=FIRST)
 QUERYSET = {
     **each(
         "all none order_by reverse distinct values annotate alias only defer using "
@@ -50,23 +51,28 @@ QUERYSET = {
     "get": Op(gives=Gives.ROW, where=KEYWORDS, missing="DoesNotExist"),
     **each("first last", ROW),
     **each("latest earliest", replace(ROW, missing="DoesNotExist")),
-    **each("exists count", COUNT),
-    **each("aggregate in_bulk", ROWS),
+    "exists": COUNT,
+    # These two drop the `FOR UPDATE`.
+    "count": replace(COUNT, locks=False),
+    "aggregate": replace(ROWS, locks=False),
+    "in_bulk": ROWS,
     **each("create create_user", Op(Kind.INSERT, Gives.ROW, values=KEYWORDS)),
     "bulk_create": Op(
         Kind.INSERT,
         Gives.ROWS,
         values=FIRST,
-        variants=each(
-            "ignore_conflicts update_conflicts",
-            Op(Kind.INSERT, Gives.ROWS, values=FIRST, conflict=Conflict.IGNORE, is_sure=True),
-        ),
+        variants={
+            "ignore_conflicts": Op(
+                Kind.INSERT, Gives.ROWS, values=FIRST, conflict=Conflict.IGNORE, is_sure=True
+            ),
+            "update_conflicts": BULK_UPSERT,
+        },
     ),
     "bulk_update": Op(Kind.FLUSH, Gives.CHANGED),
     "get_or_create": GET_OR_CREATE,
     "update_or_create": UPDATE_OR_CREATE,
     "update": Op(Kind.SET, Gives.CHANGED, values=KEYWORDS),
-    "delete": DELETE,
+    "delete": Op(Kind.DELETE, Gives.CHANGED_AND_DETAILS),
 }
 
 DJANGO = Store(
@@ -79,6 +85,7 @@ DJANGO = Store(
     models=("Model", "Base", "User"),
     fields=("Field", "ForeignKey"),
     saves=("save", "asave"),
+    keyed_save=Conflict.UPDATE,
     constraints=("UniqueConstraint",),
     transactions=("atomic",),
     errors=("DatabaseError", "Error"),

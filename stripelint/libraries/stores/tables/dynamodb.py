@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores.description import (
-    DELETE,
     Advice,
     Arg,
     Gives,
@@ -27,47 +26,34 @@ _CONDITION = (Arg(Shape.DYNAMO_CONDITION, None, "ConditionExpression"),)
 _SEARCH = tuple(
     Arg(Shape.DYNAMO_CONDITION, None, f"{kind}Expression") for kind in ("KeyCondition", "Filter")
 )
+_REFUSED = "ConditionalCheckFailedException"
+_CHANGES = (Arg(Shape.DYNAMO_UPDATE, None, "UpdateExpression"),)
+_UPDATE = Op(Kind.SET, Gives.RECEIPT, _ITEM_KEY, _CHANGES, creates=True)
+_DELETE = Op(Kind.DELETE, Gives.RECEIPT, _ITEM_KEY)
+
+
+def _conditional(op: Op) -> Op:
+    variant = replace(op, where=_ITEM_KEY + _CONDITION, missing=_REFUSED)
+    return replace(op, variants={"ConditionExpression": variant})
+
+
 _DYNAMO_OPS = {
     "get_item": Op(gives=Gives.ROW, where=_ITEM_KEY),
     "put_item": Op(
         Kind.INSERT,
-        Gives.CHANGED,
+        Gives.RECEIPT,
         values=_ITEM,
         updates=_ITEM,
         conflict=Conflict.UPDATE,
         variants={
             "ConditionExpression": Op(
-                Kind.INSERT, Gives.CHANGED, _CONDITION, _ITEM, conflict=Conflict.REFUSE
+                Kind.INSERT, Gives.RECEIPT, _CONDITION, _ITEM, conflict=Conflict.REFUSE
             )
         },
     ),
-    "update_item": Op(
-        Kind.SET,
-        Gives.CHANGED,
-        _ITEM_KEY,
-        (Arg(Shape.DYNAMO_UPDATE, None, "UpdateExpression"),),
-        variants={
-            "ConditionExpression": Op(
-                Kind.SET,
-                Gives.CHANGED,
-                _ITEM_KEY + _CONDITION,
-                (Arg(Shape.DYNAMO_UPDATE, None, "UpdateExpression"),),
-                missing="ConditionalCheckFailedException",
-            )
-        },
-    ),
+    "update_item": _conditional(_UPDATE),
+    "delete_item": _conditional(_DELETE),
     **each("batch_write_item execute_statement execute_transaction", Op(is_opaque=True)),
-    "delete_item": replace(
-        DELETE,
-        where=_ITEM_KEY,
-        is_sure=True,
-        variants={
-            "ReturnValues": replace(DELETE, where=_ITEM_KEY),
-            "ConditionExpression": replace(
-                DELETE, where=_ITEM_KEY + _CONDITION, missing="ConditionalCheckFailedException"
-            ),
-        },
-    ),
 }
 
 DYNAMODB = Store(
@@ -78,5 +64,5 @@ DYNAMODB = Store(
     packages=("boto3.resource().Table()",),
     advice=_ADVICE,
     errors=("ClientError",),
-    duplicates=("ConditionalCheckFailedException", "TransactionCanceledException"),
+    duplicates=(_REFUSED, "TransactionCanceledException"),
 )

@@ -7,6 +7,7 @@ from stripelint.libraries.stores.description import (
     DELETE,
     FIRST,
     KEY,
+    REPLACE,
     ROW,
     ROWS,
     SAME,
@@ -28,40 +29,67 @@ _ADVICE = Advice(
     transaction="Do both in one Firestore transaction.",
 )
 
+_SET = replace(REPLACE, gives=Gives.CHANGED, values=FIRST)
+_ADD = Op(Kind.INSERT, Gives.CHANGED, values=FIRST)
+_DELETE = replace(DELETE, is_sure=True)
+
 FIRESTORE = Store(
     "firestore",
     {
-        **each("collection reference", Op(names=True)),
+        "collection": Op(names=True),
         "document": Op(where=(Arg(Shape.SINGLE, 0, "document_id"),), draws_key=True),
-        "child": Op(where=KEY),
         "where": Op(where=(Arg(Shape.TRIPLE),)),
         "get": replace(ROW, variants={"transaction": replace(ROW, locks=True)}),
         **each(
-            "order_by order_by_child equal_to limit limit_to_first limit_to_last offset "
-            "select start_at start_after end_at end_before count",
+            "order_by limit limit_to_last offset select start_at start_after end_at end_before "
+            "count",
             SAME,
         ),
-        "stream": ROWS,
-        "set": Op(
-            Kind.INSERT,
-            Gives.CHANGED,
-            values=FIRST,
-            updates=FIRST,
-            conflict=Conflict.UPDATE,
-            is_sure=True,
+        "stream": replace(ROWS, variants={"transaction": replace(ROWS, locks=True)}),
+        "set": _SET,
+        "create": replace(_ADD, conflict=Conflict.REFUSE),
+        "add": replace(
+            _ADD,
+            variants={
+                "document_id": replace(
+                    _ADD, where=(Arg(Shape.SINGLE, 1, "document_id"),), conflict=Conflict.REFUSE
+                )
+            },
         ),
-        "create": Op(Kind.INSERT, Gives.CHANGED, values=FIRST, conflict=Conflict.REFUSE),
-        **each("add push", Op(Kind.INSERT, Gives.CHANGED, values=FIRST)),
-        "update": Op(Kind.SET, Gives.CHANGED, values=FIRST),
-        "delete": DELETE,
+        "update": Op(Kind.SET, Gives.RECEIPT, values=FIRST, missing="NotFound"),
+        "delete": _DELETE,
     },
     is_ambient=False,
     openers=("collection",),
-    packages=("firebase_admin.db", "firebase_admin.firestore.", "google.cloud.firestore"),
+    packages=("firebase_admin.firestore", "google.cloud.firestore"),
     key="id",
     advice=_ADVICE,
     increments=("Increment",),
     transactions=("transaction", "transactional"),
     errors=("GoogleAPICallError", "GoogleAPIError", "FirebaseError"),
     duplicates=("AlreadyExists", "Conflict"),
+)
+
+FIREBASE = Store(
+    "firebase",
+    {
+        "reference": Op(names=True),
+        "child": Op(where=KEY),
+        "get": ROW,
+        **each(
+            "order_by_child order_by_key equal_to limit_to_first limit_to_last start_at end_at",
+            SAME,
+        ),
+        "set": _SET,
+        "push": _ADD,
+        "update": Op(Kind.SET, Gives.CHANGED, values=FIRST, creates=True),
+        "delete": _DELETE,
+        **each("transaction set_if_unchanged", Op(is_opaque=True)),
+    },
+    is_ambient=False,
+    packages=("firebase_admin.db",),
+    key="id",
+    advice=Advice(
+        claim="Record {key} and do the work in one `transaction()` on their common node."
+    ),
 )

@@ -27,9 +27,14 @@ _ADVICE = Advice(
 )
 
 _FILTER = (Arg(Shape.MAPPING, 0, "filter"),)
-_ON_MATCH = (Arg(Shape.MAPPING, 1, "update", without="$setOnInsert"),)
+_ON_MATCH = (Arg(Shape.MAPPING, 1, "update", without=r"\$setOnInsert"),)
 _MONGO_UPSERT = Op(
     Kind.INSERT, Gives.RECEIPT, _FILTER, _FILTER + SECOND, _ON_MATCH, conflict=Conflict.UPDATE
+)
+_FIND_AND_UPSERT = replace(
+    _MONGO_UPSERT,
+    gives=Gives.EARLIER,
+    variants={"return_document": replace(_MONGO_UPSERT, gives=Gives.ROW)},
 )
 _MONGO_OPS = {
     "find_one": Op(gives=Gives.ROW, where=_FILTER),
@@ -46,7 +51,7 @@ _MONGO_OPS = {
             Gives.CHANGED,
             _FILTER,
             SECOND,
-            variants={"upsert": replace(_MONGO_UPSERT, gives=Gives.EARLIER)},
+            variants={"upsert": _FIND_AND_UPSERT},
         ),
     ),
     **each("delete_one delete_many", Op(Kind.DELETE, Gives.RECEIPT, _FILTER)),
@@ -57,7 +62,8 @@ MONGO = Store(
     "mongodb",
     _MONGO_OPS
     | each("sort limit skip batch_size", SAME)
-    | each("aggregate distinct", ROWS)
+    | {"distinct": replace(ROWS, where=(Arg(Shape.MAPPING, 1, "filter"),))}
+    | {"aggregate": replace(ROWS, where=(Arg(Shape.UNREAD),))}
     | {"bulk_write": Op(is_opaque=True), "find": Op(where=_FILTER), "to_list": ROWS},
     is_ambient=False,
     openers=tuple(_MONGO_OPS),
@@ -66,5 +72,5 @@ MONGO = Store(
     advice=_ADVICE,
     transactions=("start_transaction",),
     errors=("PyMongoError",),
-    duplicates=("DuplicateKeyError",),
+    duplicates=("DuplicateKeyError", "BulkWriteError"),
 )

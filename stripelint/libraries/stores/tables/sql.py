@@ -42,9 +42,16 @@ DRIVERS = frozenset(
     "sqlite3 aiosqlite psycopg psycopg2 psycopg_pool asyncpg pg8000 pymysql MySQLdb mysql aiomysql "
     "asyncmy pyodbc databases django sqlalchemy sqlmodel flask_sqlalchemy peewee".split()
 )
-AUTOCOMMIT_DRIVERS = ("asyncpg", "databases", "django")
+AUTOCOMMIT_DRIVERS = ("asyncpg", "aiopg", "databases", "django", "peewee", "playhouse", "tortoise")
 CONNECTION_DRIVERS = ("sqlite3", "psycopg", "psycopg2", "psycopg_pool")
 """Drivers whose connection commits at the end of a `with` block."""
+POOLS = {
+    "connection": frozenset(("ConnectionPool", "AsyncConnectionPool")),
+    "getconn": frozenset(("SimpleConnectionPool", "ThreadedConnectionPool", "ConnectionPool")),
+    "acquire": frozenset(("create_pool",)),
+    "get_connection": frozenset(("MySQLConnectionPool",)),
+}
+"""For each method that lends a connection, the calls that make a pool which has it."""
 RECEIPT_DRIVERS = (
     "sqlite3",
     "aiosqlite",

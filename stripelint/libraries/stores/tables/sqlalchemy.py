@@ -11,6 +11,7 @@ from stripelint.libraries.stores.description import (
     KEY,
     KEYWORDS,
     NOT_ON_SQLITE,
+    REPLACE,
     ROW,
     ROWS,
     SAME,
@@ -62,8 +63,16 @@ _STATEMENT_OPS = {
         updates=(Arg(Shape.MAPPING, None, "set_"),),
         where=(Arg(Shape.EXPRESSIONS, None, "where"),),
     ),
-    "on_duplicate_key_update": Op(conflict=Conflict.UPDATE, updates=KEYWORDS, names_no_key=True),
-    "prefix_with": Op(conflict=Conflict.IGNORE),
+    "on_duplicate_key_update": Op(
+        conflict=Conflict.UPDATE, updates=KEYWORDS + FIRST, names_no_key=True
+    ),
+    "prefix_with": Op(
+        variants={
+            "IGNORE": Op(conflict=Conflict.IGNORE),
+            "OR IGNORE": Op(conflict=Conflict.IGNORE),
+            "OR REPLACE": REPLACE,
+        }
+    ),
 }
 
 SQLALCHEMY = Store(
@@ -72,8 +81,9 @@ SQLALCHEMY = Store(
         **_STATEMENT_OPS,
         **each("first one_or_none", ROW),
         "one": replace(ROW, missing="NoResultFound"),
-        "first_or_404": replace(ROW, missing="NotFound"),
+        **each("first_or_404 one_or_404", replace(ROW, missing="NotFound")),
         "get": Op(gives=Gives.ROW, where=KEY),
+        "get_one": Op(gives=Gives.ROW, where=KEY, missing="NoResultFound"),
         "get_or_404": Op(gives=Gives.ROW, where=KEY, missing="NotFound"),
         "scalar": Op(gives=Gives.VALUE),
         "all": ROWS,
@@ -88,6 +98,7 @@ SQLALCHEMY = Store(
     models=("Model", "Base", "base"),
     fields=("Column", "column", "Field", "relationship", "Relationship"),
     saves=("save",),
+    keyed_save=Conflict.UPDATE,
     constraints=("UniqueConstraint", "PrimaryKeyConstraint"),
     transactions=("begin", "begin_nested"),
     errors=("SQLAlchemyError", "DBAPIError", "DatabaseError"),

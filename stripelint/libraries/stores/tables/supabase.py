@@ -32,9 +32,10 @@ SUPABASE = Store(
         **each("table from_", Op(names=True)),
         **{name: Op(where=(Arg(Shape.PAIR, op=op),)) for name, op in _COMPARISONS.items()},
         "or_": Op(where=(Arg(Shape.POSTGREST_OR, 0, "filters"),)),
-        **each(
-            "select order limit offset range single maybe_single like filter contains not_", SAME
-        ),
+        "filter": Op(where=(Arg(Shape.POSTGREST_FILTER),)),
+        **each("like contains", Op(where=(Arg(Shape.UNREAD),))),
+        **each("select order limit offset range maybe_single", SAME),
+        "single": Op(missing="PostgrestAPIError"),
         "rpc": Op(is_opaque=True, names=True),
         "match": Op(where=FIRST),
         "insert": Op(Kind.INSERT, values=FIRST),
@@ -42,8 +43,8 @@ SUPABASE = Store(
             _UPSERT,
             names_no_key=True,
             variants={
-                "on_conflict": _UPSERT,
                 "ignore_duplicates": Op(Kind.INSERT, values=FIRST, conflict=Conflict.IGNORE),
+                "on_conflict": _UPSERT,
             },
         ),
         "update": Op(Kind.SET, values=FIRST),

@@ -1,7 +1,19 @@
 """Tortoise ORM, whose querysets are modelled on Django's."""
 
-from stripelint.libraries.stores.description import KEYWORDS, SAME, Advice, Gives, Op, Store, each
-from stripelint.libraries.stores.tables.django import QUERYSET
+from dataclasses import replace
+
+from stripelint.libraries.stores.description import (
+    DELETE,
+    KEYWORDS,
+    ROW,
+    SAME,
+    Advice,
+    Gives,
+    Op,
+    Store,
+    each,
+)
+from stripelint.libraries.stores.tables.django import BULK_UPSERT, QUERYSET
 
 _ADVICE = Advice(
     claim=(
@@ -10,11 +22,25 @@ _ADVICE = Advice(
     ),
 )
 
+_BULK = QUERYSET["bulk_create"]
+
 TORTOISE = Store(
     "tortoise",
-    QUERYSET
-    | each("limit offset using_db group_by", SAME)
-    | {"get_or_none": Op(gives=Gives.ROW, where=KEYWORDS)},
+    {
+        **{name: op for name, op in QUERYSET.items() if name not in ("aggregate", "create_user")},
+        **each("limit offset using_db group_by", SAME),
+        **each("latest earliest", ROW),
+        "get_or_none": Op(gives=Gives.ROW, where=KEYWORDS),
+        "exists": Op(gives=Gives.COUNT, where=KEYWORDS),
+        "bulk_create": replace(
+            _BULK,
+            variants={
+                "ignore_conflicts": _BULK.variants["ignore_conflicts"],
+                "update_fields": BULK_UPSERT,
+            },
+        ),
+        "delete": DELETE,
+    },
     bases=("tortoise.",),
     handles=("tortoise.",),
     advice=_ADVICE,
