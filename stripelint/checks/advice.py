@@ -6,9 +6,12 @@ Each must be safe to follow as worded, so it says what has to be in place first.
 import re
 
 from stripelint.checks.keys import attempts
-from stripelint.delivery import money, work
+from stripelint.delivery import judging, money, work
 from stripelint.delivery.flows import Flow
+from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.marks import EarlyMark
+from stripelint.delivery.verdicts import Hazard
 from stripelint.graph.steps import Effect, Step, StripeCall
 from stripelint.graph.values import Site
 from stripelint.libraries.stores import tables
@@ -79,7 +82,8 @@ def before_retrying(integration: Integration, place: Site) -> str:
                 )
                 return f"Stripe's retry {work.describe(again)} again, so guard that first. {cure} "
     for flow, steps in failing.items():
-        for early in integration.early_marks(flow) if steps else ():
+        marked = judging.verdict(integration, flow, Hazard.FAILED).broken_by(EarlyMark)
+        for early in marked if steps else ():
             if any(flow.precedes(early.commit, step) for step in steps):
                 return (
                     "What is already committed makes the handler skip Stripe's retry, so first "
@@ -91,7 +95,11 @@ def before_retrying(integration: Integration, place: Site) -> str:
 def _unguarded(integration: Integration, flow: Flow) -> list[Step]:
     repeats = integration.redelivery(flow).repeats
     return [
-        *(each.step for each in repeats if not (each.guard or each.is_mail or each.doubt)),
+        *(
+            each.step
+            for each in repeats
+            if not (each.guard or each.doubt) and each.harm is not Harm.MAIL
+        ),
         *(c for c in flow.of(StripeCall) if money.moves_money(c) and not is_keyed(flow, c)),
     ]
 

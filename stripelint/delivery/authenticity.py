@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
+from stripelint.delivery.verdicts import Breach
 from stripelint.graph.steps import Catch, Inspect, Parse, Step, Test, Unresolved, Verify, given_to
 from stripelint.graph.values import Body, Header, Payload, Request, Setting, sources
 
 
-@dataclass(frozen=True, slots=True)
-class Forgery:
-    flow: Flow
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Forgery(Breach):
     parse: Parse
-    action: Step
     opening: Step | None
     """The branch or clause that leads round the signature check; `None` if there is no check."""
-    doubt: str = ""
 
 
 def forgeries(flow: Flow) -> Iterator[Forgery]:
@@ -95,11 +93,11 @@ def _explain(
             "`verifiers`."
         )
     return Forgery(
-        flow,
-        flow.of(Parse)[0],
-        action,
-        _opening(flow, path, checks),
-        doubt or _other_doubt(flow, action) or _aside(flow, action),
+        flow=flow,
+        parse=flow.of(Parse)[0],
+        step=action,
+        opening=_opening(flow, path, checks),
+        doubt=doubt or _other_doubt(flow, action) or _aside(flow, action),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stripelint.delivery import gaps, money
+from stripelint.delivery import gaps, judging, money
 from stripelint.delivery import secrets as known
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Coverage, Handler
@@ -36,6 +36,8 @@ def _undecided(integration: Integration, entry: Entry) -> Iterator[str]:
     found = [gap for flow in integration.flows_of[entry] for gap in integration.gaps(flow)]
     for gap in sorted(found, key=lambda each: not gaps.hides_work(each)):
         yield f"{gap.site.path}:{gap.site.line}: {gaps.describe(gap)}"
+    if any(integration.checker(flow).is_spent for flow in integration.flows_of[entry]):
+        yield judging.TOO_MANY_STATES
 
 
 def totals(services: list[Integration]) -> Coverage:

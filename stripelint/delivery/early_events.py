@@ -2,49 +2,75 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from stripelint import guesses
-from stripelint.delivery import first_payments, provenance, work
+from stripelint.delivery import elsewhere, first_payments, provenance, work
 from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
-from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
+from stripelint.graph.steps import Catch, Effect, Filter, Resource, Test, Unresolved
 from stripelint.graph.values import NONE, Result, Seq, is_true, sources, text_of
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, stripe_api
 
 
-@dataclass(frozen=True, slots=True)
-class Drop:
-    """An event that is acknowledged and forgotten when a look-up finds nothing."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Drop(Breach):
+    """An event that is acknowledged and forgotten when its look-up, the `step`, finds nothing."""
 
+    resource: Resource
+    column: str
+    place: Test | Catch
+    """Where the handler gives up. A helper may turn an exception into `None` for its callers."""
+    provider: Flow
+    write: Effect
+    """How the provider's event would have made the row findable."""
+
+
+class _Miss(NamedTuple):
     lookup: Effect
     test: Test
-    place: Step
+    place: Test | Catch
     column: str
     doubt: str
 
-    @property
-    def is_caught(self) -> bool:
-        """Whether the look-up raises, which a helper may turn into `None` for all its callers."""
-        return isinstance(self.place, Catch)
 
-
-def drops(flow: Flow) -> list[Drop]:
+def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
     """For each look-up, the last test at which the handler gives up. The latest come first."""
-    last: dict[object, Drop] = {}
-    for each in reversed([*_drops(flow)]):
+    last: dict[object, _Miss] = {}
+    for each in reversed([*_misses(flow)] if flow.types else []):
         last.setdefault((each.lookup.site, each.lookup.context.calls), each)
-    return [*last.values()]
+    others = [f for f in integration.deliveries if f.types and set(f.types).isdisjoint(flow.types)]
+    for miss in last.values():
+        resource, column = miss.lookup.resource, miss.column
+        found = ((each, write) for each in others if (write := _provides(each, resource, column)))
+        provider, write = next(found, (None, None))
+        if not (provider and write and _can_overtake(flow, miss, provider)):
+            continue
+        # A row that checkout itself stores is there before any event.
+        if not elsewhere.writes_column(integration, resource, column):
+            yield Drop(
+                flow=flow,
+                step=miss.lookup,
+                doubt=miss.doubt,
+                resource=resource,
+                column=column,
+                place=miss.place,
+                provider=provider,
+                write=write,
+            )
 
 
-def can_overtake(flow: Flow, drop: Drop, provider: Flow) -> bool:
+def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
     """Whether it is a loss, and can happen, that one event comes before the other."""
     # Checkout makes and edits the customer as it goes, before anything is there to update.
     if set(flow.types) <= {"customer.created", "customer.updated"}:
         return False
     # With an insert that needs no such row, the handler gives up for want of something else.
-    own = provides(flow, drop.lookup.resource, drop.column)
+    own = _provides(flow, drop.lookup.resource, drop.column)
     if own and own.kind is Kind.INSERT:
         without_row = flow.reachable({drop.test.twin or drop.test})
         if any(step.site == own.site for step in without_row):
@@ -72,7 +98,7 @@ def _wants_failure(condition: Filter) -> bool:
     return condition.op == "==" and guesses.is_failure_state(said)
 
 
-def _drops(flow: Flow) -> Iterator[Drop]:
+def _misses(flow: Flow) -> Iterator[_Miss]:
     unseen = [s for s in flow.of(Unresolved) if any(map(provenance.holds_event, s.args))]
     working = {*flow.work, *unseen}
     for test in flow.of(Test):
@@ -93,7 +119,7 @@ def _drops(flow: Flow) -> Iterator[Drop]:
         if lost and not falls_back and (path := flow.path(flow.successes, flow.faults, test)):
             catch = path[1] if isinstance(path[1], Catch) else None
             doubt = flow.doubt(lost[0]) if working.isdisjoint(lost) else _doubt(flow, atom.step)
-            yield Drop(atom.step, test, catch or test, column, doubt)
+            yield _Miss(atom.step, test, catch or test, column, doubt)
 
 
 def _asks_for_row(test: Test) -> bool:
@@ -129,7 +155,7 @@ def _stripe_key(lookup: Effect) -> str:
     return ""
 
 
-def provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
+def _provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
     """The write by which a flow makes a row findable by this column."""
     for effect in flow.of(Effect):
         nested = {".".join(path): value for path, value in work.fields(effect.values)}

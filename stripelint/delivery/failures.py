@@ -1,243 +1,99 @@
-"""What happens after a step fails."""
+"""What is lost when a step fails, or the process stops."""
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from stripelint import guesses
-from stripelint.delivery import inboxes, money, provenance, work
+from stripelint.delivery import elsewhere, marks, swallowing, work
 from stripelint.delivery.flows import Flow
-from stripelint.graph.steps import (
-    Catch,
-    Cause,
-    Effect,
-    Failure,
-    Parse,
-    Sent,
-    Step,
-    StripeCall,
-    Test,
-    Unresolved,
-    Verify,
-)
-from stripelint.graph.values import ANY_EXCEPTION, Body, Result, Site, literals, sources
+from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Breach, Proof, Reason, Unproven
+from stripelint.graph.steps import Catch, Cause, Effect, Failure, Respond, Sent, Step
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter.program import instructions, spellings
-from stripelint.libraries import inert
-from stripelint.syntax import ir
+
+_CLOSES_FIRST = ((0, 106), (0, 118))
+"""From the one release of FastAPI up to the other, dependencies end before the response is sent."""
 
 
-@dataclass(frozen=True, slots=True)
-class Swallowed:
-    failed: Step
-    catch: Catch
-    doubt: str = ""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unrecorded(Breach):
+    """Work of which nothing durable is on record when Stripe gets its 2xx."""
+
+    cause: Effect
+    """The start of a thread or a task, or a commit that comes after the response."""
 
 
-def swallowed(flow: Flow) -> Iterator[Swallowed]:
-    """Failures of the work after which Stripe is told that all went well."""
-    if not flow.successes:
+def unrecorded(integration: Integration, flow: Flow) -> Iterator[Unrecorded]:
+    for start, held in _in_memory_work(flow):
+        yield Unrecorded(flow=flow, step=held, doubt=flow.doubt(held), cause=start)
+    for commit, held in _late_commits(flow):
+        pin, (first, end) = integration.project.pin("fastapi", flow.entry.path), _CLOSES_FIRST
+        if not (pin.exact and pin.lowest and first <= pin.lowest < end):
+            is_known = pin.lowest is not None and (pin.exact or pin.lowest >= end)
+            unpinned = "FastAPI is not pinned, and 0.106 to 0.117 commit first."
+            doubt = flow.doubt(held) if is_known else unpinned
+            yield Unrecorded(flow=flow, step=held, doubt=doubt, cause=commit)
+
+
+def early_marks(integration: Integration, flow: Flow) -> Iterator[Breach | Reason]:
+    is_cut = any(gap.cause is Cause.BUDGET for gap in integration.gaps(flow))
+    found = marks.early_marks(integration.checker(flow))
+    for early in sorted(found, key=lambda each: not swallowing.matters(each.step)):
+        if early.is_lease:
+            yield Unproven(
+                early.mark.site, "What takes this row back from a worker that dies was not seen."
+            )
+        elif early.keeps_event and elsewhere.replays(integration, early.mark.resource, early.step):
+            yield Unproven(early.mark.site, "Other code seems to take up the events that fail.")
+        elif not (early.is_of_event or early.shares_store):
+            action = work.describe(early.step)
+            yield Unproven(early.mark.site, f"After this, a retry stops before it {action}.")
+        elif is_cut and not early.is_of_event:
+            yield replace(
+                early, doubt="Part of the handler was not followed, and may finish the job."
+            )
+        else:
+            yield early
+
+
+def reasons(flow: Flow) -> Iterator[Reason]:
+    if not flow.work:
+        yield from (Proof(step.site, "Only a message is at stake.") for step in flow.effects)
         return
-    yield from (Swallowed(step, catch) for step, catch in inboxes.given_up(flow))
-    working = [step for step in flow.work if not step.context.detached]
-    # A clause that looks at the exception picks out an expected one.
-    stops: set[Step] = {
-        test
-        for test in flow.of(Test)
-        if provenance.concerns_exception(test.value) and _passes_on(flow, test)
-    }
-    stops |= {step for step in flow.steps if _keeps_for_retry(step)}
-    giving_up = [test for test in flow.of(Test) if _passes_on(flow, test)]
-    arrivals = [*flow.of(Verify), *flow.of(Parse)]
+    for start in filter(None, (step.context.detached for step in flow.work)):
+        if start.kind is Kind.ENQUEUE:
+            yield Unproven(start.site, "Stripe never hears of a failure in this task.")
+        else:
+            yield Unproven(start.site, "The work goes on in this process after the response.")
+    accepting = [step for step in flow.of(Respond) if step.status is None or step.status < 300]
     for failure in flow.of(Failure):
         step = failure.step
-        if failure.reason != "fault" or step.context.detached or not flow.path(failure, stops):
-            continue
-        # Looking up the signing secret is not part of the work.
-        if not any(flow.precedes(each, failure) for each in arrivals):
-            continue
-        later = [each for each in working if flow.precedes(failure, each)]
-        redone = {each for each in later if _replaces(each, step)}
-        redone |= {test for test in giving_up if _confirms(flow, test, failure)}
-        # A later `try` may catch something else on the way to the response.
-        clauses = [each for each in flow.of(Catch) if each.statement in failure.context.tries]
-        reached, ends = flow.reachable(stops | redone, failure), {*stops, *redone, *clauses}
-        catches = [c for c in clauses if c in reached and flow.path(flow.successes, ends, c)]
-        if catches and (doubt := _loss(flow, failure, working, later)) is not None:
-            yield from (Swallowed(step, catch, doubt) for catch in catches)
+        is_aside = work.is_side_work(step) or work.mail_site(step) or step.context.detached
+        if (
+            failure.reason == "fault"
+            and not is_aside
+            and any(flow.precedes(failure, each) for each in accepting)
+        ):
+            clauses = (
+                c
+                for c in flow.of(Catch)
+                if c.statement in failure.context.tries and flow.precedes(failure, c)
+            )
+            yield Unproven(
+                next(clauses, failure).site,
+                "A failure caught here may still end in a 2xx response.",
+            )
+    yield Proof(flow.entry.site, "Errors propagate, so Stripe retries.")
 
 
-def next_catchers(flow: Flow, catch: Catch) -> Iterator[Site]:
-    """The clauses further out that would swallow the error if this one raised it."""
-    outer = set(catch.context.tries)
-    # The route's own clause may turn the error into a response, so its paths are asked instead.
-    for call, onward in reversed(catch.context.way_to(catch.site)[1:]):
-        path, name = onward.path, call.function.qualname
-        for node in instructions(call.function.body):
-            if isinstance(node, ir.Try) and Site(path, node.line, node.column, name) in outer:
-                yield from (
-                    Site(path, each.line, each.column, name)
-                    for each in node.handlers
-                    if _swallows_all(each)
-                )
-    yield from dict.fromkeys(
-        each.site
-        for each in flow.of(Catch)
-        if each.statement in outer
-        and len(each.context.calls) == 1
-        and not set(each.names).isdisjoint(ANY_EXCEPTION)
-        and any(flow.precedes(each, response) for response in flow.successes)
-    )
-
-
-def _swallows_all(clause: ir.Except) -> bool:
-    is_broad = clause.types is None or not set(spellings(clause.types)).isdisjoint(ANY_EXCEPTION)
-    return is_broad and not any(isinstance(node, ir.Raise) for node in instructions(clause.body))
-
-
-def _passes_on(flow: Flow, test: Test) -> bool:
-    return not (test.twin and any(flow.precedes(test.twin, each) for each in flow.successes))
-
-
-def _confirms(flow: Flow, test: Test, failure: Failure) -> bool:
-    """Whether the clause reads the row back, and fails unless it is there after all."""
-    failed = failure.step
-    return (
-        isinstance(failed, Effect)
-        and flow.precedes(failure, test)
-        and any(
-            isinstance(atom, Result)
-            and isinstance(atom.step, Effect)
-            and atom.step.resource.key == failed.resource.key
-            and flow.precedes(failure, atom.step)
-            for atom in sources(test.value)
-        )
-    )
-
-
-def _keeps_for_retry(step: Step) -> bool:
-    if not isinstance(step, Effect) or step.kind not in (Kind.INSERT, Kind.ENQUEUE, Kind.SET):
-        return False
-    holds = any(provenance.holds_event(v) or Body() in sources(v) for v in step.values.values())
-    return holds and (
-        step.kind is Kind.ENQUEUE
-        or work.is_record_of_event(step)
-        or guesses.is_dead_letter(step.resource.label)
-    )
-
-
-def _replaces(other: Step, failed: Step) -> bool:
-    """A fallback that writes the same thing another way."""
-    return (
-        isinstance(other, Effect)
-        and isinstance(failed, Effect)
-        and other.site != failed.site
-        and other.context.calls[-1:] == failed.context.calls[-1:]
-        and bool(failed.values)
-        and set(other.values) >= set(failed.values)
-        and other.resource.key == failed.resource.key
-        and not any(
-            guesses.is_failure_state(str(c.value))
-            for v in other.values.values()
-            for c in literals(v)
-        )
-    )
-
-
-def _loss(flow: Flow, failure: Failure, working: list[Step], later: list[Step]) -> str | None:
-    """`None` if no work is lost with this failure; otherwise any doubt about that."""
-    step = failure.step
-    if isinstance(step, Effect) and step.kind is Kind.MAIL:
-        return None
-    if isinstance(step, Unresolved):
-        if later:
-            return None
-        if flow.doubt(step) or _is_only_work(step, working):
-            return flow.doubt(step)
-        return f"`{step.name}` could not be followed. List it under `effects` or `harmless`."
-    possible = [each for each in flow.possible_work if not each.context.detached]
-    if isinstance(step, Effect) and step.kind in (Kind.FLUSH, Kind.COMMIT):
-        commits = {each for each in flow.steps if work.commits(each) and each is not step}
-        pending = (each for each in possible if work.is_write(each) and not work.commits(each))
-        lost = [each for each in pending if flow.path(step, commits, each)]
-    elif work.is_work(step):
-        done = {each.site for each in later}
-        lost = [step, *(s for s in working if flow.precedes(step, s) and s.site not in done)]
-    else:
-        # A look-up that fails loses the work only if the handler then does none.
-        goes_on = later or any(
-            work.commits(s) and flow.precedes(failure, s) for s in flow.of(Effect)
-        )
-        lost = [] if goes_on else [s for s in possible if flow.precedes(step, s)]
-    if not lost:
-        return None
-    if flow.doubt(step) or set(lost).isdisjoint(working):
-        return flow.doubt(step) or flow.doubt(lost[0])
-    lost = [each for each in lost if each in working]
-    if isinstance(lost[0], StripeCall) and not money.moves_money(lost[0]):
-        return None
-    others = [
-        each
-        for each in (*later, *working)
-        if each not in lost
-        and work.is_write(each)
-        and not work.only_links(each)
-        and (each in later or flow.precedes(each, failure))
-        and not _same_clause(each, lost[0])
-    ]
-    if any(_is_copy(each, lost[0]) for each in working):
-        return "The same row is written to another store too, so this may be only a copy."
-    if others and not any(matters(each) for each in lost):
-        return "The handler's other work is not inside this `try`, so this may be optional."
-    return ""
-
-
-def _is_only_work(call: Unresolved, working: list[Step]) -> bool:
-    """A handler that does nothing else with an event is there to make this call."""
-    return (
-        call.cause is Cause.LIBRARY
-        and not working
-        and not inert.changes_nothing(call.name)
-        and any(map(provenance.event_paths, call.args))
-    )
-
-
-def _is_copy(step: Step, other: Step) -> bool:
-    return (
-        isinstance(step, Effect)
-        and isinstance(other, Effect)
-        and step.resource.key == other.resource.key
-        and "" != step.store.partition("-")[0] != other.store.partition("-")[0] != ""
-    )
-
-
-def _same_clause(step: Step, other: Step) -> bool:
-    return step.context.tries == other.context.tries
-
-
-def matters(step: Step) -> bool:
-    """Whether a step moves money or changes what a customer is entitled to."""
-    if not isinstance(step, Effect) or step.kind is Kind.WORK:
-        return True
-    changed = work.overwritten(step) if step.kind is Kind.SET or work.incremented(step) else {}
-    states = (
-        column
-        for column, value in changed.items()
-        if literals(value) or provenance.event_paths(value)
-    )
-    return any(map(guesses.is_balance, (*changed, step.resource.name))) or any(
-        map(guesses.holds_state, states)
-    )
-
-
-def in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
+def _in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
     """Each thread or task that holds work of which nothing durable is on record, with that work."""
     records = {
         step
         for step in flow.of(Effect)
         if not step.context.detached
         and step.kind in (Kind.INSERT, Kind.SET, Kind.ENQUEUE)
-        and (step in flow.work or _keeps_for_retry(step))
+        and (step in flow.work or swallowing.keeps_for_retry(step))
     }
     # A row that the task ticks off when it is done is an inbox.
     ticked = {
@@ -260,7 +116,7 @@ def in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
                 yield from ((start, step) for step in held)
 
 
-def late_commits(flow: Flow) -> Iterator[tuple[Effect, Step]]:
+def _late_commits(flow: Flow) -> Iterator[tuple[Effect, Step]]:
     """Each commit that a dependency makes once the response has gone, with work that it holds."""
     commits = {step for step in flow.steps if work.commits(step)}
     pending = [

@@ -34,6 +34,11 @@ def when_paid(flow: Flow) -> set[Step]:
     return flow.reachable(_closed(flow, {"payment_status": Const("paid")}))
 
 
+def closed_by_status(flow: Flow, status: str) -> frozenset[Step]:
+    """The same for an event whose object has this status, if it is given."""
+    return frozenset(_closed(flow, {"status": Const(status)}) if status else ())
+
+
 def _closed(flow: Flow, fields: dict[str, Value]) -> set[Step]:
     def assume(value: Value) -> Value | None:
         path = provenance.own_path(value) or ()

@@ -10,9 +10,9 @@ from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.graph import environment
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Effect, Failure, Gap, Respond, Step, Test
+from stripelint.graph.steps import Effect, Failure, Gap, Respond, Step, StripeCall, Test, Unresolved
 from stripelint.graph.values import OTHER, Value
-from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.machine import Run
 from stripelint.libraries.stripe import payments, thin
 
@@ -91,21 +91,6 @@ class Flow:
         return frozenset(each for each in self.of(Effect) if each.kind is Kind.COMMIT)
 
     @cached_property
-    def locking(self) -> list[Effect]:
-        """The steps that may keep another delivery out: locks, and keys that are set if absent."""
-        return [
-            each
-            for each in self.of(Effect)
-            if (each.locks or each.kind is Kind.LOCK or each.conflict is Conflict.IGNORE)
-            and not each.is_local
-        ]
-
-    @cached_property
-    def swaps(self) -> list[Effect]:
-        """The writes that require a column to be as it was read, and change it."""
-        return [each for each in self.of(Effect) if any(provenance.compared_reads(each))]
-
-    @cached_property
     def possible_work(self) -> list[Step]:
         """What the checks judge. A finding about one of these steps carries its `doubt`."""
         return [step for step in self.steps if work.is_work(step)]
@@ -114,6 +99,21 @@ class Flow:
     def work(self) -> list[Step]:
         """The part of that which nothing puts in doubt, and so can speak for the handler."""
         return [s for s in self.possible_work if not self.doubt(s)]
+
+    @cached_property
+    def effects(self) -> list[Effect | StripeCall]:
+        """Its work and its messages, without log rows, caches and notes that the event came."""
+        working = set(self.work)
+        found = (step for step in self.steps if isinstance(step, Effect | StripeCall))
+        return [step for step in found if step in working or work.mail_site(step)]
+
+    def is_followed(self, step: Step) -> bool:
+        """Whether a step hands work to a task, whose own steps are in the flow."""
+        return step in self._handovers
+
+    @cached_property
+    def _handovers(self) -> set[Step | None]:
+        return {step.context.detached for step in self.steps}
 
     def doubt(self, step: Step) -> str:
         """Why a step may be done only on the side; empty if nothing suggests that."""
@@ -132,6 +132,11 @@ class Flow:
             if not (work.named_as_log(step) or work.mail_site(step) or work.holds_envelope(step))
             and step in self.ordinary
         }
+
+    @cached_property
+    def out_of_sight(self) -> set[Value]:
+        """All that is given to calls that were not followed."""
+        return {atom for step in self.of(Unresolved) for atom in provenance.inputs(step)}
 
     @cached_property
     def tested(self) -> list[Value]:

@@ -1,15 +1,18 @@
 """A project's Stripe integration as a whole: what the checks are given."""
 
+import functools
 import posixpath
 import re
 from functools import cached_property
 
 from stripelint import guesses
-from stripelint.delivery import fulfilment, gaps, marks, provenance
+from stripelint.delivery import fulfilment, gaps, provenance
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.fulfilment import Checkout, Delay
 from stripelint.delivery.repeats import Redelivery
+from stripelint.delivery.schedules import Checker
 from stripelint.delivery.states import States
+from stripelint.delivery.verdicts import Hazard, Verdict
 from stripelint.entrypoints.survey import Survey
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Gap, StripeCall
@@ -48,7 +51,8 @@ class Integration:
         )
         """The first flow to reach a defect gives the finding its example event."""
         self._redeliveries: dict[Flow, Redelivery] = {}
-        self._early_marks: dict[Flow, list[marks.EarlyMark]] = {}
+        self._checkers: dict[Flow, Checker] = {}
+        self.verdicts: dict[tuple[Flow, Hazard], Verdict] = {}
 
     @cached_property
     def routes(self) -> list[Flow]:
@@ -132,16 +136,15 @@ class Integration:
     def delivering(self, event_type: str) -> list[Flow]:
         return [flow for flow in self.deliveries if event_type in flow.types]
 
-    def early_marks(self, flow: Flow) -> list[marks.EarlyMark]:
-        if flow not in self._early_marks:
-            self._early_marks[flow] = list(marks.early_marks(self.redelivery(flow)))
-        return self._early_marks[flow]
+    def checker(self, flow: Flow) -> Checker:
+        if flow not in self._checkers:
+            is_unique = functools.cache(functools.partial(self._is_unique, flow))
+            self._checkers[flow] = Checker(flow, is_unique)
+        return self._checkers[flow]
 
     def redelivery(self, flow: Flow) -> Redelivery:
         if flow not in self._redeliveries:
-            self._redeliveries[flow] = Redelivery(
-                flow, lambda effect: self._is_unique(flow, effect)
-            )
+            self._redeliveries[flow] = Redelivery(self.checker(flow))
         return self._redeliveries[flow]
 
     def gaps(self, flow: Flow) -> list[Gap]:

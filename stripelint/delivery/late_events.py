@@ -7,12 +7,16 @@ from functools import partial
 from typing import TypeAlias
 
 from stripelint import guesses
-from stripelint.delivery import provenance, work
+from stripelint.delivery import first_payments, guards, provenance, store, work
 from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.delivery.row_keys import Event
+from stripelint.delivery.schedules import Outcome
 from stripelint.delivery.states import States, words
+from stripelint.delivery.verdicts import Breach, Proof, Reason, Unproven
 from stripelint.graph import logic
-from stripelint.graph.steps import Effect, Filter, Resource, Step, StripeCall, Test, Unresolved
-from stripelint.graph.values import NONE, Const, PerType, Result, Term, Value, is_true, literals
+from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Test, Unresolved
+from stripelint.graph.values import NONE, PerType, Term, Value, is_true, literals
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import rows
 from stripelint.libraries.stores.clauses import ANY_COLUMN
@@ -30,13 +34,17 @@ class Late(Enum):
     """The payment is still under way."""
 
 
-@dataclass(frozen=True, slots=True)
-class Overwrite:
-    effect: Effect
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Downgrade(Breach):
+    """A write, on a subscription's end, that never asks which subscription ended."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Overwrite(Breach):
+    step: Effect
     column: str
     event: str
     late: Late
-    doubt: str
 
     @property
     def undoes_payment(self) -> bool:
@@ -47,52 +55,164 @@ class Overwrite:
         return (stripe_api.event_object(self.event) or "object").replace("_", " ")
 
 
-def stale_overwrites(flow: Flow, states: States) -> Iterator[Overwrite]:
+def overwrites(integration: Integration, flow: Flow) -> Iterator[Breach | Reason]:
+    for overwrite in candidates(flow, integration.states):
+        yield _after_newer_events(integration, overwrite)
+
+
+def downgrades(integration: Integration, flow: Flow) -> Iterator[Downgrade]:
+    if payments.SUBSCRIPTION_ENDED in flow.types:
+        for effect in _downgrades_by_customer(flow, integration.states):
+            yield Downgrade(flow=flow, step=effect, doubt=flow.doubt(effect))
+
+
+def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
+    """The writes of something that a newer event may have made untrue."""
     interim = [each for each in flow.types if _changing(each)]
-    failures = [each for each in flow.types if each in payments.FAILURES]
-    unsettled = [each for each in flow.types if each in payments.UNSETTLED]
-    if not (interim or failures or unsettled):
-        return
-    ordinary = flow.ordinary
     changing = _changing(interim[-1]) if interim else frozenset()
-    tests = [
-        t for t in flow.of(Test) if not changing.isdisjoint(provenance.snapshot_fields(t.value))
-    ]
+    tests = [t for t in flow.of(Test) if changing.intersection(provenance.snapshot_fields(t.value))]
+    kinds = (
+        (interim[-1:], Late.SNAPSHOT, partial(_copies_snapshot, changing=changing, tests=tests)),
+        ([t for t in flow.types if t in payments.FAILURES][:1], Late.FAILURE, _records_failure),
+        ([t for t in flow.types if t in payments.UNSETTLED][:1], Late.WAIT, _records_wait),
+    )
     for effect in flow.possible_work:
-        if effect not in ordinary or not isinstance(effect, Effect):
+        if effect not in flow.ordinary or not isinstance(effect, Effect):
             continue
+        written = sorted(
+            work.overwritten(effect).items(), key=lambda c: not guesses.holds_state(c[0])
+        )
         found = (
-            Overwrite(effect, column, event, lateness, flow.doubt(effect))
-            for column, value in sorted(
-                work.overwritten(effect).items(), key=lambda c: not guesses.holds_state(c[0])
+            Overwrite(
+                flow=flow,
+                step=effect,
+                doubt=flow.doubt(effect),
+                column=column,
+                event=event,
+                late=late,
             )
+            for column, value in written
             if column != "arguments" and not provenance.fetched_fields(value)
-            for events, lateness, applies in (
-                (
-                    interim[-1:],
-                    Late.SNAPSHOT,
-                    partial(_copies_snapshot, changing=changing, tests=tests),
-                ),
-                (failures[:1], Late.FAILURE, _records_failure),
-                (unsettled[:1], Late.WAIT, _records_wait),
-            )
+            for events, late, applies in kinds
             for event in events
             if applies(flow, effect, column, states)
         )
-        overwrite = next(found, None)
-        if overwrite is None or _is_ordered(flow, overwrite, states, states.is_moved):
-            continue
-        if _is_ordered(flow, overwrite, states, states.is_state):
-            doubt = "A test of a state that no handler writes may keep a late event from it."
-            overwrite = replace(overwrite, doubt=doubt)
         # An object is created once, so that event can only undo what another one wrote.
-        if not all(each.endswith(".created") for each in flow.types) or any(
-            other is not flow and _writes_to(other, overwrite) for other in states.deliveries
+        if (overwrite := next(found, None)) and (
+            not all(each.endswith(".created") for each in flow.types)
+            or any(f is not flow and _writes(f, overwrite) for f in states.deliveries)
         ):
             yield overwrite
 
 
-def tries_once(overwrite: Overwrite, calls: list[StripeCall]) -> bool:
+def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overwrite | Reason:
+    """Deliver each event that can follow this one in its object's life, and then this one."""
+    flow, effect, states = overwrite.flow, overwrite.step, integration.states
+    asked = [t for t in flow.of(Test) if "status" in provenance.fetched_fields(t.value)]
+    standing = set(asked) if overwrite.undoes_payment else flow.gates(asked, effect)
+    if standing and not flow.path(effect, standing | flow.faults):
+        return Proof(asked[0].site, "What is written depends on what Stripe says now.")
+    checker, outcomes = integration.checker(flow), []
+    cells, bit = checker.course.deciding([effect]), checker.course.bits[effect]
+    for other, newer, older in _newer_events(overwrite, states):
+        first, late = (
+            integration.checker(own).deliveries(
+                cells, event, closed=first_payments.closed_by_status(own, event.status)
+            )
+            for own, event in ((other, newer), (flow, older))
+        )
+        made = first.course.bits_of(
+            e for e in _writes(other, overwrite) if e.kind is not Kind.DELETE
+        )
+        stores = [(first.left(end), bit) for end, w in first.first[1].items() if w.done & made]
+        if stores and late.reached & bit:
+            outcomes.append(late.following(stores))
+    passed = [each for each in outcomes if each.always(bit)]
+    if outcomes and not passed and (stop := guards.best(flow, outcomes[0].stops, effect)):
+        return Proof(stop.step.site, "The write depends on the event's time or the present state.")
+    doubts = (
+        (states.is_moved, None),
+        (
+            states.is_state,
+            "A test of a state that no handler writes may keep a late event from it.",
+        ),
+    )
+    for is_state, doubt in doubts:
+        if all(
+            _may_be_ordered(overwrite, each, states, is_state) for each in passed or [Outcome()]
+        ):
+            unsure = Unproven(effect.site, "A test on the way may keep a late event from this.")
+            return replace(overwrite, doubt=doubt) if doubt else unsure
+    if _tries_once(overwrite, [call for _, call in integration.calls]):
+        return replace(
+            overwrite,
+            doubt="Every intent is confirmed once, off session, so a failure may be final.",
+        )
+    return overwrite
+
+
+def _newer_events(overwrite: Overwrite, states: States) -> Iterator[tuple[Flow, Event, Event]]:
+    """Each flow that can get ahead of this write, with its event and the one that is overtaken."""
+    kind = stripe_api.event_object(overwrite.event) or ""
+    if overwrite.undoes_payment:
+        paid = [f for f in states.deliveries if f.is_payment_success and _writes(f, overwrite)]
+        # A completed session may be unpaid, so it counts only where no other event writes there.
+        for flow in [f for f in paid if payments.COMPLETED not in f.types] or paid:
+            yield flow, Event(flow.event, 1), Event(overwrite.event)
+        return
+    for flow in states.deliveries:
+        for name in [
+            t
+            for t in flow.types
+            if stripe_api.event_object(t) == kind and not t.endswith(".created")
+        ][:1]:
+            for before, after in payments.LIFECYCLES.get(kind, (("", ""),)):
+                yield flow, Event(name, 1, after), Event(overwrite.event, 0, before)
+
+
+def _may_be_ordered(
+    overwrite: Overwrite, outcome: Outcome, states: States, is_state: _IsState
+) -> bool:
+    """Whether something stands in a late event's way that no newer one was seen to leave open."""
+    flow, effect, column = overwrite.flow, overwrite.step, overwrite.column
+    written = work.overwritten(effect)[column]
+    tests = [t for t in flow.of(Test) if t not in outcome.settled and flow.precedes(t, effect)]
+    newer = {
+        (each.resource.key, c)
+        for f, *_ in _newer_events(overwrite, states)
+        for each in _writes(f, overwrite)
+        for c in each.values
+    }
+    read = store.read_of(effect.row) if effect.row else effect
+    table = effect.resource
+    if any(
+        is_state(table, f.column) and (table.key, f.column) not in newer
+        for f in (*effect.where, *read.where)
+    ):
+        return True
+    # With no earlier time on record there is nothing to undo, so a time may have a way round.
+    if any(provenance.is_timed(test.value) for test in tests):
+        return True
+    ordering = (
+        t
+        for t in tests
+        if _orders(t, column, written, is_state)
+        and not (overwrite.undoes_payment and _spares_failures(t))
+    )
+    return not flow.path(effect, flow.gates(ordering, effect) | flow.faults)
+
+
+def _spares_failures(test: Test) -> bool:
+    """Whatever a success writes, `if order.status not in ("cancelled", "refunded")` lets it by."""
+    value = test.value
+    if not (isinstance(value, Term) and value.op in logic.COMPARISONS):
+        return False
+    compared = [str(each.value) for each in literals(value.args[1])]
+    is_unequal = test.outcome == (value.op in logic.NEGATED)
+    return is_unequal and bool(compared) and all(map(guesses.is_failure_state, compared))
+
+
+def _tries_once(overwrite: Overwrite, calls: list[StripeCall]) -> bool:
     """Whether every intent is confirmed once, with no customer there to try another card."""
     made = [
         c for c in calls if c.method.name in ("PaymentIntent.create", "checkout.Session.create")
@@ -115,13 +235,15 @@ def sound_writes(overwrite: Overwrite, deliveries: list[Flow]) -> Iterator[Effec
                 yield effect
 
 
-def _writes_to(flow: Flow, overwrite: Overwrite) -> bool:
-    return any(
-        isinstance(each, Effect)
-        and each.resource.key == overwrite.effect.resource.key
-        and (each.kind is Kind.DELETE or not {overwrite.column, ANY_COLUMN}.isdisjoint(each.values))
+def _writes(flow: Flow, overwrite: Overwrite) -> list[Effect]:
+    """What a flow writes in the same place."""
+    return [
+        each
         for each in flow.possible_work
-    )
+        if isinstance(each, Effect)
+        and each.resource.key in (overwrite.step.resource.key, "")
+        and (each.kind is Kind.DELETE or not {overwrite.column, ANY_COLUMN}.isdisjoint(each.values))
+    ]
 
 
 def _changing(event: str) -> frozenset[str]:
@@ -231,100 +353,28 @@ def _is_set_on_success(effect: Effect, column: str, deliveries: list[Flow]) -> b
     )
 
 
-def _is_ordered(flow: Flow, overwrite: Overwrite, states: States, is_state: _IsState) -> bool:
-    """Whether time, the stored state, or Stripe's own answer stands between the event and it."""
-    effect, column = overwrite.effect, overwrite.column
-    read = effect.row.step if isinstance(effect.row, Result) else None
-    filters = (*effect.where, *(read.where if isinstance(read, Effect) else ()))
-    if any(
-        f.op == "?"
-        or f.column == column
-        or is_state(effect.resource, f.column)
-        or _is_timed(f.value)
-        for f in filters
-        if not (overwrite.undoes_payment and _finds_paid_rows(f, effect.resource, states))
-    ):
-        return True
-    # Whatever is written, it was chosen after asking Stripe.
-    asked = {t for t in flow.of(Test) if "status" in provenance.fetched_fields(t.value)}
-    if asked and overwrite.undoes_payment and not flow.path(effect, asked | flow.faults):
-        return True
-    written = work.overwritten(effect)[column]
-    tests = (
-        test
-        for test in flow.of(Test)
-        if flow.precedes(test, effect)
-        and _orders(test, column, written, is_state)
-        and not (overwrite.undoes_payment and _lets_paid_rows_through(test, states))
-    )
-    standing = flow.gates(tests, effect)
-    # With no earlier time on record there is nothing to undo.
-    if any(_is_timed(test.value) and flow.precedes(test, effect) for test in flow.of(Test)):
-        return True
-    return not flow.path(effect, standing | flow.faults)
-
-
-def _finds_paid_rows(condition: Filter, resource: Resource, states: States) -> bool:
-    return condition.op in logic.COMPARISONS and any(
-        all(logic.compare(condition.op, Const(word), condition.value) for word in said)
-        for said in states.once_paid(resource, condition.column)
-    )
-
-
-def _lets_paid_rows_through(test: Test, states: States) -> bool:
-    """Whether a row takes this arm once a successful payment has written to it."""
-    value = test.value
-    atoms: dict[tuple[Resource, str], list[Value]] = {}
-    for atom in provenance.stored(value):
-        atoms.setdefault(rows.locate(atom), []).append(atom)
-    if any(
-        all(logic.truth(value, dict.fromkeys(same, Const(w)).get) == test.outcome for w in said)
-        for place, same in atoms.items()
-        for said in states.once_paid(*place)
-    ):
-        return True
-    # Whatever a success writes, `if order.status not in ("cancelled", "refunded")` lets it by.
-    if not (isinstance(value, Term) and value.op in logic.COMPARISONS):
-        return False
-    compared = [str(each.value) for each in literals(value.args[1])]
-    is_unequal = test.outcome == (value.op in logic.NEGATED)
-    return is_unequal and bool(compared) and all(map(guesses.is_failure_state, compared))
-
-
-def _is_timed(value: Value) -> bool:
-    return ("created",) in provenance.event_paths(value)
-
-
 def _orders(test: Test, column: str, written: Value, is_state: _IsState) -> bool:
-    value = test.value
-    if "status" in provenance.fetched_fields(value):
-        return True
-    if (
-        isinstance(value, Term)
-        and value.op in ("<", "<=", ">", ">=")
-        and provenance.stored_columns(value)
-    ):
+    value, stored = test.value, provenance.stored_columns(test.value)
+    op = value.op if isinstance(value, Term) else ""
+    if op in ("<", "<=", ">", ">=") and stored:
         return bool(provenance.event_paths(value))
     for atom in provenance.stored(value):
-        step = atom.step if isinstance(atom, Result) else None
-        if (
-            (isinstance(step, Effect) and not atom.path[-1:])
-            or (isinstance(step, Effect) and atom.path[-1].startswith("$"))
-        ) and any(is_state(step.resource, f.column) or _is_timed(f.value) for f in step.where):
+        read = store.read_of(atom)
+        if not rows.locate(atom)[1] and any(
+            is_state(read.resource, f.column) or provenance.is_timed(f.value) for f in read.where
+        ):
             return True
     # `if row.status != new: row.status = new` only skips a write that would change nothing.
     if (
         isinstance(value, Term)
-        and value.op in ("==", "!=")
+        and op in ("==", "!=")
         and any(logic.compare("==", a, written) for a in value.args)
     ):
         return False
-    return any(
-        name == column or is_state(table, name) for table, name in provenance.stored_columns(value)
-    )
+    return any(name == column or is_state(table, name) for table, name in stored)
 
 
-def downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
+def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
     """The writes, on a subscription's end, that never ask which subscription ended."""
 
     def names_it(value: Value) -> bool:

@@ -1,15 +1,17 @@
-"""Marks that are committed before the work, so that the retry after a failure skips it."""
+"""Marks that outlast a failure of the work, so that the retry skips it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stripelint import guesses
-from stripelint.delivery import failures, inboxes, locks, provenance, work
+from stripelint.delivery import guards, provenance, runs, store, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.guards import Guard, Strength
-from stripelint.delivery.repeats import Redelivery
-from stripelint.graph.steps import Effect, Failure, Respond, Step, StripeCall
-from stripelint.graph.values import Const
+from stripelint.delivery.runs import State, States, Stop, Work
+from stripelint.delivery.schedules import Checker, Deliveries
+from stripelint.delivery.store import Log
+from stripelint.delivery.verdicts import Breach
+from stripelint.graph.steps import Effect, Failure, Respond, Step, StripeCall, Unresolved
+from stripelint.graph.values import ANY_EXCEPTION, Const
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import tables
 
@@ -17,13 +19,13 @@ _COME_BACK = (409, 425, 429, *range(500, 600))
 """Statuses that ask for a retry, as opposed to turning the event down for good."""
 
 
-@dataclass(frozen=True, slots=True)
-class EarlyMark:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EarlyMark(Breach):
+    """Its `step` is the work that is never done if it fails the first time."""
+
     mark: Effect
     commit: Step
-    lost: Step
-    """The work that is never done if it fails the first time."""
-    is_returned: bool = False
+    is_returned: bool
     """Whether the two share a transaction, which a returned error commits without the work."""
 
     @property
@@ -42,170 +44,179 @@ class EarlyMark:
     @property
     def shares_store(self) -> bool:
         """Whether the mark and the work could commit together."""
-        if not (isinstance(self.lost, Effect) and work.is_write(self.lost)):
+        if not (isinstance(self.step, Effect) and work.is_write(self.step)):
             return False
-        return self.lost.store.partition("-")[0] in ("", self.mark.store.partition("-")[0])
+        return self.step.store.partition("-")[0] in ("", self.mark.store.partition("-")[0])
 
     @property
-    def splits_work(self) -> bool:
-        """Whether the mark is the first half of the work, and could commit with the second."""
-        # Finding or making the customer is a step of its own, which the retry gets past.
-        is_set_up = self.mark.kind is Kind.INSERT and guesses.is_owner(self.mark.resource.label)
-        return self.shares_store and not (self.is_of_event or is_set_up)
+    def is_lease(self) -> bool:
+        """Whether a worker only claims the row with it, and says later how the work went."""
+        mark, flow = self.mark, self.flow
+        ticks = (e for e in flow.of(Effect) if e.is_inbox and work.is_write(e))
+        is_claim = mark.is_inbox and mark.context.detached is not None
+        return is_claim and any(flow.precedes(self.step, each) for each in ticks)
 
     @property
     def keeps_event(self) -> bool:
         return any(map(provenance.holds_event, self.mark.values.values()))
 
 
-def early_marks(redelivery: Redelivery) -> Iterator[EarlyMark]:
-    flow = redelivery.flow
-    commits = [step for step in flow.of(Effect) if work.commits(step) and step in flow.ordinary]
-    working = [step for step in flow.possible_work if step in flow.ordinary]
-    # Each path that runs a statement has its own step for it, and the retry may take any.
-    closes: dict[Effect, set[Step]] = {}
-    places: dict[tuple[object, ...], set[Step]] = {}
-    for guard in redelivery.guards if commits else ():
-        if guard.is_exact and guard.mark and _stops_retry(flow, guard):
-            shared = places.setdefault((guard.mark.site, guard.mark.context.calls), set())
-            closes.setdefault(guard.mark, shared).add(guard.step)
-    leased = {each.resource.key for each in flow.of(Effect) if closes and _takes_over_lease(each)}
-    for mark, closed in closes.items():
-        if mark.resource.key in leased:
-            continue
-        if mark.is_inbox and mark.context.detached and not inboxes.is_last_word(flow, mark):
-            continue
-        commit = next((each for each in commits if _commits(flow, mark, each)), None)
-        losable = [s for s in working if flow.precedes(mark, s) and _can_be_lost(s, mark)]
-        later = [
-            s
-            for s in losable
-            if commit
-            and (flow.precedes(commit, s) or s.context.is_deferred > mark.context.is_deferred)
-        ]
-        skipping = {} if later else dict(_committed_without(flow, mark, losable))
-        if (later or skipping) and not _is_released(flow, mark):
-            retried = flow.reachable(closed | flow.faults)
-            # Another copy of the same statement, on a path that the retry does take, redoes it.
-            redone = {step.site for step in working if step in retried}
-            lost = [step for step in later or skipping if step.site not in redone]
-            for step in sorted(lost, key=lambda each: not failures.matters(each)):
-                yield EarlyMark(mark, skipping.get(step) or commit or mark, step, bool(skipping))
+def early_marks(checker: Checker) -> Iterator[EarlyMark]:
+    """Fail a delivery at each step that follows a mark, and run the retry."""
+    course, flow = checker.course, checker.course.flow
+    # What is skipped because of a write to its own table was not left undone by a mark.
+    by_table: dict[str | None, list[Step]] = {}
+    for step in flow.possible_work:
+        is_row = isinstance(step, Effect) and step.store != tables.DYNAMODB.name
+        by_table.setdefault(
+            step.resource.key if isinstance(step, Effect) and is_row else None, []
+        ).append(step)
+    deliveries = checker.deliveries(
+        frozenset(
+            cell
+            for table, steps in by_table.items()
+            for cell in course.deciding(steps)
+            if cell.table != table
+        )
+    )
+    found = 0
+    for failed, state, ends, at_stake in _failures(deliveries) if deliveries.slice.marks else ():
+        for step, stop in _skipped(deliveries, failed, state, ends, at_stake & ~found):
+            mark = stop.mark
+            is_returned = not failed.context.is_deferred and not any(
+                each.effect is mark for each in state.log
+            )
+            if is_returned and all(map(_is_accepted, ends)):
+                continue
+            found |= course.bits[step]
+            if _can_be_lost(step, mark):
+                yield EarlyMark(
+                    flow=flow,
+                    step=step,
+                    doubt=flow.doubt(step) or _doubt(mark),
+                    mark=mark,
+                    commit=_commit(flow, mark, failed, is_returned),
+                    is_returned=is_returned,
+                )
 
 
-def _stops_retry(flow: Flow, guard: Guard) -> bool:
-    if guard.strength is not Strength.VOLATILE:
-        return guard.strength >= Strength.RACY
-    mark = guard.mark
-    return bool(
-        mark
-        and not mark.is_local
-        and locks.FIRST_RETRY < locks.lifetime(flow, mark) < locks.LAST_RETRY
+def _is_accepted(end: State) -> bool:
+    return end.status is None or end.status < 400
+
+
+def _failures(deliveries: Deliveries) -> Iterator[tuple[Step, State, States, int]]:
+    """Each step at which a delivery can give up, its state there, its ends, and what it owes."""
+    course, (first, first_ends) = deliveries.course, deliveries.first
+    working = course.bits_of(course.flow.possible_work)
+    flow = course.flow
+    clauses = {each.step: each for each in flow.of(Failure) if each.reason == "fault"}
+    admits = deliveries.allowance()
+    aftermath: dict[object, States] = {}
+    for step, (states, more) in deliveries.arrivals.items():
+        clause = clauses.get(step)
+        # In a long flow, the path into a clause may have been left out.
+        is_lost = clause is None and not step.context.catches.isdisjoint(ANY_EXCEPTION)
+        for state, work_so_far in states.items() if _can_fail(step) and not is_lost else ():
+            is_saving = isinstance(step, Effect) and step.kind in (Kind.FLUSH, Kind.COMMIT)
+            at_stake = course.ahead[step] | (work_so_far.open | more.open if is_saving else 0)
+            at_stake &= working
+            if not (at_stake and (state.log or state.pending)):
+                continue
+            after = first.fail(step, state, Work())[0]
+            key = (tuple(course.following[clause]) if clause else (), after)
+            if not admits(key):
+                continue
+            if key not in aftermath:
+                run = deliveries.run()
+                run.is_failing = True
+                aftermath[key] = (
+                    run.walk(after, clause) if clause else {runs.aborted(after): Work()}
+                )
+            yield step, state, aftermath[key], at_stake
+    # An error that is returned, and not raised, commits what is open.
+    for end, done in first_ends.items():
+        responses = (each for each in flow.of(Respond) if each.status == end.status)
+        if end.status in _COME_BACK and end.log and (response := next(responses, None)):
+            opened = [each for each in end.log if not each.effect.durable]
+            if opened and len(opened) == len(end.log):
+                at_stake = course.ahead[opened[0].effect] & working
+                yield response, State(pending=end.log), {end: done}, at_stake
+
+
+def _can_fail(step: Step) -> bool:
+    if not isinstance(step, Effect):
+        return isinstance(step, StripeCall | Unresolved)
+    is_assignment = step.kind is Kind.SET and step.row is not None
+    is_in_process = step.store == tables.MEMORY.name or step.kind in (
+        Kind.ROLLBACK,
+        Kind.BACKGROUND,
+        Kind.UNLOCK,
+    )
+    # A key is given its lifetime at once, and a failure in between is too rare to speak of.
+    is_expiry = step.kind is Kind.READ and step.lifetime is not None
+    return not (
+        is_in_process or is_expiry or ((is_assignment or step.pending) and step.context.catches)
     )
 
 
-def _committed_without(
-    flow: Flow, mark: Effect, losable: list[Step]
-) -> Iterator[tuple[Step, Step]]:
-    """Work that a path skips although it commits the mark and asks for a retry, and the commit."""
-    refusals = [each for each in flow.of(Respond) if each.status and each.status >= 400]
-    commits = [
-        each
-        for each in flow.of(Effect)
-        if each in flow.commits
-        and flow.precedes(mark, each)
-        and any(flow.precedes(each, r) for r in refusals)
-        and not any(flow.precedes(each, r) for r in flow.successes)
-    ]
-    if mark.durable or mark.context.detached or not commits:
-        return
-    blocks = mark.context.atomic
+def _skipped(
+    deliveries: Deliveries, failed: Step, state: State, ends: States, at_stake: int
+) -> Iterator[tuple[Step, Stop]]:
+    """The work that neither a failed delivery nor its retry does, however the first one ends."""
+    course, worker = deliveries.course, failed.context.detached
+    stops: list[Stop] = []
 
-    def is_around_mark(step: Step) -> bool:
-        return step.context.atomic == blocks[: len(step.context.atomic)]
+    def retry(log: Log) -> int:
+        left = store.elsewhere(runs.left_by(log, deliveries.event))
+        kept = tuple(
+            w for w in store.after(left, store.FIRST_RETRY) if w.effect.kind is not Kind.CLAIM
+        )
+        run, retried = deliveries.after(kept, worker=worker, is_late=True)
+        stops[:] = run.stops
+        return runs.done_in(retried)
 
-    undoing: set[Step] = {
-        each for each in flow.of(Effect) if each.kind is Kind.ROLLBACK and is_around_mark(each)
-    }
-    # A statement that fails takes its transaction with it, and an unknown call may be one.
-    undoing |= {
-        each
-        for each in flow.of(Failure)
-        if is_around_mark(each) and not _is_outside_store(each.step)
-    }
-    for step in {each.site: each for each in reversed(losable)}.values():
-        stops = undoing | {each for each in losable if each.site == step.site}
-        for commit in filter(flow.reachable(stops, mark).__contains__, commits):
-            is_fault = commit not in flow.ordinary
-            asking = [r for r in refusals if is_fault or r.status in _COME_BACK]
-            # Work that is only optional leads to the same commit, and was not skipped by the error.
-            if not flow.precedes(step, commit) and flow.path(
-                asking, {*stops, *flow.faults}, commit
-            ):
-                yield step, commit
-                break
-
-
-def _is_outside_store(step: Step) -> bool:
-    return isinstance(step, StripeCall) or (
-        isinstance(step, Effect) and step.kind in (Kind.HTTP, Kind.MAIL, Kind.ENQUEUE)
-    )
-
-
-def _commits(flow: Flow, mark: Effect, step: Effect) -> bool:
-    if step is mark or mark.durable:
-        return step is mark
-    is_own = step.kind is Kind.COMMIT or (
-        step.kind is Kind.FLUSH and step.resource.key == mark.resource.key
-    )
-    return is_own and step.context.detached is mark.context.detached and flow.precedes(mark, step)
+    at_stake &= ~runs.done_in(ends)
+    for end in ends:
+        # What is marked after the failure has been caught is for the rule on swallowed failures.
+        for log in (end.log, tuple(w for w in end.log if w in (*state.log, *state.pending))):
+            if not at_stake or not (at_stake := at_stake & ~retry(log)):
+                return
+    own = [each for each in stops if each.mark.context.detached is worker]
+    for step in course.flow.possible_work if own else ():
+        if course.bits[step] & at_stake and step in deliveries.arrivals:
+            stop = guards.best(course.flow, own, step)
+            assert stop
+            at_stake &= ~course.bits[step]
+            yield step, stop
 
 
 def _can_be_lost(step: Step, mark: Effect) -> bool:
+    # Django saves the row of `get_or_create`, and runs its receivers, in one transaction.
+    if mark.site in step.context.atomic or step.site == mark.site:
+        return False
     # What a queue or a thread does later has its own retries, or its own rule.
     if step.context.detached is not mark.context.detached:
         return False
-    if mark.site in step.context.atomic:
-        return False
-    # Storing the event is itself what hands it to the worker.
-    if isinstance(step, Effect) and step.is_inbox:
-        return False
-    if isinstance(step, Effect) and mark.store != tables.DYNAMODB.name:
-        return step.resource.key != mark.resource.key
-    return step is not mark
+    if not isinstance(step, Effect):
+        return True
+    is_same_table = step.resource.key == mark.resource.key and mark.store != tables.DYNAMODB.name
+    return not (step.is_inbox or is_same_table)
 
 
-def _is_released(flow: Flow, mark: Effect) -> bool:
-    """Whether some failure is followed by undoing the mark, or by it expiring soon."""
-    for step in flow.of(Effect):
-        is_same = flow.precedes(mark, step) and step.resource.key == mark.resource.key
-        if is_same and step.kind is Kind.DELETE:
-            return True
-        if (
-            is_same
-            and step.kind is Kind.SET
-            and step not in flow.ordinary
-            and mark.kind is Kind.SET
-        ):
-            return True
-    return locks.lifetime(flow, mark) <= locks.FIRST_RETRY
+def _doubt(mark: Effect) -> str:
+    if mark.kind is Kind.INSERT and guesses.is_owner(mark.resource.label):
+        return f"By its name, `{mark.resource.label}` is made once for a customer, not a payment."
+    return ""
 
 
-def _takes_over_lease(write: Effect) -> bool:
-    """`SET claimed_at = now WHERE claimed_at < an hour ago`"""
-    return any(
-        each.op in ("<", "<=")
-        and each.column in write.values
-        and provenance.varies(write.values[each.column])
-        for each in write.where
+def _commit(flow: Flow, mark: Effect, failed: Step, is_returned: bool) -> Step:
+    copies = [each for each in flow.of(Effect) if each.site == mark.site]
+    found = (
+        each
+        for each in flow.of(Effect)
+        if each.kind is Kind.COMMIT
+        or (each.kind is Kind.FLUSH and each.durable and each.resource.key == mark.resource.key)
+        if any(flow.precedes(copy, each) for copy in copies)
     )
-
-
-def deletes(flow: Flow, mark: Effect) -> bool:
-    """Whether a flow gives up a mark of this kind after a failure."""
-    return any(
-        step.kind is Kind.DELETE
-        and step.resource.key == mark.resource.key
-        and step not in flow.ordinary
-        for step in flow.of(Effect)
-    )
+    ahead = sorted(found, key=lambda each: is_returned == flow.precedes(each, failed))
+    return mark if mark.durable or not ahead else ahead[0]

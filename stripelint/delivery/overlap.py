@@ -1,22 +1,24 @@
 """One payment that is credited by two different messages."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import combinations, product
+from dataclasses import dataclass
 
-from stripelint.delivery import first_payments, provenance, work
+from stripelint.delivery import first_payments, guards, harms, places, provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.guards import Guard, IsUnique
+from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
-from stripelint.delivery.repeats import ROW, Repeat
+from stripelint.delivery.row_keys import Event
+from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
-from stripelint.graph.steps import Effect, StripeCall, Test
-from stripelint.graph.values import Result, Seq, Term, sources
+from stripelint.graph.entries import Role
+from stripelint.graph.steps import Effect, Step, StripeCall, Test
+from stripelint.graph.values import Result, Term, sources
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stripe import payments, stripe_api
 from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 
 RETURN_PAGE = "the return page"
+_RETRIEVALS = ("checkout.Session.retrieve", "PaymentIntent.retrieve")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,33 +26,133 @@ class Credit:
     source: str
     """An event type, or `RETURN_PAGE`."""
     flow: Flow
-    repeat: Repeat
-    guards: tuple[Guard, ...]
-    """Those that are keyed on the payment, and not on the event."""
-    is_unique: IsUnique
+    step: Step
 
     @property
     def label(self) -> str:
         return self.source if self.source == RETURN_PAGE else f"`{self.source}`"
 
 
-def double_credits(integration: Integration) -> Iterator[tuple[Credit, Credit]]:
-    credits = [
-        credit
-        for event in payments.SUCCESSES
-        for flow in integration.delivering(event)
-        for credit in _credits(integration, event, flow)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DoubleCredit(Breach):
+    first: Credit
+    second: Credit
+
+
+def double_credits(integration: Integration, flow: Flow) -> Iterator[DoubleCredit]:
+    """Each pair in which a flow has a part. The other part's flow gives the same pair."""
+    credits = [*_credits(integration)] if flow.is_payment_success else []
+    for index, first in enumerate(credits):
+        for second in credits[index + 1 :]:
+            own = next((each for each in (first, second) if each.flow is flow), None)
+            modes = _modes(integration, first, second) if own else []
+            if own and modes and _same_effect(first.step, second.step):
+                doubts = [
+                    doubt
+                    for mode in modes
+                    for pair in ((first, second), (second, first))
+                    if (doubt := _both_count(integration, *pair, mode)) is not None
+                ]
+                if doubts and not _part(first, second):
+                    aside = harms.doubt(first.flow, first.step) or harms.doubt(
+                        second.flow, second.step
+                    )
+                    yield DoubleCredit(
+                        flow=flow,
+                        step=own.step,
+                        doubt=aside or min(doubts),
+                        first=first,
+                        second=second,
+                    )
+
+
+def _credits(integration: Integration) -> Iterator[Credit]:
+    flows = [(event, f) for event in payments.SUCCESSES for f in integration.delivering(event)]
+    flows += [
+        (RETURN_PAGE, flow)
+        for flow in integration.routes
+        if any(call.method.name in _RETRIEVALS for call in flow.of(StripeCall))
     ]
-    for flow in integration.routes:
-        if any(
-            call.method.name in ("checkout.Session.retrieve", "PaymentIntent.retrieve")
-            for call in flow.of(StripeCall)
-        ):
-            credits += _credits(integration, RETURN_PAGE, flow)
-    for first, second in combinations(credits, 2):
-        is_unguarded = _same_effect(first.repeat, second.repeat) and not _share_guard(first, second)
-        if is_unguarded and _coincide(integration, first, second) and not _part(first, second):
-            yield first, second
+    for source, flow in flows:
+        redelivery = integration.redelivery(flow)
+        # Of the copies of a statement, the first will do.
+        harmful = {
+            redelivery.course.bits[s]: s
+            for s, h in reversed(redelivery.harmful.items())
+            if h >= Harm.ROW
+        }
+        yield from (Credit(source, flow, step) for step in reversed(harmful.values()))
+
+
+def _both_count(integration: Integration, first: Credit, second: Credit, mode: str) -> str | None:
+    """`None` if the second message leaves its work out after the first; otherwise any doubt."""
+    checker = integration.checker(second.flow)
+    cells = checker.course.deciding([second.step])
+    one, other = (
+        integration.checker(each.flow).deliveries(
+            cells, Event(each.source), closed=_closed(each, mode)
+        )
+        for each in (first, second)
+    )
+    done, bit = one.course.bits[first.step], other.course.bits[second.step]
+    stores = [(one.left(end), bit) for end, work in one.first[1].items() if work.done & done]
+    outcome = other.following(stores)
+    if not outcome.always(bit):
+        return None
+    flow = second.flow
+    unsure = guards.unsure_tests(flow, outcome, second.step)
+    # What is asked about the event's id cannot link it to another.
+    doubted = frozenset(
+        each for each in (*unsure, *guards.opaque_calls(flow)) if not _asks_about_event(each)
+    )
+    trusting = checker.deliveries(cells, other.event, closed=_closed(second, mode), doubted=doubted)
+    checked = trusting.following(stores)
+    return "" if checked.always(bit) else guards.doubt(flow, doubted, checked, second.step)
+
+
+def _asks_about_event(step: Step) -> bool:
+    atoms = sources(step.value) if isinstance(step, Test) else provenance.inputs(step)
+    asked = (a for atom in atoms if isinstance(atom, Result) for a in provenance.inputs(atom.step))
+    return any(map(provenance.has_event_id, (*atoms, *asked)))
+
+
+def _same_effect(one: Step, other: Step) -> bool:
+    if places.of_step(one) == places.of_step(other):
+        return True
+    if not (isinstance(one, Effect) and isinstance(other, Effect)):
+        return False
+    columns = work.incremented(one)
+    return (
+        one.resource.key == other.resource.key
+        and bool(columns)
+        and columns == work.incremented(other)
+    )
+
+
+def _modes(integration: Integration, first: Credit, second: Credit) -> list[str]:
+    """The modes of Checkout in which one payment brings both messages about."""
+    pair = {first.source, second.source}
+    if len(pair) == 1 or payments.DELAYED_SUCCESS in pair:
+        return []
+    if RETURN_PAGE in pair:
+        return [""] if pair.isdisjoint(payments.INVOICE_PAID) else []
+    entry = first.flow.entry
+    if entry is not second.flow.entry and entry.is_certain and entry.role is Role.ROUTE:
+        return []
+    modes = {each.mode for each in integration.checkouts}
+    possible = [m for m in first_payments.MODES if m in modes or None in modes or not modes]
+    if pair.isdisjoint(payments.INVOICE_PAID):
+        return possible
+    return ["subscription"] if "subscription" in possible or payments.COMPLETED not in pair else []
+
+
+def _closed(credit: Credit, mode: str) -> frozenset[Step]:
+    """The arms that the events of a first payment in this mode do not take."""
+    if not mode:
+        return frozenset()
+    flow, step = credit.flow, credit.step
+    tagged = (t for t in flow.of(Test) if _needs_tag(credit, t) and flow.decides(t, step))
+    return frozenset((*first_payments.closed(flow, mode), *tagged))
 
 
 def common_id(first: Credit, second: Credit) -> str:
@@ -60,49 +162,6 @@ def common_id(first: Credit, second: Credit) -> str:
         return "the invoice's id"
     is_session = pair <= {RETURN_PAGE, payments.COMPLETED}
     return "the session's id" if is_session else "the payment intent's id"
-
-
-def _credits(integration: Integration, source: str, flow: Flow) -> Iterator[Credit]:
-    redelivery = integration.redelivery(flow)
-    for repeat in redelivery.repeats:
-        if repeat.weight >= ROW:
-            standing = [g for g in redelivery.guards_for(repeat.step) if not g.is_per_event]
-            if redelivery.passes(repeat.step, standing):
-                standing = []
-            yield Credit(source, flow, repeat, tuple(standing), redelivery.is_unique)
-
-
-def _share_guard(first: Credit, second: Credit) -> bool:
-    """Whether the mark that one leaves may be the mark that the other looks for."""
-    for one, other in product(first.guards, second.guards):
-        if not (one.mark and other.mark and one.mark.resource.key and other.mark.resource.key):
-            return True
-        ids = _ids(first, one.mark), _ids(second, other.mark)
-        is_same_key = not all(ids) or not ids[0].isdisjoint(ids[1])
-        if one.mark.resource.key == other.mark.resource.key and is_same_key:
-            return True
-    return False
-
-
-def _ids(credit: Credit, mark: Effect) -> set[str]:
-    """The kinds of object by whose ids a new row can be found; none if it may be by anything.
-
-    A session and its payment intent have different ids, so a claim on one does not stop the other.
-    """
-    own = stripe_api.event_object(credit.source)
-    given = provenance.inputs(mark)
-    paths = provenance.event_paths(Seq(given))
-    is_open = any(isinstance(atom, Result) for atom in given) or any(len(p) < 3 for p in paths)
-    if not own or is_open or mark.kind is not Kind.INSERT:
-        return set()
-    # An order's number from the metadata is in both messages, and may be what is unique.
-    rest = {c: v for c, v in mark.values.items() if not provenance.names_payment(v)}
-    keys = provenance.keys(mark)
-    is_claim = credit.is_unique(mark) and not credit.is_unique(replace(mark, values=rest))
-    if not all(map(provenance.names_payment, keys)) or not (keys or is_claim):
-        return set()
-    fields = provenance.snapshot_fields(Seq(given))
-    return {own if name == "id" else name for name in fields if name in payments.PAYMENT_IDS}
 
 
 def _part(first: Credit, second: Credit) -> bool:
@@ -121,14 +180,14 @@ def _part(first: Credit, second: Credit) -> bool:
 
 def _found_by_own_id(credit: Credit) -> set[tuple[str, str]]:
     """The columns in which the id of the event's object must be, for the effect to happen."""
-    flow, step = credit.flow, credit.repeat.step
+    flow, step = credit.flow, credit.step
     needed = [step] + [
         atom.step
         for test in flow.of(Test)
+        if flow.decides(test, step)
         for atom in sources(test.value)
         if isinstance(atom, Result)
         and logic.truth_if(test.value, atom, logic.NOTHING) == (not test.outcome)
-        and flow.decides(test, step)
     ]
     return {
         (each.resource.key, condition.column)
@@ -137,51 +196,6 @@ def _found_by_own_id(credit: Credit) -> set[tuple[str, str]]:
         for condition in each.where
         if provenance.event_paths(condition.value) == [(*SNAPSHOT, "id")]
     }
-
-
-def _same_effect(one: Repeat, other: Repeat) -> bool:
-    if one.site == other.site:
-        return True
-    if not (isinstance(one.step, Effect) and isinstance(other.step, Effect)):
-        return False
-    columns = work.incremented(one.step)
-    return (
-        one.step.resource.key == other.step.resource.key
-        and bool(columns)
-        and columns == work.incremented(other.step)
-    )
-
-
-def _coincide(integration: Integration, first: Credit, second: Credit) -> bool:
-    """Whether one payment brings both about."""
-    pair = {first.source, second.source}
-    if len(pair) == 1 or payments.DELAYED_SUCCESS in pair:
-        return False
-    if RETURN_PAGE in pair:
-        return pair.isdisjoint(payments.INVOICE_PAID)
-    if (
-        first.flow.entry is not second.flow.entry
-        and first.flow.entry.is_certain
-        and first.flow.entry.role.name == "ROUTE"
-    ):
-        return False
-    modes = {each.mode for each in integration.checkouts}
-    possible = [
-        mode for mode in first_payments.MODES if mode in modes or None in modes or not modes
-    ]
-    if not pair.isdisjoint(payments.INVOICE_PAID):
-        possible = (
-            ["subscription"] if "subscription" in possible or payments.COMPLETED not in pair else []
-        )
-    return any(_happens(first, mode) and _happens(second, mode) for mode in possible)
-
-
-def _happens(credit: Credit, mode: str) -> bool:
-    """Whether the effect is reached for a first payment through Checkout in this mode."""
-    flow, step = credit.flow, credit.repeat.step
-    closed = first_payments.closed(flow, mode)
-    closed |= {t for t in flow.of(Test) if _needs_tag(credit, t) and flow.decides(t, step)}
-    return step in flow.reachable(closed)
 
 
 def _needs_tag(credit: Credit, test: Test) -> bool:

@@ -180,7 +180,7 @@ def reads_of(value: Value, resource: Resource, column: str) -> Iterator[Effect]:
             yield read
 
 
-def compared_reads(write: Effect) -> Iterator[Step]:
+def compared_reads(write: Effect) -> Iterator[Effect]:
     """The reads behind `SET version = 8 WHERE version = 7`."""
     for each in write.where:
         if each.op == "==" and each.column in write.values:
@@ -189,3 +189,11 @@ def compared_reads(write: Effect) -> Iterator[Step]:
 
 def concerns_exception(value: Value) -> bool:
     return any(isinstance(atom, Caught) for atom in sources(value))
+
+
+def is_timed(value: Value) -> bool:
+    return ("created",) in event_paths(value)
+
+
+def is_status(value: Value) -> bool:
+    return isinstance(value, Payload) and value.path == (*SNAPSHOT, "status")

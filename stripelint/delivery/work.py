@@ -28,6 +28,7 @@ from stripelint.libraries.stripe import payments
 from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 
 WRITES = (Kind.SET, Kind.INSERT, Kind.DELETE)
+OUTSIDE = (Kind.HTTP, Kind.MAIL, Kind.ENQUEUE)
 _WHOLE_DOCUMENT = (tables.FILE.name, tables.MEMORY.name, "http")
 _NAMES_OBJECT = (SNAPSHOT, (*SNAPSHOT, "id"), (*SNAPSHOT, "object"))
 

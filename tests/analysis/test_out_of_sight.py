@@ -9,11 +9,11 @@ from harness import expect, split_files
 from cli.support import write
 from stripelint import check
 from stripelint.declarations import Declarations
+from stripelint.delivery.verdicts import Status
 from stripelint.engine.analysis import examine
 from stripelint.entrypoints import launch
 from stripelint.project import Project
 from stripelint.report.map.build import build
-from stripelint.report.map.data import Status
 
 HEAD = """
 import importlib

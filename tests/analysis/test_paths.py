@@ -65,7 +65,7 @@ def test_before_the_event(tmp_path, source):
         if order.paid:
             return HttpResponse()
         if obj.amount > 100_000:
-            send_mail("Check this order", "", None, ["ops@shop.example"])
+            send_mail("Check this order", "", None, ["ops@shop.example"])  # audit: PAY301
             return HttpResponse()
         $MARK_PAID
     """,

@@ -10,11 +10,11 @@ from textwrap import dedent, indent
 import pytest
 from harness import examples
 
+from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.engine import judge
 from stripelint.interpreter import budget
 from stripelint.mapping import survey
 from stripelint.report.map import attribution
-from stripelint.report.map.data import Hazard, Status
 
 PAID = "payment_intent.succeeded"
 HEAD = """\

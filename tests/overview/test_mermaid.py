@@ -8,17 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.mapping import survey
-from stripelint.report.map.data import (
-    Event,
-    Handler,
-    Hazard,
-    Mark,
-    MoneyCall,
-    Note,
-    Overview,
-    Status,
-)
+from stripelint.report.map.data import Event, Handler, Mark, MoneyCall, Note, Overview
 from stripelint.report.map.mermaid import render_mermaid
 from stripelint.report.terminal import Style, escape
 

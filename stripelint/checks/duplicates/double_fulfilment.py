@@ -4,28 +4,32 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import overlap, places, work
+from stripelint.delivery import judging, overlap, places, work
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 
 RULE = Rule("PAY305", "double-fulfilment", Severity.ERROR)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
-    for first, second in overlap.double_credits(integration):
-        action = work.describe(second.repeat.step)
+    for double in judging.breaches(integration, Hazard.REPEATED, overlap.DoubleCredit):
+        first, second = double.first, double.second
+        if double.flow is not first.flow:
+            continue
+        action = work.describe(second.step)
         yield RULE.finding(
-            places.with_object(second.flow, second.repeat.step),
+            places.with_object(second.flow, second.step),
             (
                 f"One payment counts twice: the code {action} for both {first.label} and "
                 f"{second.label}."
             ),
             flow=first.flow,
-            through=first.repeat.step,
+            through=first.step,
             evidence=[
-                (first.repeat.site, f"{action}, for {first.label}"),
+                (places.of_step(first.step), f"{action}, for {first.label}"),
                 (second.flow.entry.site, f"{second.label} arrives here"),
-                (second.repeat.site, f"{action}, for {second.label}"),
+                (places.of_step(second.step), f"{action}, for {second.label}"),
             ],
             sequence=[
                 "A customer pays once.",
@@ -36,9 +40,9 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ),
             ],
             fix="Give both one guard, so that whichever comes first does the work. "
-            + advice.claim(second.flow, second.repeat.step, overlap.common_id(first, second)),
-            doubt=first.repeat.doubt or second.repeat.doubt,
+            + advice.claim(second.flow, second.step, overlap.common_id(first, second)),
+            doubt=double.doubt,
             files=second.flow.run.files,
-            also=second.repeat.step,
+            also=second.step,
             detail=f"{second.flow.entry.site.function} {second.source}",
         )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import elsewhere, marks, places, work
+from stripelint.delivery import judging, marks, places, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 
 RULE = Rule("PAY304", "marked-before-done", Severity.ERROR)
@@ -15,17 +16,9 @@ _AT_ONCE = "Do the work inside the transaction, and not in `on_commit`."
 
 
 def check(integration: Integration) -> Iterator[Finding]:
-    for flow in integration.deliveries:
-        for early in integration.early_marks(flow):
-            mark, action = early.mark, work.describe(early.lost)
-            is_mark = early.is_of_event or (early.is_returned and early.splits_work)
-            # A stored event that something goes through again is an inbox.
-            if not is_mark or (
-                early.keeps_event and elsewhere.replays(integration, mark.resource, early.lost)
-            ):
-                continue
-            if any(marks.deletes(each, mark) for each in integration.flows_of[flow.entry]):
-                continue
+    for early in judging.breaches(integration, Hazard.FAILED, marks.EarlyMark):
+        if early.is_returned or early.is_of_event:
+            flow, mark, action = early.flow, early.mark, work.describe(early.step)
             if early.is_returned:
                 yield _returned(flow, early)
                 continue
@@ -34,7 +27,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 "to Stripe. Then, if the work raises, delete the mark and re-raise."
             )
             yield RULE.finding(
-                places.before(mark, early.lost),
+                places.before(mark, early.step),
                 (
                     "The event is marked as handled before the work, so the retry after a "
                     "failure is skipped."
@@ -43,7 +36,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 through=mark,
                 evidence=[
                     (early.commit.site, "the mark is committed"),
-                    (early.lost.site, f"only then {action}"),
+                    (early.step.site, f"only then {action}"),
                 ],
                 sequence=[
                     f"Stripe delivers {flow.quoted_event}, and the mark is committed.",
@@ -54,27 +47,27 @@ def check(integration: Integration) -> Iterator[Finding]:
                     early.shares_store
                     and (
                         _AT_ONCE
-                        if early.lost.context.is_deferred
+                        if early.step.context.is_deferred
                         else advice.one_transaction(flow, mark)
                     )
                 )
                 or release,
-                doubt=flow.doubt(early.lost),
-                cause=RULE.cause(flow, mark.order),
-                also=early.lost,
+                doubt=early.doubt,
+                cause=RULE.cause(flow, mark.site),
+                also=early.step,
             )
 
 
 def _returned(flow: Flow, early: marks.EarlyMark) -> Finding:
-    action = work.describe(early.lost)
+    action = work.describe(early.step)
     return RULE.finding(
-        places.before(early.mark, early.lost),
+        places.before(early.mark, early.step),
         "Returning an error commits this mark without the work, so the retry is skipped.",
         flow=flow,
         through=early.mark,
         evidence=[
             (early.commit.site, "commits unless an exception passes"),
-            (early.lost.site, action),
+            (early.step.site, action),
         ],
         sequence=[
             f"Stripe delivers {flow.quoted_event}, and the handler marks it as handled.",
@@ -82,6 +75,7 @@ def _returned(flow: Flow, early: marks.EarlyMark) -> Finding:
             "The retry is taken for a duplicate, and the work is never done.",
         ],
         fix="Raise instead of returning the error, or roll the transaction back first.",
-        cause=RULE.cause(flow, early.mark.order),
-        also=early.lost,
+        doubt=early.doubt,
+        cause=RULE.cause(flow, early.mark.site),
+        also=early.step,
     )

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places, work
-from stripelint.delivery.guards import Strength
+from stripelint.delivery import judging, places, work
+from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.repeats import Repeat
+from stripelint.delivery.schedules import Schedule
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 
 RULE = Rule("PAY301", "non-idempotent-handler", Severity.ERROR)
@@ -14,16 +17,13 @@ RULE = Rule("PAY301", "non-idempotent-handler", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        repeats = integration.redelivery(flow).repeats
-        unguarded = [each for each in repeats if each.guard is None]
-        doubtful = [each for each in repeats if each.strength is Strength.UNKNOWN]
-        for repeat in (*unguarded, *doubtful):
-            alike = [
-                e for e in (doubtful if repeat.guard else unguarded) if e.doubt == repeat.doubt
-            ]
-            action = work.describe(repeat.step)
+        found = judging.verdict(integration, flow, Hazard.REPEATED).broken_by(Repeat)
+        repeats = [each for each in found if each.schedule is Schedule.TWICE]
+        for repeat in repeats:
+            alike = [each for each in repeats if each.doubt == repeat.doubt]
+            action, is_mail = work.describe(repeat.step), repeat.harm is Harm.MAIL
             yield RULE.finding(
-                places.with_object(flow, repeat.step) if repeat.is_mail else repeat.site,
+                places.with_object(flow, repeat.step) if is_mail else repeat.site,
                 f"A second delivery of {flow.quoted_event} {action} again.",
                 flow=flow,
                 through=repeat.step,
@@ -31,11 +31,11 @@ def check(integration: Integration) -> Iterator[Finding]:
                 sequence=[
                     f"Stripe delivers {flow.quoted_event}, and the handler {action}.",
                     "The response is lost or comes late, so Stripe delivers the event again.",
-                    f"Nothing records that it was handled, so the handler {action} a second time.",
+                    f"Nothing that the first left behind stops it, so it {action} a second time.",
                 ],
                 fix=advice.claim(flow, repeat.step),
-                doubt=repeat.doubt or (repeat.guard.doubt if repeat.guard else flow.unseen_guard),
-                is_guess=repeat.is_mail,
-                severity=Severity.WARNING if repeat.is_mail else None,
+                doubt=repeat.doubt,
+                is_guess=is_mail,
+                severity=Severity.WARNING if is_mail else None,
                 cause=RULE.cause(flow),
             )

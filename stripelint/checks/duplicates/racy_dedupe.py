@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.duplicates import non_idempotent_handler
 from stripelint.checks.rule import Rule
-from stripelint.delivery import work
-from stripelint.delivery.guards import Strength
+from stripelint.delivery import judging, work
+from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
-from stripelint.delivery.repeats import INCREMENT
+from stripelint.delivery.repeats import Repeat
+from stripelint.delivery.schedules import Schedule
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
+from stripelint.graph.steps import Test, Unresolved
 from stripelint.graph.vocabulary import Kind
 
 RULE = Rule("PAY302", "racy-dedupe", Severity.ERROR)
@@ -17,37 +20,35 @@ RULE = Rule("PAY302", "racy-dedupe", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        repeats = integration.redelivery(flow).repeats
-        outside = integration.redelivery(flow).outside_creations
-        racing = [each for each in repeats if each.strength is Strength.RACY]
-        racing += [each for each in outside if each.strength is Strength.RACY]
-        racing += [each for each in repeats if each.strength is Strength.PERHAPS_ATOMIC]
-        racing = [
-            e for e in racing if e.guard and (not e.is_mail or e.guard.is_meant_for(flow, e.step))
+        repeats = [*judging.verdict(integration, flow, Hazard.REPEATED).broken_by(Repeat)]
+        added = [
+            each.step
+            for each in repeats
+            if each.schedule is Schedule.TWICE and each.harm is Harm.INCREMENT and not each.doubt
         ]
-        added = [e.step for e in repeats if e.weight == INCREMENT and not (e.guard or e.doubt)]
-        for repeat in sorted(racing, key=lambda each: bool(each.guard and each.guard.doubt)):
-            guard, action = repeat.guard, work.describe(repeat.step)
-            assert guard and guard.mark
+        for repeat in repeats:
+            if not (repeat.schedule is Schedule.TOGETHER and repeat.guard):
+                continue
+            (test, mark), action = repeat.guard, work.describe(repeat.step)
             # "Add to the row, or else make it" is no check for duplicates, and PAY301 has the cure.
-            speaker = non_idempotent_handler.RULE if guard.turns_to(flow, added) else RULE
-            is_existence = guard.mark.kind is Kind.INSERT
+            other = test.twin if isinstance(test, Test) else None
+            is_upsert = other and any(flow.decides(other, each) for each in added)
             yield RULE.finding(
-                guard.step.site,
+                test.site,
                 f"Two deliveries can pass this check together, and each then {action}.",
                 flow=flow,
                 through=repeat.step,
-                evidence=[(guard.mark.site, "records that it was handled"), (repeat.site, action)],
+                evidence=[(mark.site, "records that it was handled"), (repeat.site, action)],
                 sequence=[
                     f"Two deliveries of {flow.quoted_event} reach different workers at once.",
                     "Both read before either has committed, so both pass the check.",
                     f"Each {action}.",
                 ],
-                fix=advice.unique(flow, guard.mark)
-                if is_existence
-                else advice.lock(flow, guard.mark),
-                doubt=repeat.doubt or guard.doubt or flow.unseen_guard,
-                is_guess=repeat in outside,
-                severity=Severity.WARNING if repeat.is_mail else None,
-                cause=speaker.cause(flow),
+                fix=advice.unique(flow, mark)
+                if mark.kind is Kind.INSERT
+                else advice.lock(flow, mark),
+                doubt=repeat.doubt,
+                is_guess=isinstance(repeat.step, Unresolved),
+                severity=Severity.WARNING if repeat.harm is Harm.MAIL else None,
+                cause=(non_idempotent_handler.RULE if is_upsert else RULE).cause(flow),
             )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import failures
+from stripelint.delivery import judging, swallowing
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 
 RULE = Rule("PAY501", "swallowed-failure", Severity.ERROR)
@@ -14,12 +15,14 @@ RULE = Rule("PAY501", "swallowed-failure", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        for each in failures.swallowed(flow):
+        for each in judging.verdict(integration, flow, Hazard.FAILED).broken_by(
+            swallowing.Swallowed
+        ):
             if each.failed.context.detached:
                 yield _in_worker(flow, each)
                 continue
             is_in_helper = each.catch.site.function != flow.entry.site.function
-            outer = [*failures.next_catchers(flow, each.catch)] if is_in_helper else []
+            outer = [*swallowing.next_catchers(flow, each.catch)] if is_in_helper else []
             also = "".join(f" Do the same at {site.path}:{site.line}." for site in outer)
             yield RULE.finding(
                 each.catch.site,
@@ -45,7 +48,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             )
 
 
-def _in_worker(flow: Flow, swallowed: failures.Swallowed) -> Finding:
+def _in_worker(flow: Flow, swallowed: swallowing.Swallowed) -> Finding:
     failed, catch = swallowed.failed, swallowed.catch
     return RULE.finding(
         catch.site,

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import authenticity, work
+from stripelint.delivery import authenticity, judging, work
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Catch
 
@@ -14,10 +15,12 @@ RULE = Rule("PAY102", "bypassable-verification", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        for forgery in authenticity.forgeries(flow):
+        for forgery in judging.verdict(integration, flow, Hazard.FORGED).broken_by(
+            authenticity.Forgery
+        ):
             if not (opening := forgery.opening):
                 continue
-            action = work.describe(forgery.action)
+            action = work.describe(forgery.step)
             if isinstance(opening, Catch):
                 cause, request = (
                     "this clause carries on after a bad signature",
@@ -32,10 +35,10 @@ def check(integration: Integration) -> Iterator[Finding]:
                 opening.site,
                 f"A forged event gets through: {cause}.",
                 flow=flow,
-                through=forgery.action,
+                through=forgery.step,
                 evidence=[
                     (forgery.parse.site, "the body is taken on trust"),
-                    (forgery.action.site, action),
+                    (forgery.step.site, action),
                 ],
                 sequence=[
                     (
@@ -50,5 +53,5 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"{advice.refuse(flow, 400)}."
                 ),
                 doubt=forgery.doubt,
-                cause=RULE.cause(flow, forgery.action.site),
+                cause=RULE.cause(flow, forgery.step.site),
             )

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import authenticity, work
+from stripelint.delivery import authenticity, judging, work
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 
 RULE = Rule("PAY101", "unverified-webhook", Severity.ERROR)
@@ -13,10 +14,12 @@ RULE = Rule("PAY101", "unverified-webhook", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        for forgery in authenticity.forgeries(flow):
+        for forgery in judging.verdict(integration, flow, Hazard.FORGED).broken_by(
+            authenticity.Forgery
+        ):
             if forgery.opening:
                 continue
-            action = work.describe(forgery.action)
+            action = work.describe(forgery.step)
             yield RULE.finding(
                 forgery.parse.site,
                 (
@@ -24,10 +27,10 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"{action}."
                 ),
                 flow=flow,
-                through=forgery.action,
+                through=forgery.step,
                 evidence=[
                     (forgery.parse.site, "the body is taken on trust"),
-                    (forgery.action.site, action),
+                    (forgery.step.site, action),
                 ],
                 sequence=[
                     f"Someone posts JSON shaped like {flow.quoted_event} to this URL.",

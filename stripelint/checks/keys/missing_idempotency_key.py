@@ -97,7 +97,8 @@ def _looked_for(flow: Flow, call: StripeCall) -> StripeCall | None:
 
 def _takes_turns(flow: Flow, call: StripeCall) -> bool:
     """Two workers or deliveries at once would both find nothing, unless one waits for a lock."""
-    held = (flow.path(call, flow.commits if each.locks else (), each) for each in flow.locking)
+    locks = (each for each in flow.of(Effect) if each.locks or each.kind is Kind.LOCK)
+    held = (flow.path(call, flow.commits if e.locks else (), e) for e in locks if not e.is_local)
     return not _retrier(flow, call) or any(held)
 
 

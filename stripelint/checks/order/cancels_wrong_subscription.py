@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from stripelint.checks.rule import Rule
-from stripelint.delivery import late_events, places, work
+from stripelint.delivery import judging, late_events, places, work
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 from stripelint.libraries.stripe import payments
 
@@ -13,7 +14,10 @@ RULE = Rule("PAY405", "cancels-wrong-subscription", Severity.WARNING)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.delivering(payments.SUBSCRIPTION_ENDED):
-        for effect in late_events.downgrades_by_customer(flow, integration.states):
+        for each in judging.verdict(integration, flow, Hazard.REORDERED).broken_by(
+            late_events.Downgrade
+        ):
+            effect = each.step
             action = work.describe(effect)
             yield RULE.finding(
                 places.with_object(flow, effect),
@@ -35,7 +39,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Store the current subscription's id with each customer, existing ones too. "
                     "Then downgrade only when it equals the `id` of the event's object."
                 ),
-                doubt=flow.doubt(effect),
+                doubt=each.doubt,
                 is_guess=True,
                 cause=RULE.cause(flow),
             )

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from stripelint.checks.rule import Rule
-from stripelint.delivery import late_events, places, work
+from stripelint.delivery import judging, late_events, places, work
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.late_events import Late
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 
 RULE = Rule("PAY401", "stale-overwrite", Severity.ERROR)
@@ -13,8 +14,10 @@ RULE = Rule("PAY401", "stale-overwrite", Severity.ERROR)
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        for overwrite in late_events.stale_overwrites(flow, integration.states):
-            effect, event = overwrite.effect, overwrite.event
+        for overwrite in judging.verdict(integration, flow, Hazard.REORDERED).broken_by(
+            late_events.Overwrite
+        ):
+            effect, event = overwrite.step, overwrite.event
             target = f"`{work.column_label(effect, overwrite.column)}`"
             if overwrite.late is Late.WAIT:
                 message = f"A late `{event}` overwrites {target} after the payment has succeeded."
@@ -55,9 +58,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "`created` "
                     "is no sure guide, as seconds tie."
                 ),
-                doubt="Every intent is confirmed once, off session, so a failure may be final."
-                if late_events.tries_once(overwrite, [call for _, call in integration.calls])
-                else overwrite.doubt,
+                doubt=overwrite.doubt,
                 is_guess=overwrite.undoes_payment,
                 # One re-fetch cures every write of a branch.
                 cause=RULE.cause(flow),

@@ -192,6 +192,15 @@ INTERIM_ACTIONS = (
     "payout.paid",
 )
 """The endings of event types after which the object goes on changing. A paid payout can fail."""
+LIFECYCLES = {
+    "subscription": (("incomplete", "active"), ("past_due", "active"), ("active", "past_due")),
+    "invoice": (("open", "paid"),),
+    "dispute": (("under_review", "won"),),
+    "payment_intent": (("processing", "succeeded"),),
+    "payout": (("in_transit", "paid"), ("paid", "failed")),
+    **dict.fromkeys(("charge", "refund"), (("pending", "succeeded"),)),
+}
+"""For each object, some of the changes of status that come in its ordinary life."""
 TERMINAL_STATUSES = frozenset(("canceled", "incomplete_expired", "paid", "void", "succeeded"))
 
 

@@ -1,43 +1,18 @@
 """From the model and the findings of one project to its map. Paths are relative to its root."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from stripelint.delivery import judging
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.engine.analysis import Examination
 from stripelint.findings import Confidence, Finding, one_per_cause
 from stripelint.graph.entries import Entry
-from stripelint.report.map import (
-    attribution,
-    effects,
-    failed,
-    forged,
-    gaps,
-    marks,
-    money_calls,
-    reordered,
-    repeated,
-    tested,
-)
-from stripelint.report.map.data import (
-    Event,
-    Handler,
-    Hazard,
-    Mark,
-    MoneyCall,
-    Note,
-    Overview,
-    Status,
-)
+from stripelint.report.map import attribution, effects, marks, money_calls, tested
+from stripelint.report.map.data import Event, Handler, Mark, MoneyCall, Note, Overview
 from stripelint.report.selection import ABOUT_TESTS, UNANALYSED_FILE, UNDECIDED_HANDLER
-
-_EVIDENCE: Mapping[Hazard, Callable[[Integration, Flow], Iterator[Mark]]] = {
-    Hazard.FORGED: forged.evidence,
-    Hazard.REPEATED: repeated.evidence,
-    Hazard.REORDERED: reordered.evidence,
-    Hazard.FAILED: failed.evidence,
-}
 
 
 def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -> Overview:
@@ -91,9 +66,10 @@ def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -
 def _handler(
     integration: Integration, entry: Entry, accounts: Sequence[Finding], crashes: list[Mark]
 ) -> Handler:
-    flows = integration.flows_of[entry]
-    findings = attribution.by_flow(flows, accounts) if flows else {}
-    events = [_event(integration, flow, one_per_cause(findings[flow]), crashes) for flow in flows]
+    events = [
+        _event(integration, flow, one_per_cause(attribution.of_flow(flow, accounts)), crashes)
+        for flow in integration.flows_of[entry]
+    ]
     named = sorted((each for each in events if each.types), key=lambda each: each.types)
     # The types that a handler ignores get a row only if there is something to say about them.
     rest = [each for each in events if not each.types and (not named or _adds_to(each, named))]
@@ -112,10 +88,8 @@ def _event(
 ) -> Event:
     def mark(hazard: Hazard) -> Mark:
         own = [marks.of_finding(f) for f in findings if attribution.hazard_of(f) is hazard]
-        if own := own or [*crashes, *gaps.of(integration, flow, hazard)]:
-            return marks.worst(own)
-        shown = list(_EVIDENCE[hazard](integration, flow))
-        return marks.worst(shown or [marks.safe(flow.entry.site, "It has no effects.")])
+        verdict = judging.verdict(integration, flow, hazard)
+        return marks.worst(own or [*crashes, marks.of_verdict(verdict)])
 
     others = {
         (each.path, each.line, each.code): Note(each.path, each.line, each.message, each.code)

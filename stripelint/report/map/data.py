@@ -3,23 +3,9 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.findings import InternalError
 from stripelint.report.result import Skipped
-
-
-class Hazard(StrEnum):
-    """What the network can do to a delivery."""
-
-    FORGED = "forged"
-    REPEATED = "repeated"
-    REORDERED = "reordered"
-    FAILED = "failed"
-
-
-class Status(StrEnum):
-    SAFE = "safe"
-    BROKEN = "broken"
-    UNKNOWN = "unknown"
 
 
 class Tested(StrEnum):

@@ -9,25 +9,10 @@ from stripelint.report.map.data import Note
 from stripelint.report.map.marks import note
 
 
-def of(flow: Flow) -> list[Effect | StripeCall]:
-    """Its work and its messages, without log rows, caches and notes that the event came."""
-    return [
-        step
-        for step in flow.steps
-        if isinstance(step, Effect | StripeCall) and (step in flow.work or work.mail_site(step))
-    ]
-
-
-def is_followed(flow: Flow, step: Step) -> bool:
-    """Whether a step hands work to a task, whose own steps are in the flow."""
-    is_queued = isinstance(step, Effect) and step.kind is Kind.ENQUEUE
-    return is_queued and any(each.context.detached is step for each in flow.steps)
-
-
 def notes(flow: Flow) -> tuple[Note, ...]:
     """A note for each effect. What one function assigns to one kind of row is one effect."""
     groups: dict[tuple[object, ...], list[Effect | StripeCall]] = {}
-    for step in of(flow):
+    for step in flow.effects:
         is_assignment = _is_assignment(step)
         place = (step.site.path, step.site.function) if is_assignment else _site(step)
         what = step.resource if is_assignment and isinstance(step, Effect) else work.describe(step)

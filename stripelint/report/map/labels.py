@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from stripelint.report.map.data import Event, Handler, MoneyCall, Note, Status
+from stripelint.delivery.verdicts import Status
+from stripelint.report.map.data import Event, Handler, MoneyCall, Note
 
 NOTHING_FOUND = "No webhook handlers or money-moving calls were found."
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from stripelint.delivery.verdicts import Status
 from stripelint.report.map import labels, marks
-from stripelint.report.map.data import Handler, Mark, MoneyCall, Overview, Status
+from stripelint.report.map.data import Handler, Mark, MoneyCall, Overview
 from stripelint.report.terminal import Style, escape
 
 _MAX_LINES = 5

@@ -3,18 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.report.map import labels
-from stripelint.report.map.data import (
-    Handler,
-    Hazard,
-    Mark,
-    MoneyCall,
-    Note,
-    Overview,
-    Status,
-    Tested,
-    Trial,
-)
+from stripelint.report.map.data import Handler, Mark, MoneyCall, Note, Overview, Tested, Trial
 from stripelint.report.terminal import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Style, columns, escape
 
 _COLOURS = {Status.SAFE: GREEN, Status.BROKEN: RED, Status.UNKNOWN: YELLOW}

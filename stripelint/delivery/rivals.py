@@ -1,46 +1,46 @@
-"""The evidence that a late delivery undoes nothing."""
+"""Whether any other event writes where a step does, so that their order matters."""
 
 from collections.abc import Iterator
 
 from stripelint import guesses
-from stripelint.delivery import provenance, work
+from stripelint.delivery import late_events, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Proof, Reason, Unproven
 from stripelint.graph.steps import Effect, Step, StripeCall, Test
 from stripelint.graph.values import Const, Result, Value, sources
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments
-from stripelint.report.map import effects
-from stripelint.report.map.data import Mark
-from stripelint.report.map.marks import safe, unknown
 
 
-def evidence(integration: Integration, flow: Flow) -> Iterator[Mark]:
-    for step in effects.of(flow):
+def reasons(integration: Integration, flow: Flow) -> Iterator[Reason]:
+    """For the effects that no schedule of late events was run for."""
+    judged = {each.step for each in late_events.candidates(flow, integration.states)}
+    for step in (each for each in flow.effects if each not in judged):
         if isinstance(step, StripeCall) or step.kind in (Kind.HTTP, Kind.WORK):
             yield _outside(step)
         elif work.is_write(step):
             yield from _write(integration, flow, step)
         else:
-            yield safe(step.site, "This overwrites nothing.")
+            yield Proof(step.site, "This overwrites nothing.")
 
 
-def _outside(step: Effect | StripeCall) -> Mark:
+def _outside(step: Effect | StripeCall) -> Reason:
     is_new = isinstance(step, StripeCall) and ".create" in step.method.name
     if is_new or work.mail_site(step):
-        return safe(step.site, "This overwrites nothing.")
-    return unknown(step.site, "What this overwrites is not in view.")
+        return Proof(step.site, "This overwrites nothing.")
+    return Unproven(step.site, "What this overwrites is not in view.")
 
 
-def _write(integration: Integration, flow: Flow, write: Effect) -> Iterator[Mark]:
+def _write(integration: Integration, flow: Flow, write: Effect) -> Iterator[Reason]:
     columns = _replaced(write)
     if not columns and write.kind is not Kind.DELETE:
-        yield safe(write.site, "This only adds.")
+        yield Proof(write.site, "This only adds.")
     elif flow.types and all(name.endswith(".deleted") for name in flow.types):
-        yield safe(write.site, "No newer state follows a deletion.")
+        yield Proof(write.site, "No newer state follows a deletion.")
     elif write.kind is Kind.DELETE:
-        yield unknown(write.site, "A late event may delete what a newer one stored.")
+        yield Unproven(write.site, "A late event may delete what a newer one stored.")
     else:
         for column, value in columns.items():
             yield _column(integration, flow, write, column, value)
@@ -57,18 +57,22 @@ def _replaced(write: Effect) -> dict[str, Value]:
     }
 
 
-def _column(integration: Integration, flow: Flow, write: Effect, column: str, value: Value) -> Mark:
+def _column(
+    integration: Integration, flow: Flow, write: Effect, column: str, value: Value
+) -> Reason:
     label = work.column_label(write, column)
     if fetch := _fetch_behind(value):
-        return safe(fetch.site, "What is written is fetched from Stripe.")
+        return Proof(fetch.site, "What is written is fetched from Stripe.")
     if guard := _guard(flow, write, column):
-        return safe(guard.site, "The write depends on the event's time or the present state.")
+        return Proof(guard.site, "The write depends on the event's time or the present state.")
     if column == ANY_COLUMN:
-        return unknown(write.site, "Which fields this writes is not known.")
+        return Unproven(write.site, "Which fields this writes is not known.")
     if rival := _rival(integration, flow, write, column, value):
         writer = f"`{rival.event}`" if rival.types else "another event"
-        return unknown(write.site, f"Nothing orders this against {writer}, which writes `{label}`.")
-    return safe(write.site, "No other event writes a different value here.")
+        return Unproven(
+            write.site, f"Nothing orders this against {writer}, which writes `{label}`."
+        )
+    return Proof(write.site, "No other event writes a different value here.")
 
 
 def _fetch_behind(value: Value) -> Step | None:
@@ -83,7 +87,8 @@ def _guard(flow: Flow, write: Effect, column: str) -> Step | None:
     for step in (write, read):
         filters = step.where if isinstance(step, Effect) else ()
         if any(
-            _is_timed(f.value) or (f.column == column and _is_constant(f.value)) for f in filters
+            provenance.is_timed(f.value) or (f.column == column and _is_constant(f.value))
+            for f in filters
         ):
             return step
     tests = [
@@ -91,21 +96,17 @@ def _guard(flow: Flow, write: Effect, column: str) -> Step | None:
     ]
     deciding = [test for test in tests if flow.decides(test, write)]
     # `if row.seen and row.seen > event.created: return` has a way round, for the first event.
-    is_timed = any(_is_timed(test.value) for test in deciding)
+    is_timed = any(provenance.is_timed(test.value) for test in deciding)
     is_closed = deciding and not flow.path(write, {*deciding, *flow.faults})
     return deciding[0] if is_timed or is_closed else None
 
 
 def _orders(tested: Value, column: str) -> bool:
     stored = {name for _, name in provenance.stored_columns(tested)}
-    if "status" in provenance.fetched_fields(tested) or (stored and _is_timed(tested)):
+    if "status" in provenance.fetched_fields(tested) or (stored and provenance.is_timed(tested)):
         return True
     # `if row.status != event's` only skips a write that would change nothing.
     return column in stored and guesses.holds_state(column) and not provenance.event_paths(tested)
-
-
-def _is_timed(value: Value) -> bool:
-    return ("created",) in provenance.event_paths(value)
 
 
 def _is_constant(value: Value) -> bool:

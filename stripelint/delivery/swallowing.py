@@ -1,0 +1,294 @@
+"""Failures that are caught, after which nothing brings the event back."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from stripelint import guesses
+from stripelint.delivery import money, provenance, work
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.verdicts import Breach
+from stripelint.graph.steps import (
+    Catch,
+    Cause,
+    Effect,
+    Failure,
+    Parse,
+    Step,
+    StripeCall,
+    Test,
+    Unresolved,
+    Verify,
+)
+from stripelint.graph.values import (
+    ANY_EXCEPTION,
+    TRUE,
+    Body,
+    Const,
+    Result,
+    Site,
+    literals,
+    sources,
+)
+from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter.program import instructions, spellings
+from stripelint.libraries import inert
+from stripelint.syntax import ir
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Swallowed(Breach):
+    """Its `step` is the work that is lost."""
+
+    failed: Step
+    catch: Catch
+
+
+def swallowed(flow: Flow) -> Iterator[Swallowed]:
+    """Failures of the work after which Stripe is told that all went well."""
+    if not flow.successes:
+        return
+    yield from _given_up(flow)
+    working = [step for step in flow.work if not step.context.detached]
+    # A clause that looks at the exception picks out an expected one.
+    stops: set[Step] = {
+        test
+        for test in flow.of(Test)
+        if provenance.concerns_exception(test.value) and _passes_on(flow, test)
+    }
+    stops |= {step for step in flow.steps if keeps_for_retry(step)}
+    giving_up = [test for test in flow.of(Test) if _passes_on(flow, test)]
+    arrivals = [*flow.of(Verify), *flow.of(Parse)]
+    for failure in flow.of(Failure):
+        step = failure.step
+        if failure.reason != "fault" or step.context.detached or not flow.path(failure, stops):
+            continue
+        # Looking up the signing secret is not part of the work.
+        if not any(flow.precedes(each, failure) for each in arrivals):
+            continue
+        later = [each for each in working if flow.precedes(failure, each)]
+        redone = {each for each in later if _replaces(each, step)}
+        redone |= {test for test in giving_up if _confirms(flow, test, failure)}
+        # A later `try` may catch something else on the way to the response.
+        clauses = [each for each in flow.of(Catch) if each.statement in failure.context.tries]
+        reached, ends = flow.reachable(stops | redone, failure), {*stops, *redone, *clauses}
+        catches = [c for c in clauses if c in reached and flow.path(flow.successes, ends, c)]
+        if catches and (loss := _loss(flow, failure, working, later)):
+            for catch in catches:
+                yield Swallowed(flow=flow, step=loss[0], doubt=loss[1], failed=step, catch=catch)
+
+
+def next_catchers(flow: Flow, catch: Catch) -> Iterator[Site]:
+    """The clauses further out that would swallow the error if this one raised it."""
+    outer = set(catch.context.tries)
+    # The route's own clause may turn the error into a response, so its paths are asked instead.
+    for call, onward in reversed(catch.context.way_to(catch.site)[1:]):
+        path, name = onward.path, call.function.qualname
+        for node in instructions(call.function.body):
+            if isinstance(node, ir.Try) and Site(path, node.line, node.column, name) in outer:
+                yield from (
+                    Site(path, each.line, each.column, name)
+                    for each in node.handlers
+                    if _swallows_all(each)
+                )
+    yield from dict.fromkeys(
+        each.site
+        for each in flow.of(Catch)
+        if each.statement in outer
+        and len(each.context.calls) == 1
+        and not set(each.names).isdisjoint(ANY_EXCEPTION)
+        and any(flow.precedes(each, response) for response in flow.successes)
+    )
+
+
+def _swallows_all(clause: ir.Except) -> bool:
+    is_broad = clause.types is None or not set(spellings(clause.types)).isdisjoint(ANY_EXCEPTION)
+    return is_broad and not any(isinstance(node, ir.Raise) for node in instructions(clause.body))
+
+
+def _passes_on(flow: Flow, test: Test) -> bool:
+    return not (test.twin and any(flow.precedes(test.twin, each) for each in flow.successes))
+
+
+def _confirms(flow: Flow, test: Test, failure: Failure) -> bool:
+    """Whether the clause reads the row back, and fails unless it is there after all."""
+    failed = failure.step
+    return (
+        isinstance(failed, Effect)
+        and flow.precedes(failure, test)
+        and any(
+            isinstance(atom, Result)
+            and isinstance(atom.step, Effect)
+            and atom.step.resource.key == failed.resource.key
+            and flow.precedes(failure, atom.step)
+            for atom in sources(test.value)
+        )
+    )
+
+
+def keeps_for_retry(step: Step) -> bool:
+    if not isinstance(step, Effect) or step.kind not in (Kind.INSERT, Kind.ENQUEUE, Kind.SET):
+        return False
+    holds = any(provenance.holds_event(v) or Body() in sources(v) for v in step.values.values())
+    return holds and (
+        step.kind is Kind.ENQUEUE
+        or work.is_record_of_event(step)
+        or guesses.is_dead_letter(step.resource.label)
+    )
+
+
+def _replaces(other: Step, failed: Step) -> bool:
+    """A fallback that writes the same thing another way."""
+    return (
+        isinstance(other, Effect)
+        and isinstance(failed, Effect)
+        and other.site != failed.site
+        and other.context.calls[-1:] == failed.context.calls[-1:]
+        and bool(failed.values)
+        and set(other.values) >= set(failed.values)
+        and other.resource.key == failed.resource.key
+        and not any(
+            guesses.is_failure_state(str(c.value))
+            for v in other.values.values()
+            for c in literals(v)
+        )
+    )
+
+
+def _loss(
+    flow: Flow, failure: Failure, working: list[Step], later: list[Step]
+) -> tuple[Step, str] | None:
+    """The work that is lost with this failure, if any is, and any doubt about that."""
+    step = failure.step
+    if isinstance(step, Effect) and step.kind is Kind.MAIL:
+        return None
+    if isinstance(step, Unresolved):
+        if later:
+            return None
+        if flow.doubt(step) or _is_only_work(step, working):
+            return step, flow.doubt(step)
+        return step, f"`{step.name}` could not be followed. List it under `effects` or `harmless`."
+    possible = [each for each in flow.possible_work if not each.context.detached]
+    if isinstance(step, Effect) and step.kind in (Kind.FLUSH, Kind.COMMIT):
+        commits = {each for each in flow.steps if work.commits(each) and each is not step}
+        pending = (each for each in possible if work.is_write(each) and not work.commits(each))
+        lost = [each for each in pending if flow.path(step, commits, each)]
+    elif work.is_work(step):
+        done = {each.site for each in later}
+        lost = [step, *(s for s in working if flow.precedes(step, s) and s.site not in done)]
+    else:
+        # A look-up that fails loses the work only if the handler then does none.
+        goes_on = later or any(
+            work.commits(s) and flow.precedes(failure, s) for s in flow.of(Effect)
+        )
+        lost = [] if goes_on else [s for s in possible if flow.precedes(step, s)]
+    if not lost:
+        return None
+    if flow.doubt(step) or set(lost).isdisjoint(working):
+        return lost[0], flow.doubt(step) or flow.doubt(lost[0])
+    lost = [each for each in lost if each in working]
+    if isinstance(lost[0], StripeCall) and not money.moves_money(lost[0]):
+        return None
+    others = [
+        each
+        for each in (*later, *working)
+        if each not in lost
+        and work.is_write(each)
+        and not work.only_links(each)
+        and (each in later or flow.precedes(each, failure))
+        and not _same_clause(each, lost[0])
+    ]
+    if any(_is_copy(each, lost[0]) for each in working):
+        return lost[0], "The same row is written to another store too, so this may be only a copy."
+    if others and not any(matters(each) for each in lost):
+        return lost[
+            0
+        ], "The handler's other work is not inside this `try`, so this may be optional."
+    return min(lost, key=lambda each: not matters(each)), ""
+
+
+def _is_only_work(call: Unresolved, working: list[Step]) -> bool:
+    """A handler that does nothing else with an event is there to make this call."""
+    return (
+        call.cause is Cause.LIBRARY
+        and not working
+        and not inert.changes_nothing(call.name)
+        and any(map(provenance.event_paths, call.args))
+    )
+
+
+def _is_copy(step: Step, other: Step) -> bool:
+    return (
+        isinstance(step, Effect)
+        and isinstance(other, Effect)
+        and step.resource.key == other.resource.key
+        and "" != step.store.partition("-")[0] != other.store.partition("-")[0] != ""
+    )
+
+
+def _same_clause(step: Step, other: Step) -> bool:
+    return step.context.tries == other.context.tries
+
+
+def matters(step: Step) -> bool:
+    """Whether a step moves money or changes what a customer is entitled to."""
+    if not isinstance(step, Effect) or step.kind is Kind.WORK:
+        return True
+    changed = work.overwritten(step) if step.kind is Kind.SET or work.incremented(step) else {}
+    states = (
+        column
+        for column, value in changed.items()
+        if literals(value) or provenance.event_paths(value)
+    )
+    return any(map(guesses.is_balance, (*changed, step.resource.name))) or any(
+        map(guesses.holds_state, states)
+    )
+
+
+def _given_up(flow: Flow) -> Iterator[Swallowed]:
+    """Failures of a worker's work, after which it marks the event as it does after a success."""
+    written = [
+        e
+        for e in flow.of(Effect)
+        if e.is_inbox and e.context.detached and e.kind in (Kind.SET, Kind.DELETE)
+    ]
+    working = [each for each in flow.work if each.context.detached] if written else []
+    for failure in flow.of(Failure) if working else ():
+        step = failure.step
+        if failure.reason != "fault" or not step.context.detached or work.is_side_work(step):
+            continue
+        lost = [each for each in working if each is step or flow.precedes(step, each)]
+        done = _marks(
+            each
+            for each in written
+            if each in flow.ordinary and any(flow.precedes(s, each) for s in lost)
+        )
+        # A test may give up after the last attempt, or pick out an error that is expected.
+        stops = {each for each in flow.steps if isinstance(each, Test) or each in working}
+        stops |= {
+            each
+            for each in flow.of(Effect)
+            if each.kind is Kind.INSERT and any(map(provenance.holds_event, each.values.values()))
+        }
+        # What the worker takes from the queue next is another delivery.
+        stops |= {each for each in flow.of(Effect) if each.is_inbox and each.kind is Kind.READ}
+        reached = flow.reachable(stops, failure)
+        catch = next(
+            (
+                each
+                for each in flow.of(Catch)
+                if each in reached and each.statement in failure.context.tries
+            ),
+            None,
+        )
+        if catch and done and done <= _marks(each for each in written if each in reached):
+            yield Swallowed(flow=flow, step=lost[0], failed=step, catch=catch)
+
+
+def _marks(written: Iterable[Effect]) -> set[tuple[str, object]]:
+    """Each column with its value, if that is a constant. Clearing an error says nothing."""
+    return {
+        (column, value.value if isinstance(value, Const) else None)
+        for each in written
+        for column, value in (each.values or {"": TRUE}).items()
+        if not (isinstance(value, Const) and value.value in (None, ""))
+    }
