@@ -10,17 +10,19 @@ _SINGLE = b"|".join(rb"%b(?:[^%b\\\n]++|\\.)*+%b" % (q, q, q) for q in _QUOTES)
 _DOCSTRING = (
     rb"(?:\A|:(?=[ \t]*+[#\r\n]))(?:\s|#[^\n]*+)*+[rRuU]?(?:%b)(?=[ \t]*+(?:[#\r\n]|\Z))" % _TRIPLE
 )
-_PIECE = re.compile(rb"(%b|#[^\r\n]*+)|%b|%b" % (_DOCSTRING, _TRIPLE, _SINGLE), re.DOTALL)
+_CODE = rb"""(?:[^:#"']++|(?!%b):|%b|%b|["'])*+""" % (_DOCSTRING, _TRIPLE, _SINGLE)
+# Each match is a stretch of code, and what is said after it.
+_STRETCH = re.compile(
+    rb"((?=%b)|%b)(%b|#[^\r\n]*+|\Z)" % (_DOCSTRING, _CODE, _DOCSTRING), re.DOTALL
+)
 
 
 def without_comments(data: bytes) -> bytes:
     """Every line keeps its number."""
-    return _PIECE.sub(_blanked, data)
-
-
-def _blanked(piece: re.Match[bytes]) -> bytes:
-    said = piece[1]
-    return piece[0] if said is None else b":" * said.startswith(b":") + b"\n" * said.count(b"\n")
+    return b"".join(
+        code + b":" * said.startswith(b":") + b"\n" * said.count(b"\n")
+        for code, said in _STRETCH.findall(data)
+    )
 
 
 def is_plainly_code(data: bytes, offset: int) -> bool:

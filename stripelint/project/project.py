@@ -85,6 +85,7 @@ class Project:
         ]
         """The folders with code that have a file that may hold settings."""
         self._contents = Contents(self.root, self._tree.sources, unsaved)
+        self._bare: dict[str, bytes] = {}
 
     @cached_property
     def sources(self) -> list[str]:
@@ -163,7 +164,10 @@ class Project:
 
     def bare(self, file: str) -> bytes:
         """As `data`, without the comments and docstrings."""
-        return without_comments(self.data(file))
+        data = self.data(file)
+        if file not in self._bare:
+            self._bare[file] = without_comments(data)
+        return self._bare[file]
 
     def containing(self, word: str, *, ignore_case: bool = False) -> list[str]:
         """Return the sources whose bytes hold the word, also as part of a longer one."""

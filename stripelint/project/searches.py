@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from stripelint.project.comments import is_plainly_code, without_comments
-from stripelint.project.needles import needles
+from stripelint.project.literals import Literals
+from stripelint.project.needles import candidates
 from stripelint.project.reading import SourceError, TooLargeError, search_large_file, searchable
 from stripelint.project.references import AFTER_NAME, references
 
@@ -16,10 +17,6 @@ _DEFINITIONS = (
     re.compile(rb"def(?<!\wdef)[ \t]+([\w\x80-\xff]+)[ \t]*[(\[]"),
     re.compile(rb"class(?<!\wclass)[ \t]+([\w\x80-\xff]+)[ \t]*[(\[:]"),
 )
-_NAME = re.compile(rb"\w+")
-_KEEP_NAMES = bytes(byte if _NAME.match(bytes([byte])) else ord(" ") for byte in range(256))
-# Reducing the files to their distinct names costs about as much as this many searches.
-_SEARCHES_BEFORE_REDUCING = 30
 
 
 class Query(NamedTuple):
@@ -56,19 +53,19 @@ class Haystack:
             file: searchable(data) for file, data in loaded.items() if isinstance(data, bytes)
         }
         self._large = [file for file, data in loaded.items() if isinstance(data, TooLargeError)]
-        self._name_searches = 0
+        self._literals = Literals(self._exact)
         self._bare: dict[str, bytes] = {}
 
     def search(self, query: Query) -> list[str]:
         if query.kind == "definition":
             name = query.text.encode(errors="replace")
-            files = self._definitions.get(name, ())
-            return [file for file in files if self._defines(file, name)]
+            defining = self._definitions.get(name, ())
+            return [file for file in defining if self._defines(file, name)]
         if query.kind == "reference":
             return self._referring(query.text)
         if query.kind == "word":
             word = query.text.encode(errors="replace")
-            files = self._containing(word, query.flags)
+            files = self._holding(word, bool(query.flags), self._exact)
             found = [file for file in files if self._is_in_code(file, word, query.flags)]
             source = re.escape(word)
         else:
@@ -81,23 +78,16 @@ class Haystack:
             if search_large_file(f"{self._root}/{file}", re.compile(source, query.flags))
         ]
 
-    def _containing(self, word: bytes, flags: int) -> list[str]:
-        haystacks = self._exact
-        if flags & re.IGNORECASE:
-            word, haystacks = word.lower(), self._lowered
-        elif _NAME.fullmatch(word):
-            self._name_searches += 1
-            if self._name_searches > _SEARCHES_BEFORE_REDUCING:
-                haystacks = self._names
-        # `in` first tries to read the word as an integer, which takes longer than a small file.
-        return [file for file, data in haystacks.items() if data.find(word) >= 0]
+    def _holding(self, text: bytes, ignores_case: bool, among: Collection[str]) -> list[str]:
+        if ignores_case:
+            return self._lowered.holding(text.lower(), among)
+        return self._literals.holding(text, among)
 
     def _matching(self, source: bytes, flags: int, *, is_raw: bool = False) -> list[str]:
+        files = candidates(source, flags, self._exact, self._holding)
+        if not files:
+            return []
         pattern = re.compile(source, flags)
-        if words := needles(pattern):
-            files = {file for word in words for file in self._containing(word, pattern.flags)}
-        else:
-            files = set(self._exact)
         return [
             file
             for file in files
@@ -109,7 +99,7 @@ class Haystack:
         return b"#" not in match[0] and is_plainly_code(self._exact[file], match.start())
 
     def _is_in_code(self, file: str, word: bytes, flags: int) -> bool:
-        data = self._lowered[file] if flags else self._exact[file]
+        data = self._lowered.data[file] if flags else self._exact[file]
         word = word.lower() if flags else word
         if is_plainly_code(data, data.find(word)):
             return True
@@ -134,15 +124,8 @@ class Haystack:
         ]
 
     @cached_property
-    def _lowered(self) -> dict[str, bytes]:
-        return {file: data.lower() for file, data in self._exact.items()}
-
-    @cached_property
-    def _names(self) -> dict[str, bytes]:
-        return {
-            file: b" ".join(set(data.translate(_KEEP_NAMES).split()))
-            for file, data in self._exact.items()
-        }
+    def _lowered(self) -> Literals:
+        return Literals({file: data.lower() for file, data in self._exact.items()})
 
     @cached_property
     def _definitions(self) -> dict[bytes, list[str]]:

@@ -2,11 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from stripelint.project import Project, SourceError
-from stripelint.syntax.tokens import Kind, Token, tokenise
+from stripelint.syntax.lines import Line, logical_lines, tokens_of
+from stripelint.syntax.tokens import Kind, Token
 
 _COMPOUND = frozenset(
     {"async", "case", "class", "def", "elif", "else", "except", "finally", "for", "if", "match"}
@@ -14,16 +15,22 @@ _COMPOUND = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
 class Statement:
     """A logical line: a simple statement, a decorator, or the header of a compound statement."""
 
-    tokens: tuple[Token, ...]
-    last: int
+    def __init__(self, text: str, line: Line) -> None:
+        self._text = text
+        self._line = line
+        self.last = line.last
+
+    @cached_property
+    def tokens(self) -> tuple[Token, ...]:
+        found = tokens_of(self._text, self._line.start, self._line.first)
+        return tuple(each for each in found if each.kind not in (Kind.COMMENT, Kind.END))
 
     @property
     def first(self) -> int:
-        return self.tokens[0].line
+        return self.last if self._line.first == self.last else self.tokens[0].line
 
     @property
     def is_decorator(self) -> bool:
@@ -54,17 +61,9 @@ class Statement:
 class Outline:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
-        self.comments: list[Token] = []
-        self.statements: list[Statement] = []
-        tokens: list[Token] = []
-        for token in tokenise(text):
-            if token.kind is Kind.COMMENT:
-                self.comments.append(token)
-            elif token.kind is not Kind.END:
-                tokens.append(token)
-            elif tokens:
-                self.statements.append(Statement(tuple(tokens), token.line))
-                tokens.clear()
+        found = list(logical_lines(text))
+        self.comments = [comment for each in found for comment in each.comments]
+        self.statements = [Statement(text, each) for each in found if each.end > each.start]
 
     def at(self, line: int) -> Statement | None:
         """Return the statement that a line is part of."""

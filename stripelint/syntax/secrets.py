@@ -10,7 +10,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, groupby, takewhile
 
-from stripelint.syntax.tokens import Kind, Token, tokenise
+from stripelint.syntax.lines import logical_lines, tokens_of
+from stripelint.syntax.tokens import Kind, Token
 
 KEY_PREFIX = r"(?:whsec_|(?<![A-Za-z0-9])[rs]k_(?:live_|test_|org_)?)"
 """The look-behind spares names such as `task_test_mode` and `work_queue_size`."""
@@ -50,14 +51,13 @@ def conceal(
     scanned = text.replace("\\\r\n", " \\\n").replace("\r\n", " \n").replace("\r", "\n")
     starts = [0, *accumulate(len(line) + 1 for line in scanned.split("\n"))]
     characters = list(text)
-    code = (token for token in tokenise(scanned) if token.kind is not Kind.COMMENT)
-    for _, statement in groupby(code, key=lambda token: token.kind is Kind.END):
-        tokens = [*statement]
-        if only and tokens[0].line > max(only):
+    for line in logical_lines(scanned):
+        if only and line.first > max(only):
             break
-        last = tokens[-1].line + tokens[-1].text.count("\n")
-        if only and not any(tokens[0].line <= line <= last for line in only):
+        if line.end == line.start or (only and not any(line.first <= n <= line.last for n in only)):
             continue
+        found = tokens_of(scanned, line.start, line.first)
+        tokens = [each for each in found if each.kind not in (Kind.COMMENT, Kind.END)]
         for token in _suspects(tokens, known, holding):
             # The prefix stays, to show the kind of key.
             kept = key.end() if (key := _KEY.match(token.text)) else 0

@@ -54,11 +54,13 @@ _CODE = re.compile(
 )
 
 
-def tokenise(text: str) -> Iterator[Token]:
-    """Yield the tokens of text whose lines end in LF. Lines and columns count from 1."""
+def tokenise(text: str, start: int = 0, line: int = 1) -> Iterator[Token]:
+    """Yield the tokens of text whose lines end in LF. Lines and columns count from 1.
+
+    `start` is the offset of a logical line to begin with, and `line` its number.
+    """
     opened: list[_Literal | str] = []
-    position = line_start = 0
-    line = 1
+    position = line_start = start
     kind: Kind | None
     while position < len(text):
         depth = len(opened)
