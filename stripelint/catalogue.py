@@ -9,6 +9,12 @@ from pathlib import Path
 _HEADING = re.compile(r"# (?P<code>PAY\d{3}) (?P<name>[a-z0-9-]+)")
 _SEVERITY = re.compile(r"^- Severity: (error|warning)", re.MULTILINE)
 _PREFIX = "PAY"
+DEMONSTRABLE = frozenset(
+    f"{_PREFIX}{number}"
+    for number in """101 102 103 104 105 106 201 202 204 301 302 303 304 305 401 402 403 404 405 501
+    502 503 504 601 702 703""".split()
+)
+"""The rules for whose findings `stripelint scaffold` writes a test that fails."""
 
 
 class UnknownRuleError(ValueError):

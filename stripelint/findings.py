@@ -93,6 +93,8 @@ class Finding:
     """Every file that the verdict depends on."""
     exposure: Exposure = field(default=Exposure(), repr=False)
     """Not public."""
+    is_demonstrable: bool = field(default=False, repr=False)
+    """Whether `stripelint scaffold` can write a test that shows it. Not public."""
     cause: str = field(default="", repr=False)
     """Shared by the findings that one edit cures, wherever they are. Not public."""
 

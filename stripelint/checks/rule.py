@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from stripelint.catalogue import DEMONSTRABLE
 from stripelint.checks.trace import route, worded
 from stripelint.delivery import work
 from stripelint.delivery.flows import Flow
@@ -40,6 +41,7 @@ class Rule:
         cause: str = "",
         also: Step | None = None,
         detail: str = "",
+        is_demonstrable: bool = True,
     ) -> Finding:
         """A finding at `site`, traced from the flow's entry point along the calls to `through`.
 
@@ -88,6 +90,7 @@ class Rule:
                 way=tuple(Position(s.path, s.line, s.column) for s in way),
                 subject=" ".join((*_subject(through), *_subject(also), detail)),
             ),
+            is_demonstrable=is_demonstrable and self.code in DEMONSTRABLE,
             cause=cause,
         )
 

@@ -27,7 +27,7 @@ Subcommands:
   explain RULE  Describe a rule and its fix, by code or name.
   rules         List the rules.
   map           Show each handler, event and money-moving call.
-  scaffold      Write a test file for the handlers.
+  scaffold      Write a test for a finding, or for the handlers.
   server        Show the findings in an editor, as you type.
   hook          Check a coding agent's changes at the end of its turn.
 

@@ -1,5 +1,6 @@
 """The `full` and `flake8` formats."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -46,6 +47,9 @@ def _full(finding: Finding, style: Style) -> Iterator[str]:
             yield from style.wrap(step, f"{_ITEM}{number}. ")
     yield from _labelled("Fix:", finding.fix, GREEN, style)
     yield from _labelled("Doubt:", finding.doubt, YELLOW, style)
+    if finding.is_demonstrable:
+        place = shlex.quote(f"{escape(finding.path)}:{finding.line}")
+        yield f"{_INDENT}{style.paint('Test it:', BOLD)} stripelint scaffold {place}"
 
 
 def _rating(finding: Finding, style: Style) -> str:

@@ -8,7 +8,7 @@ from stripelint.report.masking import Masker
 
 GAP = "TODO:"
 _INDENT = "    "
-_WIDTH = 88
+_WIDTH = 100
 
 
 def literal(text: str) -> str:
@@ -39,4 +39,26 @@ def gap(what: str, masker: Masker, target: str = "") -> list[str]:
 
 
 def function(signature: str, body: list[str]) -> str:
-    return "\n".join([f"def {signature}:", *(_INDENT + line if line else "" for line in body)])
+    return "\n".join([f"def {signature}:", *indented(body)])
+
+
+def value(data: object) -> str:
+    """Source for strings, numbers, and lists and dictionaries of them."""
+    if isinstance(data, dict):
+        return f"{{{', '.join(f'{value(name)}: {value(inner)}' for name, inner in data.items())}}}"
+    if isinstance(data, list):
+        return f"[{', '.join(map(value, data))}]"
+    return literal(data) if isinstance(data, str) else repr(data)
+
+
+def call(opening: str, arguments: list[str], closing: str = ")") -> list[str]:
+    """In as few lines as fit inside a `with`."""
+    if len(single := f"{opening}{', '.join(arguments)}{closing}") <= _WIDTH - 2 * len(_INDENT):
+        return [single]
+    if len(inner := _INDENT + ", ".join(arguments)) <= _WIDTH - 2 * len(_INDENT):
+        return [opening, inner, closing]
+    return [opening, *(f"{_INDENT}{argument}," for argument in arguments), closing]
+
+
+def indented(lines: list[str]) -> list[str]:
+    return [_INDENT + line if line else "" for line in lines]

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from stripelint import api
 from stripelint.config.targets import Target
-from stripelint.engine.analysis import deep_recursion, examine
+from stripelint.engine.analysis import Examination, deep_recursion, examine
 from stripelint.graph.entries import Entry
 from stripelint.mapping import scope_of, targets_of
 from stripelint.project import Project
 from stripelint.project.paths import ancestors, basename, is_within, join, parent
 from stripelint.report.masking import Masker
 from stripelint.report.summary import describe_error
+from stripelint.scaffold.proof import Proof, flow_of, name_of
 from stripelint.scaffold.subjects import starts, subjects, top_folder
 from stripelint.scaffold.writer import Writer
 from stripelint.suite.audit import handlers
@@ -45,12 +46,53 @@ def draft(path: str, *, config: Path | None, isolated: bool, cache: bool) -> Dra
     return next(iter(drafts.values()))
 
 
+def proof(
+    path: str, line: int, rule: str | None, *, config: Path | None, isolated: bool, cache: bool
+) -> Draft:
+    """Return the test for the finding on a line.
+
+    Raises:
+        StripelintError: There is not exactly one finding there that a test can show.
+    """
+    folder, place = api.cache_folder() if cache else None, f"{path}:{line}"
+    if Path(path).is_dir():
+        raise api.StripelintError(f"`{path}` is a folder, and has no line {line}.")
+    target = targets_of(path, config=config, isolated=isolated)[0]
+    examination = _examined(target, folder)
+    found = {
+        finding.code: (finding, integration)
+        for analysis, integration in examination.services
+        for finding in reversed(analysis.findings)
+        if finding.line == line and target.project.root / finding.path in target.named
+        if rule in (None, finding.code)
+    }
+    if not found:
+        raise api.StripelintError(f"There is no {rule or 'finding'} at {place}.")
+    codes = sorted(code for code, (finding, _) in found.items() if finding.is_demonstrable)
+    if len(codes) > 1:
+        raise api.StripelintError(f"{place} has {' and '.join(codes)}. Choose one with --rule.")
+    finding, integration = found[codes[0] if codes else min(found)]
+    if not codes or (flow := flow_of(finding, integration)) is None:
+        raise api.StripelintError(f"No delivery or lost response can show {finding.code}.")
+    masker, project = Masker(examination.analysis.secrets), integration.project
+    with deep_recursion():
+        text = Proof(finding, flow, integration, masker).text()
+    return Draft(
+        text, project.root / _folder(project, flow.entry) / f"{name_of(finding, masker)}.py"
+    )
+
+
+def _examined(target: Target, cache: Path | None) -> Examination:
+    examination = examine(target.project, target.config.declarations, cache=cache)
+    if errors := examination.analysis.errors:
+        raise api.AnalysisError("\n".join(map(describe_error, errors)))
+    return examination
+
+
 def _drafts(target: Target, cache: Path | None) -> Iterator[tuple[Path, Draft]]:
     """Yield a path to name, and the tests, for each service that has a handler in scope."""
-    examination = examine(target.project, target.config.declarations, cache=cache)
+    examination = _examined(target, cache)
     analysis, in_scope = examination.analysis, scope_of(target)
-    if analysis.errors:
-        raise api.AnalysisError("\n".join(map(describe_error, analysis.errors)))
     for _, integration in examination.services:
         project = integration.project
         entries = [

@@ -10,13 +10,12 @@ from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Verify
 from stripelint.graph.values import Setting, text_of
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
-from stripelint.libraries.web.frameworks import django
+from stripelint.libraries.web.frameworks import aws_lambda, django
 from stripelint.project import Project
 from stripelint.project.paths import ancestors, is_within
 from stripelint.suite import cases
 from stripelint.suite.names import Sources
 from stripelint.suite.routes import Route, Routes
-from stripelint.suite.values import HOLE
 
 _STARTS = {"PaymentIntent.create": "payment", "Subscription.create": "subscription"}
 
@@ -27,6 +26,7 @@ class Subject:
 
     entry: Entry
     route: Route | None
+    url: str | None
     types: frozenset[str]
     """The events that it acts on."""
     tables: tuple[str, ...]
@@ -39,10 +39,8 @@ class Subject:
         return self.entry.runs_on(django.FRAMEWORK) or self.entry.role is Role.RECEIVER
 
     @property
-    def url(self) -> str | None:
-        route = self.route
-        is_whole = route and route.is_rooted and HOLE not in route.path
-        return route.path if route and is_whole and route.path.startswith("/") else None
+    def is_lambda(self) -> bool:
+        return self.entry.runs_on(aws_lambda.FRAMEWORK)
 
 
 def subjects(integration: Integration, entries: list[Entry]) -> Iterator[Subject]:
@@ -53,15 +51,15 @@ def subjects(integration: Integration, entries: list[Entry]) -> Iterator[Subject
     for group in filter(None, (*groups, receivers)) if groups or receivers else [workers]:
         flows = [flow for each in group for flow in integration.flows_of[each]]
         found = routes.of(group[0].definition) if group[0].definition else []
+        addresses = (view.route(integration.machine).address for view in group[0].views)
         writes = (
             s for flow in flows for s in flow.work if isinstance(s, Effect) and work.is_write(s)
         )
         acted_on = (name for flow in flows if fulfilment.acts(flow) for name in flow.names)
         yield Subject(
             entry=group[0],
-            route=min(
-                found, key=lambda each: (not each.is_rooted, HOLE in each.path), default=None
-            ),
+            route=min(found, key=lambda each: not each.is_rooted, default=None),
+            url=next(filter(None, addresses), None),
             types=frozenset(filter(is_stripe_type, acted_on)),
             tables=tuple(sorted({each.resource.label for each in writes} - {""})),
             variable=_variable(integration, group[0]),

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from stripelint.libraries.web.frameworks import aws_lambda
 from stripelint.project import Project
 from stripelint.report.masking import Masker
 from stripelint.scaffold import code, stories
+from stripelint.scaffold.application import TRANSACTIONS, application
 from stripelint.scaffold.subjects import Subject
 
 _HEAD = '''\
@@ -15,9 +15,6 @@ _HEAD = '''\
 Each `pytest.fail` below is a gap, which fails until you put in its place what it asks for.
 """
 '''
-_TRANSACTIONS = """\
-# A race needs two connections, so the data must really be committed.
-pytestmark = pytest.mark.django_db(transaction=True)"""
 _OBJECTS = {
     "payment": "Checkout session or payment intent",
     "subscription": "subscription, or the Checkout session for one",
@@ -55,7 +52,7 @@ class Writer:
             "import os" if any(each.variable for each in self._subjects) else "",
             "import pytest\nfrom django.test import Client" if is_django else "import pytest",
             f"from stripelint.testing import Harness{', Story' if has_stories else ''}",
-            _TRANSACTIONS if is_django else "",
+            TRANSACTIONS if is_django else "",
         ]
         return _HEAD + "\n" + "\n\n".join(filter(None, blocks))
 
@@ -95,30 +92,12 @@ class Writer:
         return code.function(f"start_{mode}()", self._gap(how if place else otherwise))
 
     def _harness(self, subject: Subject) -> Iterator[str]:
-        site = subject.entry.site
-        handler = f"{site.function} in {site.path}"
-        is_lambda = subject.entry.runs_on(aws_lambda.FRAMEWORK)
-        app = subject.route.app if subject.route else None
-        path, name = (site.path, site.function) if is_lambda else app or ("", "")
-        module, imported = self._project.dotted(path), name.removesuffix("()")
-        if subject.is_django:
-            yield "app = Client()"
-        elif path and "." not in imported and code.is_importable(f"{module}.{imported}"):
-            yield from _import(module, imported, is_lambda=is_lambda, is_factory=name != imported)
-        elif is_lambda:
-            what = f"a function of (body, headers) that calls {handler} and returns the status."
-            yield from self._gap(what, "app")
-        else:
-            yield from self._gap(f"the ASGI or WSGI application that serves {handler}.", "app")
-        if subject.url:
-            yield f"path = {code.literal(self._masker.mask(subject.url))}"
-        elif not is_lambda:
-            yield from self._gap(f"the path at which Stripe reaches {handler}.", "path")
+        yield from application(self._project, subject, self._masker)
         if subject.variable:
             yield f"secret = os.environ[{code.literal(self._masker.mask(subject.variable))}]"
         else:
             yield from self._gap("the signing secret that the application has in tests.", "secret")
-        target = "app" if is_lambda else "app, path"
+        target = "app" if subject.is_lambda else "app, path"
         yield f"return Harness({target}, secret=secret, reset=reset, observe=observe)"
 
     def _test(self, plot: stories.Plot, suffix: str) -> str:
@@ -138,17 +117,3 @@ class Writer:
         if types := stories.left_out(subject, plots):
             what = f"test these by hand, since no story here sends them: {', '.join(types)}."
             yield code.function(f"test_other_events{suffix}()", self._gap(what))
-
-
-def _import(module: str, name: str, *, is_lambda: bool, is_factory: bool) -> Iterator[str]:
-    """Inside the function, so that the test's environment is set first and no names clash."""
-    alias = "handler" if is_lambda else "create_app" if is_factory else "app"
-    yield f"from {module} import {name}" + ("" if name == alias else f" as {alias}")
-    yield ""
-    if is_factory:
-        yield "app = create_app()"
-    elif is_lambda:
-        yield "def app(body, headers):"
-        yield "    names = headers | {name.lower(): value for name, value in headers.items()}"
-        yield '    return handler({"body": body.decode(), "headers": names}, None)["statusCode"]'
-        yield ""

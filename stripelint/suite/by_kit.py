@@ -24,6 +24,7 @@ _ADVERSARIES = {
     "REORDERED": Case.ORDER,
     **dict.fromkeys(("FAILED_WRITE", "FAILED_CALL", "LOST_RESPONSE"), Case.FAILURE),
 }
+_CHECKS = ("check", "check_async")
 _SIGNED = frozenset([Fact("name", "Stripe-Signature")])
 
 
@@ -32,7 +33,7 @@ def covered(trial: Trial, directory: Directory) -> list[tuple[Address, Case]]:
     calls = [call for call in trial.interpreter.calls if _is_kit(call.callee)]
     for call in calls:
         harness = call.callee.base
-        if call.callee.last == "check" and harness and harness.arguments:
+        if call.callee.last in _CHECKS and harness and harness.arguments:
             targets = _targets(trial, harness.arguments, directory)
             found += [(each, case) for each in targets for case in _cases(call)]
     # The kit calls these back, so a gap in any of them fails the test.
@@ -84,5 +85,5 @@ def _callbacks(call: Call) -> Iterator[Value]:
         yield from filter(None, (arguments.get(None, name) for name in ("reset", "observe")))
         if invariants := arguments.get(None, "invariants"):
             yield from operations.elements(invariants)
-    elif call.callee.last != "check" and (start := arguments.get(0, "start", "action")):
+    elif call.callee.last not in _CHECKS and (start := arguments.get(0, "start", "action")):
         yield start

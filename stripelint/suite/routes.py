@@ -22,7 +22,7 @@ from stripelint.suite.values import (
 )
 from stripelint.syntax import ir
 
-_DECORATORS = ("post", "route", "api_route")
+_DECORATORS = ("get", "post", "route", "api_route")
 _ROUTERS = ("include_router", "register_blueprint")
 _PREFIXED_ROUTERS = ("mount", "add_router")
 _VIEWS = ("add_url_rule", "add_api_route", "add_route", "add_post")

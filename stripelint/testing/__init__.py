@@ -9,5 +9,6 @@ from stripelint.testing.errors import CheckFailed, NotModelled
 from stripelint.testing.fake import FakeStripe
 from stripelint.testing.harness import Harness
 from stripelint.testing.story import Story
+from stripelint.testing.tables import Tables
 
-__all__ = ["Adversary", "CheckFailed", "FakeStripe", "Harness", "NotModelled", "Story"]
+__all__ = ["Adversary", "CheckFailed", "FakeStripe", "Harness", "NotModelled", "Story", "Tables"]

@@ -150,9 +150,9 @@ def _doubt(setting: Setting, adversary: Adversary) -> str:
             )
         if unit.writes_unseen and adversary in (Adversary.CONCURRENT, Adversary.FAILED_WRITE):
             return (
-                f"{unit.label} changes the state by a write that the kit cannot see. It watches "
-                "Django, SQLAlchemy, psycopg 3, Redis and what `sqlite3.connect` opens during the "
-                "check; for the rest, pass `store=`"
+                f"{unit.label} changes the state by a write that the kit cannot see. It sees no "
+                "memory or file, and no connection that sqlite3 or psycopg2 opened before the "
+                "check. For a store that it does not know, pass `store=`"
             )
     doubts = setting.subject.stripe._stage.doubts
     return doubts[0] if doubts and adversary is Adversary.CONCURRENT else ""

@@ -84,6 +84,21 @@ def _contrast(setting: Setting, clean: Record, opposite: tuple[Step, ...]) -> No
         _fail(clean, Breach(f"even when the payment succeeds, {_UNCHANGED}", found=own), "PAY404")
 
 
+def contrast_unpaid(setting: Setting, unpaid: tuple[Step, ...]) -> None:
+    """An action may do nothing at all. What it does after a payment, it must not do without one."""
+    __tracebackhide__ = True
+    paid, declined = play(setting), play(replace(setting, steps=unpaid))
+    for record in (paid, declined):
+        if record.breach:
+            _fail(record, record.breach)
+    # A page that is turned away, or not found, would pass for one that checks.
+    if not paid.units[-1].accepted:
+        _reject(paid, paid.units[-1])
+    if declined.units[-1].changed and declined.final.state == paid.final.state:
+        reason = "the action does the same whether or not the customer has paid"
+        _fail(declined, Breach(reason, found=declined.final), "PAY601")
+
+
 def _reject(clean: Record, unit: Unit) -> NoReturn:
     __tracebackhide__ = True
     status = unit.answer.status if unit.answer and unit.answer.status else 500

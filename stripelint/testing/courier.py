@@ -104,6 +104,7 @@ class Courier:
 
     def repeat(self, unit: Unit, *, days_later: bool) -> None:
         if not days_later:
+            self._redeliver_tasks(unit)
             self.deliver(unit, "again")
             return
         # Moving Stripe's clock itself would change the dates of what the story does next.
@@ -113,6 +114,12 @@ class Courier:
         is_unseen = unit.operations and not unit.attempts[-1]
         if accepted and is_unseen and unit.changed_in(self._setting.known):
             self.record.obstacle = _REMEMBERED.format(unit.label)
+
+    def _redeliver_tasks(self, unit: Unit) -> None:
+        for message in [each for each in unit.messages if each.comes_again]:
+            attempt = Attempt(messages=[message], waiting=[message])
+            with self._stage.running(attempt), self._setting.leftovers.awaited(attempt):
+                self.record.lines.append(Line(unit, f"its task {message.name} again", Answer(None)))
 
     def hold(self, unit: Unit, point: int, *, is_early: bool) -> None:
         """Start a delivery, and keep it before one of its operations until `end_race`."""
@@ -164,7 +171,8 @@ class Courier:
 
     def _send(self, unit: Unit, attempt: Attempt, worker: int = 0) -> Answer:
         if unit.event:
-            return self.post(signing.genuine(unit.event, self._subject.secret), attempt, worker)
+            post = signing.genuine(self._subject.payload(unit.event), self._subject.secret)
+            return self.post(post, attempt, worker)
         assert unit.action is not None
         with self._stage.running(attempt), self._setting.leftovers.awaited(attempt):
             return act(unit.action, self._workers, worker)
@@ -173,6 +181,7 @@ class Courier:
         self._server.raise_gaps()
         self.record.lines.append(Line(unit, note, answer))
         unit.attempts.append(attempt.operations)
+        unit.messages += attempt.messages
         unit.answer = answer
         unit.accepted |= answer.accepted
         if not answer.accepted:

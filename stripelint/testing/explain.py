@@ -35,6 +35,7 @@ CAUSES = {
     "PAY502": "the work runs after the response has gone",
     "PAY503": "an unknown outcome is recorded as a failure",
     "PAY504": "part of the work is committed, and the retry skips the rest",
+    "PAY601": "the return page fulfils without asking Stripe",
 }
 _EXPIRED = (
     "Stripe may forget an idempotency key after 24 hours, and retries an event for three days. "

@@ -49,7 +49,8 @@ def attempt(setting: Setting, courier: Courier, unit: Unit, twist: Twist) -> Non
     forgery = setting.forgeries[twist.point]
     label, trial, before = forgery.label, Attempt(), courier.snapshot()
     with forgery.deployment(), _unpaid(account) if lie is Lie.PAYMENT else nullcontext():
-        answer = courier.post(signing.forged(event, setting.subject.secret, forgery), trial)
+        post = signing.forged(setting.subject.payload(event), setting.subject.secret, forgery)
+        answer = courier.post(post, trial)
     courier.record.lines.append(Line(unit, f"forged, with {label}", answer))
     after = courier.snapshot()
     if lie is Lie.CONTENTS and after != known.after and not answer.is_refusal:

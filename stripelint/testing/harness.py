@@ -2,10 +2,14 @@
 
 import logging
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
+from unittest import SkipTest
 
 from stripelint.testing import attack, baseline, explain, lifespan, schedule, stores
 from stripelint.testing.adversary import Adversary
@@ -14,10 +18,10 @@ from stripelint.testing.errors import CheckFailed, NotModelled
 from stripelint.testing.fake import FakeStripe
 from stripelint.testing.operations import CALLS
 from stripelint.testing.setting import Setting
-from stripelint.testing.story import Story
+from stripelint.testing.story import Action, Story
 from stripelint.testing.subject import Subject
 from stripelint.testing.targets import is_asgi, target_for
-from stripelint.testing.workers import Workers
+from stripelint.testing.workers import Workers, beside_the_loop
 
 
 class Harness:
@@ -32,7 +36,7 @@ class Harness:
         observe: Returns the state that matters, as plain values.
         invariants: Functions of `(state, stripe)` that must hold after every delivery.
         events: The event types that the endpoint is subscribed to; `*` is a wildcard.
-        store: For a store other than Django, SQLAlchemy and sqlite3: takes a function `before`, and
+        store: For a store that the kit does not watch: takes a function `before`, and
             returns a context manager inside which `before(label, write=...)` precedes each
             operation of the store.
         lifespan: Whether an ASGI application is started up and shut down around each check. By
@@ -98,8 +102,6 @@ class Harness:
             allow_not_run: The adversaries that only skip the test when not run, also under `CI`.
         """
         __tracebackhide__ = True
-        if not isinstance(story, Story) or not story._steps:
-            raise TypeError(f"Expected a story such as `Story.card_checkout()`, not {story!r}.")
         if not isinstance(allow_not_run, Iterable) or isinstance(allow_not_run, str):
             raise TypeError("`allow_not_run` is a list of adversaries, even of one.")
         allowed = tuple(allow_not_run)
@@ -124,6 +126,34 @@ class Harness:
                     outcomes = [attack.attack(setting, each, seed) for each in chosen]
         return _verdict(failures, outcomes, allowed, named=bool(adversaries))
 
+    def run(self, story: Story) -> Any:
+        """Make only the clean run, and return the state in which it ends."""
+        __tracebackhide__ = True
+        with self._setting(story) as setting:
+            clean = self._establish(setting, story).clean
+        assert clean is not None
+        return clean.final.state
+
+    def check_unpaid(self, action: Action, start: Action | None = None, **session: Any) -> None:
+        """Fail if `action`, such as a visit to the return page, fulfils what has not been paid.
+
+        `start` and `session` are as for a story.
+        """
+        __tracebackhide__ = True
+        paid = Story.card_checkout(start, **session).then(action)
+        unpaid = Story.card_checkout(start, declined_first=True, **session)._steps[0]
+        with self._setting(paid) as setting:
+            # With no events, all that changes is the action's doing.
+            setting = replace(setting, subject=replace(setting.subject, events=()))
+            baseline.contrast_unpaid(setting, (unpaid, paid._steps[-1]))
+
+    async def check_async(
+        self, story: Story, *adversaries: Adversary, **options: Any
+    ) -> dict[Adversary, int]:
+        """As `check`, with the application on the caller's event loop, where its fixtures are."""
+        __tracebackhide__ = True
+        return await beside_the_loop(partial(self.check, story, *adversaries, **options))
+
     def _establish(self, setting: Setting, story: Story) -> Setting:
         __tracebackhide__ = True
         opposite = story._opposite._steps if story._opposite else None
@@ -146,6 +176,8 @@ class Harness:
 
     @contextmanager
     def _setting(self, story: Story) -> Iterator[Setting]:
+        if not isinstance(story, Story) or not story._steps:
+            raise TypeError(f"Expected a story such as `Story.card_checkout()`, not {story!r}.")
         server = self.stripe._server
         account = server.account
         with ExitStack() as stack:
@@ -169,8 +201,6 @@ def _verdict(
     *,
     named: bool,
 ) -> dict[Adversary, int]:
-    import pytest
-
     __tracebackhide__ = True
     summary = "\n".join(map(str, outcomes))
     if failures := failures + [failure for outcome in outcomes for failure in outcome.failures]:
@@ -187,7 +217,9 @@ def _verdict(
                 f"{reason}\n\nNobody reads a skip in CI, so this fails there. To accept it, pass "
                 f"`allow_not_run=[{names}]`."
             )
-        pytest.skip(reason)
+        if "pytest" in sys.modules and "PYTEST_CURRENT_TEST" in os.environ:
+            sys.modules["pytest"].skip(reason)
+        raise SkipTest(reason)
     return {outcome.adversary: outcome.schedules for outcome in outcomes}
 
 

@@ -1,6 +1,6 @@
 """The points at which the kit can hold or fail an application: its reads, writes and calls."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -34,6 +34,8 @@ class Link:
     """Since the connection was opened. SQLite only."""
     give_up_locks: Callable[[], None]
     """Commits behind the application's back, and opens a transaction like the last. SQLite only."""
+    look: Callable[[], Awaitable[None]] | None = None
+    """Brings `blocks_another` up to date, for a driver that can only be awaited."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Operation:
     label: str
     link: Link | None = None
     awaited: bool = False
-    """Whether holding it leaves its event loop free to run another delivery."""
+    """Whether it is made through an async driver or client."""
     tables: frozenset[str] = frozenset()
     only_adds: bool = False
     """Whether it is an insert that changes no row that exists."""
@@ -50,3 +52,15 @@ class Operation:
     """What `link.rows_changed` said just before it."""
     continues: bool = False
     """Whether a transaction was open just before it."""
+    blocks_loop: bool = False
+    """Whether holding it would keep its event loop from running another delivery."""
+
+
+@dataclass(frozen=True)
+class Message:
+    """A task on its way to a worker."""
+
+    name: str
+    run: Callable[[], object]
+    comes_again: bool
+    """Whether it is acknowledged only after the work, so that a broker may send it twice."""

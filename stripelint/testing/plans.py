@@ -78,7 +78,7 @@ def _races(busy: list[Unit], shared_loop: bool) -> list[Schedule]:
         # Holding a delivery before it has done anything is only another order.
         begun = [i for i, operation in enumerate(operations) if operation.kind is not Kind.BEGIN]
         for point in begun[1:] or (begun if unit is other else []):
-            if operations[point].awaited or not shared_loop:
+            if not (shared_loop and operations[point].blocks_loop):
                 yield (Twist(Adversary.CONCURRENT, unit.number, other.number, point),)
 
     def within(step: list[Unit]) -> Iterator[Schedule]:

@@ -1,6 +1,5 @@
 """One delivery, and how it takes turns with others."""
 
-import asyncio
 import dis
 import threading
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from types import FrameType
 
 from stripelint.testing.adversary import Adversary
 from stripelint.testing.containment.scope import Scope
-from stripelint.testing.operations import Kind, Link, Operation
+from stripelint.testing.operations import Kind, Link, Message, Operation
 
 POLL = 0.0005
 PATIENCE = 0.5
@@ -30,6 +29,8 @@ class Attempt(Scope):
     hook: FrameType | None = None
     """In a race: the frame of the user's hook, if that reported the latest operation."""
     done: bool = False
+    messages: list[Message] = field(default_factory=list)
+    """The tasks that it has queued."""
 
     def must_wait(self) -> bool:
         self.held = self.race is not None and not self.race.may_go(self)
@@ -45,15 +46,22 @@ class Attempt(Scope):
         link = held[-1].link if held else None
         return link, held if link and link.in_transaction() else []
 
+    def locking(self) -> Link | None:
+        """The connection on which it may hold a lock. Any other may be back in its pool."""
+        link, held = self.transaction()
+        if held:
+            return link
+        # An advisory lock lasts until it is given up.
+        locks = (each.link for each in self.operations[:-1] if each.kind is Kind.LOCK)
+        return next((each for each in locks if each and each.vendor == "postgresql"), None)
+
     def blocks(self, rival: "Attempt") -> bool:
         """Whether `rival` waits for a database lock that this attempt holds."""
-        link, held = self.transaction()
+        link, held = self.locking(), self.transaction()[1]
         if link is None or not rival.operations:
             return False
         if link.vendor != "sqlite":
             return link.blocks_another()
-        if not held:
-            return False
         # SQLite has one writer at a time, and its commit also waits for those who have read.
         wanted = rival.operations[-1].kind
         if wanted is Kind.COMMIT:
@@ -147,7 +155,7 @@ class Race:
         return not self.resumed and extra > 2 and len(latest) == 1
 
     def _hindrance(self, rival: Attempt, is_loose: bool) -> Hindrance | None:
-        if not rival.operations and _holds_a_loop(self.first):
+        if not rival.operations and self.first.operations[-1].blocks_loop:
             # A lock that is not awaited looks the same from here, and is no better.
             return Hindrance.ONE_LOOP
         link, held = self.first.transaction()
@@ -168,11 +176,3 @@ def _only_sqlite_locks(link: Link, held: list[Operation]) -> bool:
         or (operation.kind is Kind.WRITE and (operation.only_adds or operation.rows_before == rows))
         for operation, rows in zip(held, after, strict=True)
     )
-
-
-def _holds_a_loop(attempt: Attempt) -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return not attempt.operations[-1].awaited

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from stripelint.testing.fake.account import Movement
 from stripelint.testing.fake.params import Json
-from stripelint.testing.operations import Operation
+from stripelint.testing.operations import Message, Operation
 from stripelint.testing.schedule import Twist
 from stripelint.testing.targets import Answer
 
@@ -29,6 +29,7 @@ class Unit:
     event: Json | None = None
     action: Callable[[], object] | None = None
     attempts: list[list[Operation]] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
     answer: Answer | None = None
     accepted: bool = False
     changed: bool = False

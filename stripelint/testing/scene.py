@@ -3,7 +3,7 @@
 import copy
 
 from stripelint.testing.errors import NotModelled
-from stripelint.testing.fake import checkout, payments, subscriptions
+from stripelint.testing.fake import checkout, connect, disputes, payments, subscriptions, wallets
 from stripelint.testing.fake.account import DAY, HOUR, Account
 from stripelint.testing.fake.params import Json, Refusal, picked
 from stripelint.testing.fake.shapes import subject_of
@@ -33,7 +33,7 @@ class Scene:
         elif self._session["mode"] != mode:
             raise Refusal(f"The session is in {self._session['mode']} mode, not {mode} mode.")
         elif mode == "payment" and self._session["amount_total"]:
-            self._intent = checkout.intent_of(self._account, self._session)
+            self._intent = checkout.begin_payment(self._account, self._session)
         if not (self._session or (self._intent if mode == "payment" else self._subscription)):
             other = "unpaid payment intent" if mode == "payment" else "subscription"
             raise Refusal(f"`start` created no Checkout session and no {other}.")
@@ -51,11 +51,29 @@ class Scene:
             payments.decline(self._account, self._payment())
             return
         if self._intent:
-            payments.succeed(self._account, self._intent)
+            self._succeed(self._intent)
         if self._session:
             captured = self._intent and self._intent["status"] == "succeeded"
             status = "paid" if captured else "unpaid" if self._intent else "no_payment_required"
             checkout.complete(self._account, self._session, status)
+
+    def _succeed(self, intent: Json) -> None:
+        if "_invoice" in intent:
+            subscriptions.collect(self._account, self._account.objects[intent["_invoice"]])
+        else:
+            payments.succeed(self._account, intent)
+
+    def save_card(self, params: Json | None) -> None:
+        self._account.now += 60
+        if params is not None:
+            checkout.create_session(self._account, params | {"mode": "setup"})
+        self._session = self._started("checkout.session", "open")
+        if (setup := self._started("setup_intent", *payments.UNPAID)) is None:
+            raise Refusal("`start` created no setup intent, and no Checkout session for one.")
+        card = payments.create_method(self._account, {})
+        wallets.confirm_setup(self._account, setup, {"payment_method": card["id"]})
+        if self._session:
+            checkout.complete(self._account, self._session, "no_payment_required")
 
     def abandon(self) -> None:
         self._account.now += DAY
@@ -87,7 +105,10 @@ class Scene:
 
     def end_debit(self, paid: bool) -> None:
         self._account.now += 3 * DAY
-        (payments.succeed if paid else payments.decline)(self._account, self._payment())
+        if paid:
+            self._succeed(self._payment())
+        else:
+            payments.decline(self._account, self._payment())
         if self._session:
             self._session["payment_status"] = "paid" if paid else "unpaid"
             outcome = "succeeded" if paid else "failed"
@@ -95,10 +116,23 @@ class Scene:
 
     def refund(self, amount: int | None) -> None:
         self._account.now += HOUR
-        charges = self._account.all("charge", captured=True, refunded=False)
-        if not charges:
-            raise Refusal("There is no payment to refund.")
-        payments.create_refund(self._account, {"charge": charges[0]["id"], "amount": amount})
+        charge = self._latest_charge("refund")
+        payments.create_refund(self._account, {"charge": charge["id"], "amount": amount})
+
+    def dispute(self) -> None:
+        self._account.now += DAY
+        disputes.open_dispute(self._account, self._latest_charge("dispute"))
+
+    def close_dispute(self, *, won: bool) -> None:
+        self._account.now += DAY
+        if not (found := self._account.all("dispute", status="needs_response")):
+            raise Refusal("No dispute is open; `dispute` comes first.")
+        disputes.close_dispute(self._account, found[0], won=won)
+
+    def _latest_charge(self, verb: str) -> Json:
+        if not (charges := self._account.all("charge", captured=True, refunded=False)):
+            raise Refusal(f"There is no payment to {verb}.")
+        return charges[0]
 
     def subscribe(self, params: Json | None) -> None:
         self._account.now += 60
@@ -147,7 +181,12 @@ class Scene:
         self._account.now += HOUR
         kind = subject_of(type_)
         existing = self._account.all(kind, **picked(fields, "id"))
-        obj = existing[0] if existing else self._account.create(kind, **picked(fields, "id"))
+        if existing:
+            obj = existing[0]
+        elif kind == "account":
+            obj = connect.create_account(self._account, picked(fields, "id"))
+        else:
+            obj = self._account.create(kind, **picked(fields, "id"))
         obj.update(copy.deepcopy(fields))
         self._account.emit(type_, obj)
 

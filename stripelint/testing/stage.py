@@ -4,17 +4,20 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from types import FrameType
 
 from stripelint.testing.adversary import Adversary
 from stripelint.testing.containment import block, scope
 from stripelint.testing.containment.scope import Scope, State
+from stripelint.testing.errors import NotModelled
 from stripelint.testing.operations import WRITES, Kind, Operation
 from stripelint.testing.race import POLL, Attempt
 
 
 class Stage:
-    def __init__(self) -> None:
+    def __init__(self, gaps: list[NotModelled]) -> None:
+        self.gaps = gaps
         self.late_calls: list[str] = []
         """Stripe calls that were refused because no delivery was waiting for them."""
         self.days_later: set[object] | None = None
@@ -56,6 +59,8 @@ class Stage:
     async def reach_async(self, operation: Operation) -> Adversary | None:
         attempt, fault = self._record(operation, None)
         while attempt and attempt.must_wait():
+            if (link := attempt.locking()) and link.look:
+                await link.look()
             await asyncio.sleep(POLL)
         return fault
 
@@ -68,6 +73,8 @@ class Stage:
             return None, None
         if (attempt := self.attempt) is None:
             return None, None
+        if not operation.awaited and asyncio._get_running_loop():
+            operation = replace(operation, blocks_loop=True)
         attempt.operations.append(operation)
         if attempt.race:
             attempt.hook = hook

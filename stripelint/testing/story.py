@@ -87,6 +87,13 @@ class Story:
         declined = Story.card_checkout(start, declined_first=True, **session)._steps[0]
         return Story()._with(declined, Step("expiry", Scene.abandon))
 
+    @staticmethod
+    def saved_card(start: Action | None = None, **session: Any) -> "Story":
+        """The customer saves a card, through Checkout or a setup intent, and pays nothing."""
+        _validate(start, session)
+        params = None if start else session
+        return Story()._with(Step("saved card", lambda scene: scene.save_card(params), start))
+
     def buy_again(self, start: Action | None = None) -> "Story":
         """The same customer pays by card once more: by default, for the same thing."""
         _validate(start, {})
@@ -96,6 +103,14 @@ class Story:
     def refund(self, amount: int | None = None) -> "Story":
         """The latest payment is refunded from the Dashboard: `amount`, or all that is left."""
         return self._with(Step("refund", lambda scene: scene.refund(amount)))
+
+    def dispute(self) -> "Story":
+        """The customer's bank disputes the latest payment, and takes the money back."""
+        return self._with(Step("dispute", Scene.dispute))
+
+    def close_dispute(self, *, won: bool) -> "Story":
+        """The bank decides the open dispute."""
+        return self._with(Step("end of the dispute", lambda scene: scene.close_dispute(won=won)))
 
     def renew(self) -> "Story":
         """The period ends and the next is paid. A subscription that was set to end now does."""

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from stripelint.testing.errors import CheckFailed
-from stripelint.testing.fake import FakeStripe
+from stripelint.testing.fake import FakeStripe, thin
+from stripelint.testing.fake.params import Json
 from stripelint.testing.record import Breach, Snapshot
 from stripelint.testing.signing import Post
 from stripelint.testing.targets import Answer, Target, answer_of, crash
@@ -26,9 +27,22 @@ class Subject:
     stripe: FakeStripe
 
     def receives(self, type_: str) -> bool:
-        if self.target is None:
-            return False
-        return self.events is None or any(fnmatchcase(type_, wanted) for wanted in self.events)
+        return self.target is not None and (
+            self.events is None or self._lists(type_) or self._takes_thin(type_)
+        )
+
+    def payload(self, event: Json) -> Json:
+        """What is sent for an event."""
+        is_thin = thin.is_thin(event["type"]) or self._takes_thin(event["type"])
+        return thin.notification(event) if is_thin else event
+
+    def _lists(self, type_: str) -> bool:
+        # The type of a thin event may hold brackets, which are no pattern.
+        return any(type_ == each or fnmatchcase(type_, each) for each in self.events or ())
+
+    def _takes_thin(self, type_: str) -> bool:
+        wanted = filter(thin.is_thin, self.events or ())
+        return any(fnmatchcase(thin.type_of(type_), each) for each in wanted)
 
     def snapshot(self, workers: Workers) -> Snapshot:
         # Copied, since `observe` may return the very object that the application goes on changing.

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 DEADLINE = 60
 _TURN = 0.01
+_callers_loop: ContextVar[asyncio.AbstractEventLoop] = ContextVar("callers_loop")
 
 
 class Workers:
@@ -29,7 +31,7 @@ class Workers:
         """Set for async database drivers, whose pooled connections belong to one loop."""
         self._stack = stack
         self._threads: dict[int, ThreadPoolExecutor] = {}
-        self._loops: dict[int, asyncio.AbstractEventLoop] = {}
+        self._loops = {0: loop} if (loop := _callers_loop.get(None)) else {}
 
     def call(self, function: Callable[[], Any], worker: int = 0) -> Any:
         """Call a function of the user's, which may be async."""
@@ -51,6 +53,22 @@ class Workers:
         if worker not in self._threads:
             self._threads[worker] = self._stack.enter_context(_thread())
         return self._threads[worker].submit(function)
+
+
+async def beside_the_loop(check: Callable[[], T]) -> T:
+    """Run a check on a thread, and leave the caller's event loop to the application."""
+    loop, context = asyncio.get_running_loop(), copy_context()
+    context.run(_callers_loop.set, loop)
+    with _thread() as thread:
+        job = asyncio.wrap_future(thread.submit(context.run, check))
+        try:
+            # An `asyncio.Lock` that is released on the other worker's loop does not wake this one.
+            while not job.done():
+                await asyncio.wait([job], timeout=_TURN)
+        finally:
+            # A check cannot be interrupted, and needs this loop to take its patches off.
+            await asyncio.wait([job])
+    return job.result()
 
 
 async def _awaited(work: Awaitable[T]) -> T:

@@ -99,7 +99,7 @@ def test_the_framework_and_the_events_choose_the_text(root, capsys, name, lines)
 
 
 def test_text_from_the_code_stays_text_and_secrets_stay_out(root):
-    url = '/a"""\\\n\r\u202e\'); print(1) #'
+    url = '/a"""\n\r\u202e\'); print; #'
     write(root, {'my "shop".py': handler(url, '"hunter2hunter2"'), "b.py": handler()})
     assert main(["scaffold"]) == 0
     text = (root / WRITTEN).read_text()

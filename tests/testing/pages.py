@@ -1,6 +1,7 @@
 """Runs the program on a rule's page, whatever its framework, in a process of its own."""
 
 import os
+import re
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -142,6 +143,46 @@ class Program:
         except CheckFailed as failure:
             return str(failure)
         return None
+
+
+def run_scaffolded(text, postgres):
+    """For `isolated`: fill the gaps of a scaffolded test, and return its failure or None."""
+    import pytest
+    from celery import current_app
+
+    current_app.conf.update(broker_url="memory://")
+    program = Program(postgres)
+
+    ids = dict(re.findall(r"(\w+) = (\w+_story0001)", text))
+
+    def add_rows():
+        program.seed(**ids)
+
+    def subscribe_again():
+        program.reset()
+        program.seed(subscription_id="sub_story0002")
+
+    def fulfilled_once(state):
+        assert [row["balance"] for rows in state.values() for row in rows if "balance" in row] == [
+            1000
+        ]
+
+    answers = {
+        "the test database": "program.engine",
+        "the path at which": "program.path",
+        "add the starting rows": "add_rows()",
+        "store the new subscription": "subscribe_again()",
+        "assert that `state` shows one": "fulfilled_once(state)",
+    }
+    for question, answer in answers.items():
+        text = re.sub(rf'(?s)pytest\.fail\(\s*"TODO: {question}.*?"\s*\)', answer, text)
+    names = dict(locals())
+    exec(text, names)
+    try:
+        next(test for name, test in names.items() if name.startswith("test_"))(pytest.MonkeyPatch())
+    except AssertionError as failure:
+        return str(failure)
+    return None
 
 
 def _singular(table):

@@ -41,17 +41,18 @@ def test_every_kind_of_client_reaches_the_same_account(fake):
 
 
 def test_a_missing_endpoint_is_loud_even_when_caught():
-    with pytest.raises(NotModelled, match=r'route\("POST", "/v1/payouts"'), FakeStripe():  # noqa: SIM117
+    with pytest.raises(NotModelled, match=r'route\("POST", "/v1/topups"'), FakeStripe():  # noqa: SIM117
         with pytest.raises(NotModelled):
-            stripe.Payout.create(amount=1, currency="usd")
+            stripe.Topup.create(amount=1, currency="usd")
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        lambda: stripe.Customer.search(query="email:'a'"),
-        lambda: stripe.Invoice.create(customer="cus_1"),
-        lambda: stripe.checkout.Session.create(mode="setup"),
+        lambda: subscribe() and stripe.Customer.search(query="mood:'a'"),
+        lambda: stripe.CountrySpec.retrieve("US"),
+        lambda: stripe.SubscriptionSchedule.create(customer="cus_1"),
+        lambda: stripe.Invoice.create_preview(subscription_details={"trial_end": "now"}),
         lambda: stripe.Subscription.modify(subscribe().id, proration_behavior="always_invoice"),
         lambda: subscribe() and stripe.Subscription.list(current_period_end=1),
         lambda: stripe.PaymentIntent.create(**CHARGE, expand=["payment_method"]),
@@ -350,3 +351,85 @@ def test_a_card_is_saved_and_removed(fake):
         "pm_2"
     ]
     assert fake.ledger == []
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("email:'ADA@example.com'", ["ada"]),
+        ("metadata['team']:'it\\'s' AND name~'o'", ["bob"]),
+        ('-metadata["team"]:null', ["bob"]),
+        ("name:'ada' OR name:'bob'", ["bob", "ada"]),
+        ("created>1 name:'eve'", []),
+    ],
+)
+def test_search(fake, query, found):
+    stripe.Customer.create(name="ada", email="ada@example.com")
+    stripe.Customer.create(name="bob", metadata={"team": "it's"})
+    results = stripe.Customer.search(query=query, limit=1)
+    assert [each.name for each in results.auto_paging_iter()] == found
+
+
+@pytest.mark.parametrize("query", ["name", "name:'a' AND name:'b' OR name:'c'", "name:'a"])
+def test_a_query_that_cannot_be_read(fake, query):
+    with pytest.raises(stripe.InvalidRequestError, match="cannot be read"):
+        stripe.Customer.search(query=query)
+
+
+@pytest.mark.parametrize(("version", "total"), [("2020-08-27", 30), (stripe.api_version, 0)])
+def test_a_new_invoice_takes_pending_items_only_in_old_versions(fake, version, total, monkeypatch):
+    monkeypatch.setattr(stripe, "api_version", version)
+    stripe.InvoiceItem.create(customer="cus_1", amount=30, currency="usd")
+    invoice = stripe.Invoice.create(customer="cus_1").pay()
+    assert (invoice.status, invoice.amount_paid) == ("paid", total)
+    with pytest.raises(stripe.InvalidRequestError, match="paid, not draft"):
+        invoice.finalize_invoice()
+
+
+def test_a_preview_changes_nothing(fake):
+    subscription = subscribe()
+    assert stripe.Invoice.create_preview(customer="cus_1").amount_due == 1000
+    assert [each.id for each in stripe.Invoice.list()] == [subscription.latest_invoice]
+
+
+def test_what_leaves_the_balance_and_what_is_billed_go_into_the_ledger(fake):
+    stripe.PaymentIntent.create(**CHARGE)
+    transfer = stripe.Transfer.create(amount=50, currency="usd", destination="acct_1")
+    stripe.Transfer.create_reversal(transfer.id, amount=20)
+    stripe.Payout.create(amount=100, currency="usd")
+    usage = {"event_name": "tokens", "payload": {"stripe_customer_id": "cus_1", "value": "7"}}
+    stripe.billing.MeterEvent.create(**usage, identifier="a")
+    with pytest.raises(stripe.InvalidRequestError, match="exists already"):
+        stripe.billing.MeterEvent.create(**usage, identifier="a")
+    stripe.billing.MeterEvent.create(**usage)
+    assert [money.kind for money in fake.ledger][2:] == [
+        "transfer_reversal",
+        "payout",
+        "usage",
+        "usage",
+    ]
+    assert stripe.Balance.retrieve().available[0].amount == 370
+    assert [each.amount for each in stripe.Transfer.list_reversals(transfer.id)] == [20]
+
+
+def test_plain_objects_keep_what_they_are_given(fake):
+    product = stripe.Product.create(name="Pro")
+    assert stripe.Product.modify(product.id, active=False).active is False
+    assert stripe.Product.list(active=True).data == []
+    coupon = stripe.Coupon.create(id="TEN", amount_off=1000, name="10")
+    assert (coupon.amount_off, coupon.name) == (1000, "10")
+    stripe.Coupon.delete("TEN")
+    with pytest.raises(stripe.InvalidRequestError, match="No such coupon"):
+        stripe.Coupon.modify("TEN", name="Ten")
+
+
+def test_a_schedule_is_made_from_a_subscription_and_released(fake):
+    subscription = subscribe()
+    schedule = stripe.SubscriptionSchedule.create(from_subscription=subscription.id)
+    phases = [{"items": [{"price": "price_2", "quantity": 2}], "start_date": 5}]
+    assert (
+        stripe.SubscriptionSchedule.modify(schedule.id, phases=phases).to_dict()["phases"] == phases
+    )
+    assert subscription.refresh().schedule == schedule.id
+    schedule.release()
+    assert subscription.refresh().schedule is None

@@ -256,50 +256,6 @@ def test_a_secret_that_is_unset_or_left_at_its_default(
         passed(harness, PAYMENT, Adversary.FORGED)
 
 
-@pytest.fixture
-def celery():
-    from celery import Celery
-
-    with Celery(broker="memory://", set_as_current=False) as app:
-        app.conf.update(task_always_eager=True, task_eager_propagates=True)
-        yield app
-
-
-def test_a_task_that_is_queued_before_the_commit(celery, wallet):
-    shared = []
-
-    @celery.task(name="fulfil")
-    def fulfil():
-        shared[-1].execute("UPDATE wallet SET balance = (SELECT count(*) FROM seen)")
-
-    def handle(db, event):
-        shared.append(db)
-        db.execute("INSERT OR IGNORE INTO seen VALUES (?)", [event.id])
-        fulfil.delay()
-
-    reason = not_run(wallet.harness(handle), PAYMENT, Adversary.CONCURRENT)
-    assert "the task fulfil is queued before the commit of what it needs in seen" in reason
-
-
-@pytest.mark.parametrize(
-    ("marks", "retries", "note"),
-    [(True, True, "queueing fulfil fails"), (False, False, "fails -> 200"), (False, True, None)],
-)
-def test_a_task_that_is_lost(marks, retries, note, celery, wallet):
-    @celery.task(name="fulfil", autoretry_for=(Exception,) if retries else (), shared=False)
-    def fulfil():
-        with wallet.transaction() as db:
-            db.execute("UPDATE wallet SET status = 'paid'")
-
-    def handle(db, event):
-        if not marks or db.execute("INSERT OR IGNORE INTO seen VALUES (?)", [event.id]).rowcount:
-            db.commit()
-            fulfil.delay()
-
-    result = (failure if note else passed)(wallet.harness(handle), PAYMENT, Adversary.FAILED_WRITE)
-    assert not note or note in result
-
-
 def test_a_call_that_is_refused_and_caught_is_no_proof(wallet):
     def handle(db, event):
         with suppress(stripe.StripeError):

@@ -1,51 +1,11 @@
 """The events of each story, and their objects against the SDK's types."""
 
-import inspect
-import json
-from decimal import Decimal
-from types import NoneType
-from typing import ForwardRef, Literal, Union, get_args, get_origin
-
 import pytest
 import stripe
 
-from stripelint.testing import Adversary, FakeStripe, Harness, Story
-from stripelint.testing.fake.shapes import sdk_class
+from stripelint.testing import Adversary, Harness, Story
+from testing.declared import EVERYTHING, events_of, every_object, shape_errors
 from testing.wallet import SECRET, failure, passed, unwrapped
-
-EVERYTHING = [
-    Story.card_checkout(declined_first=True, customer_creation="always").refund(100).refund(),
-    Story.abandoned_checkout(),
-    Story.delayed_payment(succeeds=False),
-    Story.delayed_payment(),
-    Story.subscription(subscription_data={"trial_period_days": 7})
-    .renew()
-    .fail_renewal()
-    .recover()
-    .change_plan("price_pro")
-    .cancel(at_period_end=True)
-    .resubscribe()
-    .renew(),
-]
-
-
-def events_of(story, after=None):
-    """Each event of the clean run, as JSON. `after` is called as each one is delivered."""
-    seen = {}
-
-    def deliver(body, headers):
-        stripe.WebhookSignature.verify_header(
-            body.decode(), headers["Stripe-Signature"], SECRET, 60
-        )
-        event = json.loads(body)
-        if after and event["id"] not in seen:
-            after(event)
-        seen[event["id"]] = event
-        return 200
-
-    harness = Harness(deliver, secret=SECRET, reset=seen.clear, observe=lambda: sorted(seen))
-    passed(harness, story, replay="duplicated:1.1.0")
-    return list(seen.values())
 
 
 def told(story, prefix, field="status"):
@@ -56,83 +16,25 @@ def told(story, prefix, field="status"):
     ]
 
 
-def mismatches(value, hint, path):
-    """Where `value` is not what the SDK's annotation says."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin is Union:
-        # The SDK writes an enumeration that may grow as a union with `str`.
-        known = [a for a in arguments if a is not str or get_origin(arguments[0]) is not Literal]
-        tried = [mismatches(value, argument, path) for argument in known]
-        return min(tried, key=len)
-    if origin is Literal:
-        return [] if value in arguments else [f"{path}: {value!r} is not allowed"]
-    if origin is list:
-        if not isinstance(value, list):
-            return [f"{path}: not a list"]
-        return [m for item in value for m in mismatches(item, arguments[0], f"{path}[]")]
-    if hint in (str, int, bool, float, NoneType, Decimal):
-        fits = type(value) is (str if hint is Decimal else hint)
-        return [] if fits else [f"{path}: {value!r} is not {hint.__name__}"]
-    if not isinstance(value, dict):
-        return [f"{path}: {value!r} is not an object"]
-    if origin is stripe.ListObject:
-        assert value.keys() == {"object", "data", "has_more", "url"}
-        return mismatches(value["data"], list[arguments[0]], path)
-    if origin is not None:
-        return [f"{path}.{key}: not a string" for key in value if not isinstance(value[key], str)]
-    if isinstance(hint, ForwardRef | str):
-        name = getattr(hint, "__forward_arg__", hint)
-        hint = sdk_class(value["object"])
-        assert hint.__name__ == name.removesuffix("Resource")
-    return field_mismatches(value, hint, path)
-
-
-def field_mismatches(obj, cls, path):
-    hints = {k: v for k, v in inspect.get_annotations(cls).items() if k != "OBJECT_NAME"}
-    found = [f"{path}.{name}: unknown field" for name in obj.keys() - hints.keys()]
-    for name, hint in hints.items():
-        if name in obj:
-            found += mismatches(obj[name], hint, f"{path}.{name}")
-        elif NoneType not in get_args(hint):
-            found.append(f"{path}.{name}: missing")
-    return found
-
-
-def shape_errors(obj):
-    return field_mismatches(obj, sdk_class(obj["object"]), obj["object"])
-
-
 def test_objects_and_events_have_the_shapes_that_the_sdk_declares():
-    objects = []
-    expansions = {
-        "charge": (stripe.Charge, ["refunds"]),
-        "checkout.session": (stripe.checkout.Session, ["line_items.data.price.product"]),
-        "customer": (stripe.Customer, ["subscriptions"]),
-        "invoice": (stripe.Invoice, ["payments", "confirmation_secret"]),
-    }
-
-    def fetch(event):
-        obj = event["data"]["object"]
-        if obj["object"] in expansions:
-            resource, expand = expansions[obj["object"]]
-            objects.append(
-                json.loads(resource.retrieve(obj["id"], expand=expand).last_response.body)
-            )
-
-    def transfer():
-        stripe.Transfer.create(amount=1, currency="usd", destination="acct_1", idempotency_key="k")
-
-    for story in [*EVERYTHING, Story.card_checkout().then(transfer)]:
-        for event in events_of(story, fetch):
-            assert event["api_version"] == stripe.api_version
-            envelope = {name: value for name, value in event.items() if name != "data"}
-            assert shape_errors(envelope) == ["event.data: missing"]
-            objects.append(event["data"]["object"])
-    assert {obj["object"] for obj in objects} == {
-        *expansions,
-        *("payment_intent", "refund", "subscription", "transfer"),
-    }
+    objects = every_object()
+    assert len({obj["object"] for obj in objects}) == 26
     assert sorted({error for obj in objects for error in shape_errors(obj)}) == []
+
+
+@pytest.mark.slow
+@pytest.mark.installs
+@pytest.mark.parametrize("major", range(5, 17))
+def test_an_older_sdk(major, python_with):
+    output = python_with([f"stripe=={major}.*"], "-m", "testing.declared")
+    assert output.splitlines()[-1].startswith(f"checked SDK {major}.")
+
+
+@pytest.mark.slow
+@pytest.mark.installs
+def test_an_sdk_that_is_too_old_is_refused(python_with):
+    with pytest.raises(AssertionError, match=r"NotModelled: .* from 5\.0 on, not 4\."):
+        python_with(["stripe==4.*"], "-m", "testing.declared")
 
 
 def test_the_check_of_shapes_notices_mistakes():
@@ -278,16 +180,6 @@ def test_a_second_purchase_is_another_payment_of_the_same_customer(story):
     assert first["customer"] == second["customer"] is not None
 
 
-def test_saved_cards_and_portal_sessions_have_the_declared_shapes():
-    with FakeStripe():
-        objects = [
-            stripe.SetupIntent.create(customer="cus_1", payment_method="pm_1", confirm=True),
-            stripe.PaymentMethod.retrieve("pm_1"),
-            stripe.billing_portal.Session.create(customer="cus_1"),
-        ]
-    assert [shape_errors(json.loads(obj.last_response.body)) for obj in objects] == [[], [], []]
-
-
 def test_any_event_can_be_sent():
     story = Story.subscription().send("customer.subscription.paused", status="paused")
     story = story.send("charge.dispute.created", status="needs_response")
@@ -295,3 +187,63 @@ def test_any_event_can_be_sent():
     assert told(story, "customer.subscription.") == [("created", "active"), ("paused", "paused")]
     assert told(story, "charge.dispute.") == [("created", "needs_response"), ("closed", "lost")]
     assert len({id_ for _, id_ in told(story, "charge.dispute.", "id")}) == 1
+
+
+@pytest.mark.parametrize(
+    ("won", "end"), [(True, ["closed", "funds_reinstated"]), (False, ["closed"])]
+)
+def test_a_dispute(won, end):
+    story = Story.card_checkout().dispute().close_dispute(won=won)
+    assert told(story, "charge.dispute.") == [
+        *((name, "needs_response") for name in ("created", "funds_withdrawn")),
+        *((name, "won" if won else "lost") for name in end),
+    ]
+
+
+def test_a_saved_card():
+    story = Story.saved_card(customer="cus_ada")
+    assert told(story, "payment_method.", "customer") == [("attached", "cus_ada")]
+    assert told(story, "checkout.session.", "mode") == [("completed", "setup")]
+
+
+def test_a_setup_fee_is_on_the_first_invoice_only():
+    def start():
+        fee = {"unit_amount": 250, "currency": "usd", "product_data": {"name": "Setup"}}
+        lines = [{"price": "price_1", "quantity": 1}, {"price_data": fee, "quantity": 2}]
+        stripe.checkout.Session.create(mode="subscription", line_items=lines)
+
+    totals = told(Story.subscription(start).renew(), "invoice.paid", "total")
+    assert [total for _, total in totals] == [1500, 1000]
+
+
+def test_the_customer_pays_an_invoice_that_was_sent():
+    def start():
+        invoice = stripe.Invoice.create(customer="cus_1", collection_method="send_invoice")
+        stripe.InvoiceItem.create(customer="cus_1", invoice=invoice.id, amount=70, currency="usd")
+        invoice.send_invoice()
+
+    assert told(Story.card_checkout(start), "invoice.paid", "amount_paid") == [("", 70)]
+
+
+@pytest.mark.parametrize("verifies", [True, False])
+def test_thin_events(verifies):
+    client, seen = stripe.StripeClient("sk_test_thin"), {}
+
+    def deliver(body, headers):
+        signed = body, headers.get("Stripe-Signature"), SECRET
+        try:
+            if verifies:
+                note = client.parse_event_notification(*signed)
+            else:
+                note = client.parse_event_notification_without_verification(body)
+        except stripe.SignatureVerificationError:
+            return 400
+        seen[note.type] = note.fetch_related_object().object
+        assert not verifies or note.fetch_event().type == note.type
+        return 200
+
+    types = ["v1.payment_intent.succeeded", "v2.core.account[identity].updated"]
+    harness = Harness(deliver, secret=SECRET, reset=seen.clear, observe=seen.copy, events=types)
+    expect = dict(zip(types, ["payment_intent", "v2.core.account"], strict=True))
+    story = Story.card_checkout().send(types[1])
+    (passed if verifies else failure)(harness, story, Adversary.FORGED, expect=expect)

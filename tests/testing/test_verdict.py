@@ -164,11 +164,11 @@ def test_an_event_that_only_seems_idle_is_still_delivered(wallet):
 def test_a_missing_endpoint_fails_the_check_although_the_handler_catches_it(wallet):
     def handle(db, event):
         try:
-            stripe.Balance.retrieve()
+            stripe.TaxCode.list()
         except Exception:
             credit_once(db, event)
 
-    with pytest.raises(NotModelled, match="GET /v1/balance"):
+    with pytest.raises(NotModelled, match="GET /v1/tax_codes"):
         wallet.harness(handle).check(PAYMENT)
 
 

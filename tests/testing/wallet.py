@@ -8,6 +8,7 @@ import stripe
 
 from stripelint.testing import CheckFailed, Harness, Story
 
+SignatureError = getattr(stripe, "error", stripe).SignatureVerificationError
 SECRET = "whsec_test"
 PAID = "payment_intent.succeeded"
 PAYMENT = Story.card_checkout(customer="cus_ada")
@@ -27,7 +28,7 @@ def verifying(handle):
     def deliver(body, headers):
         try:
             event = stripe.Webhook.construct_event(body, headers.get("Stripe-Signature"), SECRET)
-        except stripe.SignatureVerificationError:
+        except SignatureError:
             return 400
         return handle(event) or 200
 

@@ -61,4 +61,6 @@ def check(integration: Integration) -> Iterator[Finding]:
                     ),
                     files=files | sdk.files,
                     detail=likeness(secret.text),
+                    # A test can unset a variable, but must replace a literal to get in at all.
+                    is_demonstrable=bool(setting),
                 )

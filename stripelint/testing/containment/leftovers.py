@@ -11,6 +11,7 @@ from stripelint.testing.containment.scope import Scope, State
 _TICK = 0.002
 # A timer may set another, and one that repeats always does.
 _ROUNDS = 3
+_MOST_TASKS = 200
 
 
 class Outlived(Exception):  # noqa: N818 - a verdict
@@ -43,7 +44,7 @@ class Leftovers:
 
     @contextmanager
     def awaited(self, own: Scope) -> Iterator[None]:
-        """Run the block in `own`, and then wait for the work that it handed on."""
+        """Run the block in `own`, wait for the work that it handed on, and run its tasks."""
         try:
             with scope.entered(own):
                 yield
@@ -67,6 +68,13 @@ class Leftovers:
             return all(piece.far_off for piece in own.unfinished())
 
         _wait(own, only_far_off)
+        taken = 0
+        while own.waiting:
+            if (taken := taken + 1) > _MOST_TASKS:
+                raise Outlived(f"the task {own.waiting[0].name} is queued again and again")
+            with scope.entered(own):
+                own.waiting.pop(0).run()
+            _wait(own, only_far_off)
         own.state = State.OVERDUE
         for _ in range(_ROUNDS):
             if timers := [piece for piece in own.unfinished() if piece.far_off]:

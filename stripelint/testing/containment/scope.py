@@ -9,6 +9,8 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+from stripelint.testing.operations import Message
+
 if TYPE_CHECKING:
     from stripelint.testing.containment.work import Work
 
@@ -37,6 +39,8 @@ class Scope:
     held: bool = False
     """Set while the kit itself holds up its work, which is then not late."""
     overdue_writes: list[str] = field(default_factory=list)
+    waiting: list[Message] = field(default_factory=list)
+    """The tasks that it has queued, and that no worker has taken yet."""
 
     @property
     def collects(self) -> bool:

@@ -38,7 +38,8 @@ def is_own(code: CodeType) -> bool:
 
 
 def is_own_file(path: str) -> bool:
-    return not path.startswith(_libraries())
+    # A `.pth` file, or the user's own site, may add folders of packages that `site` does not list.
+    return not (path.startswith(_libraries()) or "site-packages" in path)
 
 
 @cache

@@ -17,24 +17,39 @@ HOUR = 3600
 DAY = 24 * HOUR
 
 _PREFIXES = {
+    "account": "acct",
+    "balance_transaction": "txn",
     "billing_portal.session": "bps",
     "charge": "ch",
     "checkout.session": "cs",
     "customer": "cus",
+    "dispute": "du",
     "invoice": "in",
+    "invoiceitem": "ii",
     "invoice_payment": "inpay",
     "item": "li",
     "line_item": "il",
     "payment_intent": "pi",
+    "payment_link": "plink",
+    "payment_method": "pm",
+    "payout": "po",
     "product": "prod",
+    "promotion_code": "promo",
     "refund": "re",
     "setup_intent": "seti",
     "subscription": "sub",
     "subscription_item": "si",
+    "subscription_schedule": "sub_sched",
+    "tax_rate": "txr",
+    "token": "tok",
     "transfer": "tr",
+    "transfer_reversal": "trr",
+    "webhook_endpoint": "we",
 }
-_WITHOUT_LIVEMODE = {"item", "refund", "subscription_item"}
-_WITHOUT_CREATED = {"item", "line_item"}
+_WITHOUT_LIVEMODE = frozenset(
+    "account balance_transaction item refund subscription_item transfer_reversal".split()
+)
+_WITHOUT_CREATED = {"invoiceitem", "item", "line_item", "payment_link"}
 
 
 class Movement(NamedTuple):
@@ -114,7 +129,10 @@ class Account:
         if "object" in value and "id" in value:
             value = {name: field for name, field in value.items() if not name.startswith("_")}
             versions.reshape(value, self.objects, version)
-        return {name: self.shown(field, version) for name, field in value.items()}
+        return {
+            name: self.shown(field, version) if type(field) in (dict, list) else field
+            for name, field in value.items()
+        }
 
     def create(self, kind: str, /, **fields: Any) -> Json:
         obj: Json = {"id": fields.pop("id", None) or self._next_id(kind), "object": kind}
@@ -138,6 +156,10 @@ class Account:
             status = 404 if param == "id" else 400
             raise Refusal(f"No such {kind}: '{id_}'", status, code="resource_missing", param=param)
         return self.objects[id_]
+
+    def remove(self, obj: Json) -> Json:
+        self.objects[obj["id"]] = {"id": obj["id"], "object": obj["object"], "deleted": True}
+        return self.objects[obj["id"]]
 
     def all(self, kind: str, /, **fields: Any) -> list[Json]:
         """The objects of a kind that have these fields, newest first."""

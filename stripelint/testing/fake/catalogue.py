@@ -1,9 +1,12 @@
-"""Customers, products and prices."""
+"""Customers, products, prices and plans."""
 
+import re
 from typing import Any
 
+from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake.account import Account
 from stripelint.testing.fake.params import Json, Refusal, integer, metadata, picked, required
+from stripelint.testing.fake.shapes import completed
 
 DEFAULT_AMOUNT = 1000
 _CUSTOMER_FIELDS = ("address", "description", "email", "invoice_settings", "name", "phone")
@@ -15,6 +18,8 @@ def new_customer(account: Account, params: Json) -> Json:
         balance=0,
         delinquent=False,
         metadata=metadata(params),
+        preferred_locales=[],
+        tax_exempt="none",
         **{"invoice_settings": {}} | picked(params, "id", *_CUSTOMER_FIELDS),
     )
 
@@ -29,6 +34,7 @@ def update_customer(account: Account, customer: Json, params: Json) -> Json:
     with account.updating("customer.updated", customer):
         customer.update(picked(params, *_CUSTOMER_FIELDS))
         customer["metadata"] = metadata(params, customer["metadata"])
+        completed(customer)
     return customer
 
 
@@ -45,7 +51,7 @@ def named_customer(account: Account, params: Json) -> str | None:
 
 
 def create_product(account: Account, params: Json) -> Json:
-    return account.create(
+    product = account.create(
         "product",
         active=True,
         images=[],
@@ -56,16 +62,23 @@ def create_product(account: Account, params: Json) -> Json:
         updated=account.now,
         **picked(params, "id", "description"),
     )
+    if terms := params.get("default_price_data"):
+        product["default_price"] = create_price(account, terms | {"product": product["id"]})["id"]
+    return product
 
 
 def create_price(account: Account, params: Json) -> Json:
-    amount, currency = integer(params, "unit_amount"), required(params, "currency")
+    if decimal := re.fullmatch(r"(\d+)(\.0*)?", str(params.get("unit_amount_decimal"))):
+        params = params | {"unit_amount": decimal[1]}
+    elif "unit_amount_decimal" in params or "tiers" in params:
+        raise NotModelled("The fake Stripe has no tiers, and no fractions of a cent.")
+    amount, currency = integer(params, "unit_amount"), str(required(params, "currency")).lower()
     recurring: dict[str, Any] | None = None
     if params.get("recurring"):
         recurring = {
             "interval": required(params["recurring"], "interval"),
             "interval_count": integer(params["recurring"], "interval_count", 1, least=1),
-            "usage_type": "licensed",
+            "usage_type": params["recurring"].get("usage_type", "licensed"),
         }
         if recurring["interval"] not in ("day", "week", "month", "year"):
             raise Refusal("The interval must be day, week, month or year.", param="recurring")
@@ -88,6 +101,24 @@ def create_price(account: Account, params: Json) -> Json:
     )
 
 
+def create_plan(account: Account, params: Json) -> Json:
+    """A plan is a recurring price under an older name."""
+    terms = params | {"unit_amount": params.get("amount"), "recurring": params}
+    if isinstance(params.get("product"), dict):
+        terms["product_data"] = terms.pop("product")
+    return plan_of(create_price(account, terms))
+
+
+def plan_of(price: Json) -> Json:
+    same = ("id", "active", "billing_scheme", "created", "currency", "livemode", "metadata")
+    plan = {name: price[name] for name in (*same, "nickname", "product")}
+    plan |= {
+        name: price["recurring"][name] for name in ("interval", "interval_count", "usage_type")
+    }
+    amounts = {"amount": price["unit_amount"], "amount_decimal": price["unit_amount_decimal"]}
+    return completed(plan | amounts | {"object": "plan"})
+
+
 def price_defaults(*, recurring: bool) -> Json:
     monthly = {"interval": "month"} if recurring else None
     return {"unit_amount": DEFAULT_AMOUNT, "currency": "usd", "recurring": monthly}
@@ -97,7 +128,7 @@ def named_price(account: Account, line: Json, *, recurring: bool) -> Json:
     """The price of a line. One that the account has not met is taken to exist already."""
     if "price_data" in line:
         return create_price(account, line["price_data"])
-    id_ = required(line, "price")
+    id_ = line.get("plan") or line.get("pricing", {}).get("price") or required(line, "price")
     if id_ not in account.objects:
         create_price(account, price_defaults(recurring=recurring) | {"id": id_})
     return account.get("price", id_, "price")

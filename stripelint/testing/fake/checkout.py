@@ -1,7 +1,6 @@
 """Checkout sessions, and what a customer does with one."""
 
-from stripelint.testing.errors import NotModelled
-from stripelint.testing.fake import catalogue, payments, subscriptions, versions
+from stripelint.testing.fake import catalogue, payments, subscriptions, versions, wallets
 from stripelint.testing.fake.account import DAY, Account, listing
 from stripelint.testing.fake.params import (
     Json,
@@ -31,6 +30,7 @@ PARAMETERS = frozenset(
         "metadata",
         "mode",
         "payment_intent_data",
+        "setup_intent_data",
         "subscription_data",
     )
 )
@@ -39,16 +39,17 @@ PARAMETERS = frozenset(
 
 def create_session(account: Account, params: Json) -> Json:
     mode = required(params, "mode")
-    if mode not in ("payment", "subscription"):
-        raise NotModelled(f"The fake Stripe does not model Checkout sessions in {mode} mode.")
-    items = [_item(account, line, mode) for line in required(params, "line_items")]
-    total = sum(item["amount_total"] for item in items)
+    if mode not in ("payment", "setup", "subscription"):
+        raise Refusal(f"There is no {mode} mode.", param="mode")
+    lines = [] if mode == "setup" else required(params, "line_items")
+    items = [_item(account, line, mode) for line in lines]
+    total = sum(item["amount_total"] for item in items) if items else None
     session = account.create(
         "checkout.session",
         amount_subtotal=total,
         amount_total=total,
         automatic_tax={"enabled": False},
-        currency=items[0]["currency"],
+        currency=items[0]["currency"] if items else params.get("currency"),
         custom_fields=[],
         custom_text={},
         customer=catalogue.named_customer(account, params),
@@ -56,13 +57,18 @@ def create_session(account: Account, params: Json) -> Json:
         metadata=metadata(params),
         mode=mode,
         payment_method_types=["card"],
-        payment_status="unpaid",
+        payment_status="no_payment_required" if mode == "setup" else "unpaid",
         shipping_options=[],
         status="open",
         total_details={"amount_discount": 0, "amount_shipping": 0, "amount_tax": 0},
         _params=params,
         **{name: value and str(value) for name, value in picked(params, *_FIELDS).items()},
     )
+    if mode == "setup":
+        given = params.get("setup_intent_data", {}) | {"customer": session["customer"]}
+        session["setup_intent"] = wallets.create_setup(account, given)["id"]
+    elif mode == "payment" and total and versions.current() < versions.AUGUST_2022:
+        _intent_of(account, session)
     session["url"] = f"https://checkout.invalid/{session['id']}"
     session["client_secret"] = f"{session['id']}_secret_fake" if "return_url" in params else None
     session["_line_items"] = listing(items, f"/v1/checkout/sessions/{session['id']}/line_items")
@@ -77,10 +83,9 @@ def expire_session(account: Account, session: Json, params: Json) -> Json:
     return session
 
 
-def intent_of(account: Account, session: Json) -> Json:
-    """The payment of a session in payment mode, which exists from the first attempt to pay."""
+def _intent_of(account: Account, session: Json) -> Json:
+    """The payment of a session in payment mode, which since 2022 exists only once it is tried."""
     if session["payment_intent"] is None:
-        _identify(account, session)
         terms = {name: session[name] for name in ("currency", "customer")}
         given = session["_params"].get("payment_intent_data", {})
         intent = payments.create_intent(
@@ -90,17 +95,22 @@ def intent_of(account: Account, session: Json) -> Json:
     return account.objects[session["payment_intent"]]
 
 
+def begin_payment(account: Account, session: Json) -> Json:
+    _identify(account, session)
+    intent = _intent_of(account, session)
+    intent["customer"] = session["customer"]
+    return intent
+
+
 def subscribe(account: Account, session: Json) -> Json:
     """Complete a session in subscription mode, and return the subscription."""
     _identify(account, session)
-    items = [
-        {"price": item["price"]["id"], "quantity": item["quantity"]}
-        for item in session["_line_items"]["data"]
-    ]
-    if any(not account.objects[item["price"]]["recurring"] for item in items):
-        raise NotModelled("The fake Stripe does not model one-time prices in a subscription.")
-    given = session["_params"].get("subscription_data", {})
-    params = given | {"customer": session["customer"], "items": items}
+    params = session["_params"].get("subscription_data", {}) | {"customer": session["customer"]}
+    params |= {"items": [], "add_invoice_items": []}
+    for item in session["_line_items"]["data"]:
+        line = {"price": item["price"]["id"], "quantity": item["quantity"]}
+        params["items" if item["price"]["recurring"] else "add_invoice_items"].append(line)
+    params["default_payment_method"] = wallets.new_card(account, session["customer"])["id"]
     if versions.current() >= versions.BASIL:
         subscription = subscriptions.create_paid_subscription(account, params)
     else:
@@ -139,7 +149,8 @@ def _item(account: Account, line: Json, mode: str) -> Json:
     price = catalogue.named_price(account, line, recurring=mode == "subscription")
     if price["recurring"] and mode == "payment":
         raise Refusal(f"{price['id']} is recurring; use subscription mode.", param="line_items")
-    quantity = integer(line, "quantity", least=1)
+    is_metered = (price["recurring"] or {}).get("usage_type") == "metered"
+    quantity = integer(line, "quantity", 1 if is_metered else None, least=1)
     return account.create(
         "item",
         amount_discount=0,

@@ -1,39 +1,32 @@
 """Which function answers which request."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
 
 from stripelint.testing.fake import (
+    billing,
     catalogue,
     checkout,
+    connect,
     invoices,
     payments,
     reading,
+    records,
+    shapes,
     subscriptions,
+    thin,
     wallets,
 )
 from stripelint.testing.fake.account import Account
-from stripelint.testing.fake.params import Json, metadata
+from stripelint.testing.fake.params import Json, Refusal, metadata
+from stripelint.testing.fake.search import search
 
-_COLLECTIONS = {
-    "/v1/billing_portal/sessions": "billing_portal.session",
-    "/v1/charges": "charge",
-    "/v1/checkout/sessions": "checkout.session",
-    "/v1/customers": "customer",
-    "/v1/events": "event",
-    "/v1/invoice_payments": "invoice_payment",
-    "/v1/invoices": "invoice",
-    "/v1/payment_intents": "payment_intent",
-    "/v1/payment_methods": "payment_method",
-    "/v1/prices": "price",
-    "/v1/products": "product",
-    "/v1/refunds": "refund",
-    "/v1/setup_intents": "setup_intent",
-    "/v1/subscription_items": "subscription_item",
-    "/v1/subscriptions": "subscription",
-    "/v1/transfers": "transfer",
-}
+Endpoint: TypeAlias = Callable[[Account, Json], Json]
+Action: TypeAlias = Callable[[Account, Json, Json], Json]
+"""Also takes the object whose id is in the path."""
 
-CREATORS: dict[str, Callable[[Account, Json], Json]] = {
+CREATORS: dict[str, Endpoint] = {
     "charge": payments.create_charge,
     "checkout.session": checkout.create_session,
     "customer": catalogue.create_customer,
@@ -42,33 +35,53 @@ CREATORS: dict[str, Callable[[Account, Json], Json]] = {
     "product": catalogue.create_product,
     "refund": payments.create_refund,
     "subscription": subscriptions.create_subscription,
-    "transfer": payments.create_transfer,
+    "transfer": connect.create_transfer,
 }
 # For these, `FakeStripe.add` takes an object's fields and not a request's parameters.
-_REQUESTED = CREATORS | {
-    "billing_portal.session": wallets.create_portal_session,
+_REQUESTED: dict[str, Endpoint] = CREATORS | {
+    "account": connect.create_account,
+    "invoice": invoices.create_invoice,
+    "invoiceitem": invoices.create_item,
+    "payment_method": payments.create_method,
+    "payout": connect.create_payout,
+    "plan": catalogue.create_plan,
     "setup_intent": wallets.create_setup,
+    "subscription_schedule": billing.create_schedule,
+    **{kind: partial(records.create, kind) for kind in records.KINDS},
 }
+_WHOLE_PATHS: dict[tuple[str, str], Endpoint] = {
+    ("GET", "/v1/account"): connect.own_account,
+    ("POST", "/v1/account_links"): connect.account_link,
+    ("GET", "/v1/balance"): connect.balance,
+    ("POST", "/v1/billing/meter_events"): billing.report_meter_event,
+    ("POST", "/v1/billing_portal/sessions"): wallets.create_portal_session,
+    ("POST", "/v1/invoices/create_preview"): subscriptions.preview_invoice,
+    ("GET", "/v1/invoices/upcoming"): subscriptions.preview_invoice,
+    ("GET", "/v1/plans"): reading.plans,
+}
+# Every real account has these, so to find none would be false.
+_STRIPES_OWN = ("country_spec", "exchange_rate", "tax_code")
 
 
-def _methods(account: Account, customer: Json, params: Json) -> Json:
-    url = f"/v1/customers/{customer['id']}/payment_methods"
-    return reading.select(account, "payment_method", params | {"customer": customer["id"]}, url)
-
-
-def _embedded(field: str) -> Callable[[Account, Json, Json], Json]:
+def _embedded(field: str) -> Action:
     return lambda _, obj, params: reading.page(obj[field]["data"], params, obj[field]["url"])
 
 
 # By method, kind and what follows the id in the path.
-_ACTIONS: dict[tuple[str, str, str], Callable[[Account, Json, Json], Json]] = {
+_ACTIONS: dict[tuple[str, str, str], Action] = {
+    ("POST", "account", "login_links"): connect.login_link,
     ("GET", "checkout.session", "line_items"): _embedded("_line_items"),
     ("POST", "checkout.session", "expire"): checkout.expire_session,
     ("POST", "customer", ""): catalogue.update_customer,
     ("DELETE", "customer", ""): subscriptions.delete_customer,
-    ("GET", "customer", "payment_methods"): _methods,
+    ("POST", "customer", "sources"): wallets.create_source,
+    ("POST", "invoice", ""): invoices.update_invoice,
+    ("DELETE", "invoice", ""): invoices.delete_invoice,
+    ("POST", "invoice", "finalize"): invoices.finalize,
     ("GET", "invoice", "lines"): _embedded("lines"),
+    ("POST", "invoice", "mark_uncollectible"): invoices.write_off,
     ("POST", "invoice", "pay"): subscriptions.pay_invoice,
+    ("POST", "invoice", "send"): invoices.send_invoice,
     ("POST", "invoice", "void"): invoices.void_invoice,
     ("POST", "payment_intent", ""): payments.update_intent,
     ("POST", "payment_intent", "cancel"): payments.cancel_intent,
@@ -76,33 +89,87 @@ _ACTIONS: dict[tuple[str, str, str], Callable[[Account, Json, Json], Json]] = {
     ("POST", "payment_intent", "confirm"): subscriptions.confirm_intent,
     ("POST", "payment_method", "attach"): wallets.attach,
     ("POST", "payment_method", "detach"): wallets.detach,
+    ("GET", "plan", ""): lambda _, price, __: catalogue.plan_of(price),
     ("POST", "setup_intent", "confirm"): wallets.confirm_setup,
     ("POST", "subscription", ""): subscriptions.update_subscription,
     ("DELETE", "subscription", ""): subscriptions.cancel_subscription,
+    ("POST", "subscription_item", ""): subscriptions.change_item,
+    ("POST", "subscription_item", "usage_records"): billing.report_usage,
+    ("POST", "subscription_schedule", ""): billing.update_schedule,
+    ("POST", "subscription_schedule", "release"): billing.release_schedule,
+    ("POST", "transfer", "reversals"): connect.reverse_transfer,
+    ("GET", "v2.core.event", ""): lambda _, event, __: thin.notification(event) | {"data": {}},
+    **{
+        ("POST", kind, ""): records.update
+        for kind in ("account", "payment_method", "price", "product", *records.KINDS)
+    },
+    **{
+        ("DELETE", kind, ""): records.delete
+        for kind in ("account", "coupon", "product", "webhook_endpoint")
+    },
 }
+# Two views of one object.
+_STORED_AS = {"plan": "price", "v2.core.event": "event"}
+
+
+def find(method: str, path: str) -> Endpoint | None:
+    if (method, path) in _WHOLE_PATHS:
+        return _WHOLE_PATHS[method, path]
+    base, kind, (id_, action, child) = _parts(path)
+    if not kind or kind in _STRIPES_OWN:
+        return None
+    if not id_ and method == "GET":
+        return lambda account, params: reading.select(account, kind, params, base)
+    if not id_:
+        return _REQUESTED.get(kind) if method == "POST" else None
+    if (method, id_) == ("GET", "search"):
+        return partial(search, kind, path)
+    act = None if child else _ACTIONS.get((method, kind, action))
+    if act is None and (kind, action) in reading.CHILDREN and (child or method == "GET"):
+        act = partial(_child, method, action, child) if method != "POST" else None
+    if act is None and (method, action) == ("GET", ""):
+        return lambda account, _: account.get(kind, id_)
+    return act and partial(_act, act, _STORED_AS.get(kind, kind), id_)
 
 
 def answer(account: Account, method: str, path: str, params: Json) -> Json | None:
     """The object that a request returns, or None when the fake has no such endpoint."""
-    base = next((base for base in _COLLECTIONS if f"{path}/".startswith(f"{base}/")), None)
-    if base is None:
-        return None
-    kind = _COLLECTIONS[base]
-    id_, _, action = path.removeprefix(base).removeprefix("/").partition("/")
-    if id_ in ("search", "create_preview", "upcoming"):
-        return None
-    if not id_:
-        if method == "GET":
-            return reading.select(account, kind, params, base)
-        return _REQUESTED[kind](account, params) if kind in _REQUESTED else None
-    if (kind, action) == ("payment_method", "attach"):
-        wallets.named_method(account, id_)
-    if (method, kind, action) in _ACTIONS:
-        return _ACTIONS[method, kind, action](account, account.get(kind, id_), params)
-    if (method, action) == ("GET", ""):
-        return account.get(kind, id_)
-    if (method, action) == ("POST", "") and params.keys() <= {"metadata", "expand"}:
+    if endpoint := find(method, path):
+        return endpoint(account, params)
+    _, kind, (id_, action, _) = _parts(path)
+    if (
+        kind
+        and id_
+        and (method, action) == ("POST", "")
+        and params.keys() <= {"metadata", "expand"}
+    ):
         obj = account.get(kind, id_)
         obj["metadata"] = metadata(params, obj.get("metadata"))
         return obj
     return None
+
+
+def _parts(path: str) -> tuple[str, str, list[str]]:
+    """The collection, its kind, and the three parts that may follow it."""
+    base = path
+    while base and base not in shapes.collections():
+        base = base.rpartition("/")[0]
+    rest = path.removeprefix(base).removeprefix("/").split("/", 2)
+    return base, shapes.collections().get(base, ""), [*rest, "", ""][:3]
+
+
+def _act(act: Action, kind: str, id_: str, account: Account, params: Json) -> Json:
+    if act is wallets.attach:
+        wallets.named_method(account, id_)
+    if (obj := account.get(kind, id_)).get("deleted"):
+        raise Refusal(f"No such {kind}: '{id_}'", 404, code="resource_missing", param="id")
+    return act(account, obj, params)
+
+
+def _child(method: str, name: str, id_: str, account: Account, obj: Json, params: Json) -> Json:
+    if not id_:
+        return reading.children(account, obj, name, params)
+    kind, link = reading.CHILDREN[obj["object"], name]
+    if (child := account.get(kind, id_)).get(link) != obj["id"]:
+        raise Refusal(f"{id_} does not belong to {obj['id']}.", 404, code="resource_missing")
+    return account.remove(child) if method == "DELETE" else child

@@ -79,3 +79,20 @@ def metadata(params: Json, existing: Json | None = None) -> Json:
     if not isinstance(given, dict) or any(isinstance(v, dict | list) for v in given.values()):
         raise Refusal("Metadata must map keys to strings.", param="metadata")
     return {key: str(value) for key, value in ((existing or {}) | given).items() if value != ""}
+
+
+_NUMBER = re.compile(r"amount_off|.*_(at|by|date|months|redemptions)|iterations|quantity")
+_FRACTION = ("percent_off", "percentage")
+
+
+def typed(value: Any, name: str = "") -> Any:
+    """Parameters as the fields that they set. A form has only strings, so the name must tell."""
+    if isinstance(value, list):
+        return [typed(item, name) for item in value]
+    if isinstance(value, dict):
+        return value if name == "metadata" else {k: typed(v, k) for k, v in value.items()}
+    if value in ("true", "True", "false", "False"):
+        return value.lower() == "true"
+    if _NUMBER.fullmatch(name) and str(value).isdigit():
+        return int(value)
+    return float(value) if name in _FRACTION and value else None if value == "" else value

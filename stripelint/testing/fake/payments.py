@@ -1,6 +1,6 @@
-"""Payment intents, charges, refunds and transfers."""
+"""Payment intents, charges and refunds."""
 
-from stripelint.testing.fake.account import Account, Movement, listing
+from stripelint.testing.fake.account import Account, Movement
 from stripelint.testing.fake.catalogue import named_customer
 from stripelint.testing.fake.params import (
     Declined,
@@ -13,6 +13,7 @@ from stripelint.testing.fake.params import (
     picked,
     required,
 )
+from stripelint.testing.fake.shapes import completed
 
 _INTENT_FIELDS = ("description", "payment_method", "receipt_email", "transfer_group")
 _DECLINE = {
@@ -21,7 +22,20 @@ _DECLINE = {
     "decline_code": "generic_decline",
     "message": "The card was declined.",
 }
+CARD = {"brand": "visa", "exp_month": 12, "exp_year": 2099, "funding": "credit", "last4": "4242"}
 UNPAID = ("requires_payment_method", "requires_confirmation")
+
+
+def create_method(account: Account, params: Json) -> Json:
+    """Whatever its details, it is the same test card."""
+    return account.create(
+        "payment_method",
+        billing_details=params.get("billing_details", {}),
+        card=dict(CARD),
+        metadata=metadata(params),
+        type="card",
+        **picked(params, "id"),
+    )
 
 
 def create_intent(account: Account, params: Json) -> Json:
@@ -93,7 +107,7 @@ def process(account: Account, intent: Json) -> None:
 
 def succeed(account: Account, intent: Json) -> None:
     charge = _attempt(account, intent)
-    charge.update(status="succeeded", paid=True)
+    _approve(charge)
     intent["last_payment_error"] = None
     if intent["capture_method"] == "manual":
         intent.update(status="requires_capture", amount_capturable=intent["amount"])
@@ -111,6 +125,7 @@ def decline(account: Account, intent: Json) -> None:
     _fail(account, charge)
     error = _DECLINE | {"charge": charge["id"]}
     intent.update(status="requires_payment_method", last_payment_error=error)
+    completed(intent)
     account.emit("payment_intent.payment_failed", intent)
 
 
@@ -126,7 +141,7 @@ def create_charge(account: Account, params: Json) -> Json:
     if is_declined(params.get("source")):
         _fail(account, charge)
         raise card_error(charge=charge["id"])
-    charge.update(status="succeeded", paid=True)
+    _approve(charge)
     _collect(account, charge, charge["amount"])
     account.emit("charge.succeeded", charge)
     return charge
@@ -141,6 +156,8 @@ def create_refund(account: Account, params: Json) -> Json:
         charge = account.get("charge", required(params, "charge"), "charge")
     if charge["refunded"]:
         raise TooLate(f"{charge['id']} is refunded already.", code="charge_already_refunded")
+    if not all(d["status"] == "won" for d in account.all("dispute", charge=charge["id"])):
+        raise TooLate(f"{charge['id']} is disputed.", code="charge_disputed")
     left = charge["amount_captured"] - charge["amount_refunded"]
     amount = integer(params, "amount", left, least=1)
     if not 0 < amount <= left:
@@ -162,29 +179,12 @@ def create_refund(account: Account, params: Json) -> Json:
     return refund
 
 
-def create_transfer(account: Account, params: Json) -> Json:
-    transfer = account.create(
-        "transfer",
-        amount=integer(params, "amount", least=1),
-        amount_reversed=0,
-        currency=required(params, "currency"),
-        destination=required(params, "destination"),
-        metadata=metadata(params),
-        reversed=False,
-        **picked(params, "description", "source_transaction", "transfer_group"),
-    )
-    transfer["reversals"] = listing([], f"/v1/transfers/{transfer['id']}/reversals")
-    account.ledger.append(
-        Movement("transfer", transfer["amount"], transfer["currency"], transfer["destination"])
-    )
-    account.emit("transfer.created", transfer)
-    return transfer
-
-
 def _attempt(account: Account, intent: Json) -> Json:
     """The intent's pending charge, or a new one."""
     if pending := account.all("charge", payment_intent=intent["id"], status="pending"):
         return pending[0]
+    if not intent["payment_method"]:
+        intent["payment_method"] = create_method(account, {})["id"]
     shared = ("amount", "currency", "customer", "metadata", *_INTENT_FIELDS)
     charge = _new_charge(
         account,
@@ -202,8 +202,11 @@ def _new_charge(account: Account, **fields: object) -> Json:
         amount_refunded=0,
         billing_details={},
         captured=False,
+        dispute=None,
         disputed=False,
+        fraud_details={},
         paid=False,
+        payment_method_details={"type": "card", "card": dict(CARD)},
         refunded=False,
         status="pending",
         **fields,
@@ -211,8 +214,33 @@ def _new_charge(account: Account, **fields: object) -> Json:
 
 
 def _collect(account: Account, charge: Json, amount: int) -> None:
-    charge.update(captured=True, amount_captured=amount)
+    entry = account.create(
+        "balance_transaction",
+        amount=amount,
+        available_on=account.now,
+        balance_type="payments",
+        currency=charge["currency"],
+        fee=0,
+        fee_details=[],
+        net=amount,
+        reporting_category="charge",
+        source=charge["id"],
+        status="available",
+        type="charge",
+    )
+    charge.update(captured=True, amount_captured=amount, balance_transaction=entry["id"])
+    charge["receipt_url"] = f"https://receipt.invalid/{charge['id']}"
     account.ledger.append(Movement("charge", amount, charge["currency"], charge["customer"]))
+
+
+def _approve(charge: Json) -> None:
+    outcome = {
+        "network_status": "approved_by_network",
+        "risk_level": "normal",
+        "type": "authorized",
+    }
+    charge.update(status="succeeded", paid=True, outcome=outcome)
+    completed(charge)
 
 
 def _fail(account: Account, charge: Json) -> None:

@@ -6,17 +6,29 @@ from typing import Any
 
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake.account import Account, listing
+from stripelint.testing.fake.catalogue import plan_of
 from stripelint.testing.fake.params import Json, Refusal, integer
+from stripelint.testing.fake.shapes import url_of
 
 _PAGING = {"limit", "starting_after", "ending_before", "expand"}
 _BOUNDS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
-# Lists that an object carries only when they are expanded: their kind, and the field that links it.
-_CHILDREN = {
+# Lists that are under an object's path, or in it when expanded: their kind and its link.
+CHILDREN = {
+    ("account", "external_accounts"): ("bank_account", "account"),
     ("charge", "refunds"): ("refund", "charge"),
+    ("customer", "payment_methods"): ("payment_method", "customer"),
+    ("customer", "sources"): ("card", "customer"),
     ("customer", "subscriptions"): ("subscription", "customer"),
+    ("customer", "tax_ids"): ("tax_id", "customer"),
     ("invoice", "payments"): ("invoice_payment", "invoice"),
+    ("transfer", "reversals"): ("transfer_reversal", "transfer"),
 }
-_INCLUDED = {("checkout.session", "line_items"), ("invoice", "confirmation_secret")}
+_INCLUDED = {
+    ("checkout.session", "line_items"),
+    ("invoice", "confirmation_secret"),
+    ("price", "currency_options"),
+    ("price", "tiers"),
+}
 
 
 def expanded(account: Account, obj: Json, paths: list[str], version: str) -> Json:
@@ -38,12 +50,8 @@ def _expand(account: Account, node: Any, path: list[str], version: str) -> None:
         return
     name, kind = path[0], node.get("object")
     if name not in node:
-        if (kind, name) in _CHILDREN:
-            child, link = _CHILDREN[kind, name]
-            node[name] = account.shown(
-                select(account, child, {link: node["id"]}, f"/v1/{child}s"), version
-            )
-            node[name]["url"] += f"?{link}={node['id']}"
+        if (kind, name) in CHILDREN:
+            node[name] = account.shown(children(account, node, name, {}), version)
         elif (kind, name) in _INCLUDED:
             node[name] = account.shown(account.objects[node["id"]].get(f"_{name}"), version)
         else:
@@ -55,6 +63,16 @@ def _expand(account: Account, node: Any, path: list[str], version: str) -> None:
     elif not isinstance(id_, dict | list | None):
         raise Refusal(f"This property cannot be expanded ({name}).", param="expand")
     _expand(account, node[name], path[1:], version)
+
+
+def children(account: Account, parent: Json, name: str, params: Json) -> Json:
+    kind, link = CHILDREN[parent["object"], name]
+    return select(account, kind, params | {link: parent["id"]}, f"{url_of(parent)}/{name}")
+
+
+def plans(account: Account, params: Json) -> Json:
+    found = select(account, "price", params | {"type": "recurring"}, "/v1/plans")
+    return found | {"data": [plan_of(price) for price in found["data"]]}
 
 
 def select(account: Account, kind: str, params: Json, url: str) -> Json:

@@ -125,9 +125,8 @@ class Server:
             version = versions.checked(request.version or versions.current())
             with self.account.all_or_nothing():
                 obj = self._dispatch(request)
-                body = reading.expanded(
-                    self.account, obj, request.params.get("expand", []), version
-                )
+                expand = request.params.get("expand") or []
+                body = reading.expanded(self.account, obj, expand, version)
             response: Response = json.dumps(body), 200, {}
         except Refusal as refusal:
             # A request that fails validation never starts, and leaves its key unused.

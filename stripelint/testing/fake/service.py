@@ -19,11 +19,11 @@ class FakeStripe:
 
     def __init__(self) -> None:
         self._server = Server()
-        self._stage = Stage()
+        self._stage = Stage(self._server.gaps)
         self._entered: list[ExitStack] = []
 
     def __enter__(self) -> Self:
-        for package in ("stripe", "httpx", "pytest"):
+        for package in ("stripe", "httpx"):
             if find_spec(package) is None:
                 raise ImportError(f"The kit needs {package}: install stripelint's `testing` extra.")
         from stripelint.testing.fake.transport import installed

@@ -1,9 +1,11 @@
 """Subscriptions, from their start to their end."""
 
+import copy
+
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake import invoices, payments
 from stripelint.testing.fake.account import DAY, Account, listing
-from stripelint.testing.fake.catalogue import named_customer, named_price
+from stripelint.testing.fake.catalogue import named_customer, named_price, plan_of
 from stripelint.testing.fake.params import (
     Json,
     Refusal,
@@ -14,7 +16,6 @@ from stripelint.testing.fake.params import (
     picked,
     required,
 )
-from stripelint.testing.fake.shapes import completed
 
 UPDATED = "customer.subscription.updated"
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
@@ -52,7 +53,8 @@ def _begin(account: Account, params: Json) -> tuple[Json, Json]:
     """A subscription that has not been announced, and its first invoice."""
     required(params, "customer")
     is_sent = params.get("collection_method") == "send_invoice"
-    terms = [_terms(account, line) for line in required(params, "items")]
+    lines = [params] if "plan" in params else required(params, "items")
+    terms = [_terms(account, line) for line in lines]
     trial = integer(params, "trial_period_days", 0) * DAY
     trial_end = integer(params, "trial_end", account.now + trial if trial else 0) or None
     subscription = account.create(
@@ -62,6 +64,8 @@ def _begin(account: Account, params: Json) -> tuple[Json, Json]:
         billing_mode={"type": "flexible"},
         billing_schedules=[],
         cancel_at_period_end=False,
+        cancellation_details={},
+        default_tax_rates=[],
         collection_method="send_invoice" if is_sent else "charge_automatically",
         days_until_due=integer(params, "days_until_due") if is_sent else None,
         currency=terms[0]["price"]["currency"],
@@ -80,6 +84,8 @@ def _begin(account: Account, params: Json) -> tuple[Json, Json]:
         f"/v1/subscription_items?subscription={subscription['id']}",
     )
     _start_period(account, subscription, trial_end)
+    for line in params.get("add_invoice_items", []):
+        invoices.create_item(account, line | {"customer": subscription["customer"]})
     return subscription, invoices.open_invoice(account, subscription, "subscription_create")
 
 
@@ -116,13 +122,16 @@ def delete_customer(account: Account, customer: Json, params: Json) -> Json:
         if subscription["status"] != "canceled":
             cancel_subscription(account, subscription, {})
     account.emit("customer.deleted", customer)
-    account.objects[customer["id"]] = {"id": customer["id"], "object": "customer", "deleted": True}
-    return account.objects[customer["id"]]
+    return account.remove(customer)
 
 
 def pay_invoice(account: Account, invoice: Json, params: Json) -> Json:
+    if invoice["status"] == "draft" and invoices.finalize(account, invoice, {})["status"] == "paid":
+        return invoice
     invoices.expect_open(invoice)
-    if _declines(account, account.objects[invoice["_subscription"]], params):
+    if flag(params, "paid_out_of_band"):
+        invoice["_out_of_band"] = True
+    elif _declines(account, account.objects.get(invoice["_subscription"], invoice), params):
         invoices.fail(account, invoice)
         raise payments.card_error()
     return collect(account, invoice)
@@ -137,11 +146,11 @@ def confirm_intent(account: Account, intent: Json, params: Json) -> Json:
     return intent
 
 
-def _declines(account: Account, subscription: Json, params: Json) -> bool:
-    settings = account.objects[subscription["customer"]].get("invoice_settings") or {}
+def _declines(account: Account, billed: Json, params: Json) -> bool:
+    settings = account.objects[billed["customer"]].get("invoice_settings") or {}
     return payments.is_declined(
         params.get("payment_method")
-        or subscription["default_payment_method"]
+        or billed["default_payment_method"]
         or settings.get("default_payment_method")
     )
 
@@ -149,8 +158,8 @@ def _declines(account: Account, subscription: Json, params: Json) -> bool:
 def collect(account: Account, invoice: Json) -> Json:
     """The invoice is paid, by whatever means."""
     invoices.pay(account, invoice)
-    subscription = account.objects[invoice["_subscription"]]
-    if subscription["status"] in ("incomplete", "past_due"):
+    subscription = account.objects.get(invoice["_subscription"])
+    if subscription and subscription["status"] in ("incomplete", "past_due"):
         with account.updating(UPDATED, subscription):
             subscription["status"] = "active"
     return invoice
@@ -159,6 +168,8 @@ def collect(account: Account, invoice: Json) -> Json:
 def renew(account: Account, subscription: Json, *, paid: bool) -> None:
     """Move the clock to the end of the period, and bill the next one."""
     _expect_alive(subscription)
+    if subscription["schedule"]:
+        raise NotModelled("The fake Stripe does not move a schedule on to its next phase.")
     account.now = max(account.now, period_end(subscription))
     for ending in account.all("subscription", cancel_at_period_end=True, ended_at=None):
         if ending["cancel_at"] <= account.now:
@@ -176,6 +187,31 @@ def renew(account: Account, subscription: Json, *, paid: bool) -> None:
     invoices.fail(account, invoice)
     with account.updating(UPDATED, subscription):
         subscription["status"] = "past_due"
+
+
+def preview_invoice(account: Account, params: Json) -> Json:
+    """The next period's invoice for the subscription as it stands."""
+    if params.keys() - {"customer", "subscription", "expand"}:
+        raise NotModelled("The fake Stripe does not preview a change to a subscription.")
+    which = picked(params, "customer") | {"ended_at": None}
+    if "subscription" in params:
+        which["id"] = account.get("subscription", params["subscription"], "subscription")["id"]
+    scratch = copy.deepcopy(account)
+    for subscription in scratch.all("subscription", cancel_at_period_end=False, **which):
+        renew(scratch, subscription, paid=False)
+        invoice = scratch.shown(scratch.objects[subscription["latest_invoice"]])
+        unsent = {"status": "draft", "attempted": False, "attempt_count": 0}
+        return dict(invoice, id=f"upcoming_{invoice['id']}", billing_reason="upcoming", **unsent)
+    raise TooLate("There is no upcoming invoice.", 404, code="invoice_upcoming_none")
+
+
+def change_item(account: Account, item: Json, params: Json) -> Json:
+    subscription = account.objects[item["subscription"]]
+    line = params | {"id": item["id"]}
+    update_subscription(
+        account, subscription, picked(params, "proration_behavior") | {"items": [line]}
+    )
+    return item
 
 
 def period_end(subscription: Json) -> int:
@@ -196,18 +232,17 @@ def _terms(account: Account, line: Json) -> Json:
     price = named_price(account, line, recurring=True)
     if not price["recurring"]:
         raise Refusal(f"{price['id']} is not a recurring price.", param="items")
-    same = ("id", "active", "billing_scheme", "created", "currency", "livemode", "metadata")
-    plan = {name: price[name] for name in (*same, "nickname", "product")}
-    plan |= {
-        name: price["recurring"][name] for name in ("interval", "interval_count", "usage_type")
-    }
-    plan = completed(plan | {"object": "plan", "amount": price["unit_amount"]})
-    return {"price": price, "plan": plan, "quantity": integer(line, "quantity", 1)}
+    return {"price": price, "plan": plan_of(price), "quantity": integer(line, "quantity", 1)}
 
 
 def _new_item(account: Account, subscription: Json, terms: Json) -> Json:
     return account.create(
-        "subscription_item", discounts=[], metadata={}, subscription=subscription["id"], **terms
+        "subscription_item",
+        discounts=[],
+        metadata={},
+        tax_rates=[],
+        subscription=subscription["id"],
+        **terms,
     )
 
 

@@ -1,25 +1,33 @@
 """Puts a server behind every client of the Stripe SDK, and shuts the way to the real one."""
 
 import asyncio
+import copy
 import io
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
 import stripe
-from stripe._api_requestor import _APIRequestor
 
 from stripelint.testing.adversary import Adversary
 from stripelint.testing.containment import block, wire
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake.params import Refusal
 from stripelint.testing.fake.server import Request, Response, Server, refused
+from stripelint.testing.fake.versions import OLDEST_SDK
 from stripelint.testing.operations import Kind, Operation
 from stripelint.testing.stage import Stage
 
 
-class _Client(stripe.HTTPClient):
+def _module(name: str) -> Any:
+    """The SDK's modules became private in version 7."""
+    return import_module(f"stripe._{name}" if find_spec(f"stripe._{name}") else f"stripe.{name}")
+
+
+class _Client(_module("http_client").HTTPClient):  # type: ignore[misc]
     name = "stripelint"
 
     def __init__(self, server: Server, stage: Stage) -> None:
@@ -33,7 +41,8 @@ class _Client(stripe.HTTPClient):
         url: str,
         headers: Mapping[str, str] | None,
         post_data: Any = None,
-        **_: Any,
+        *_: Any,
+        **__: Any,
     ) -> Response:
         request = Request.parse(method, url, headers or {}, post_data)
         with self._server.receiving(request) as answer:
@@ -75,16 +84,29 @@ def _respond(answer: Callable[[], Response], fault: Adversary | None) -> Respons
         return body, status, {"stripe-should-retry": "false"}
     response = answer()
     if fault is Adversary.LOST_RESPONSE:
-        error: Callable[..., Exception] = stripe.APIConnectionError
+        error = _module("error").APIConnectionError
         raise error("The request timed out (injected).", should_retry=False)
     return response
 
 
+def _request_before_version_8(own: Any, requestor: Any, *args: Any, **kwargs: Any) -> Any:
+    requestor = copy.copy(requestor)
+    requestor._client = block.client() or requestor._client
+    return own(requestor, *args, **kwargs)
+
+
 @contextmanager
 def installed(server: Server, stage: Stage) -> Iterator[None]:
-    # A StripeClient ignores `stripe.default_http_client`. Every request asks this method for its
-    # client, so replacing it also reaches clients that were made earlier.
-    wire.wrap(_APIRequestor, "_get_http_client", lambda own, self: block.client() or own(self))
+    version = _module("version").VERSION
+    if int(version.partition(".")[0]) < OLDEST_SDK:
+        raise NotModelled(f"The kit needs Stripe's SDK from {OLDEST_SDK}.0 on, not {version}.")
+    requestors = _module("api_requestor")
+    if newer := getattr(requestors, "_APIRequestor", None):
+        # A StripeClient ignores `stripe.default_http_client`. Every request asks this method for
+        # its client, so replacing it also reaches clients that were made earlier.
+        wire.wrap(newer, "_get_http_client", lambda own, self: block.client() or own(self))
+    else:
+        wire.wrap(requestors.APIRequestor, "request_raw", _request_before_version_8)
     with (
         patch.object(stripe, "api_key", stripe.api_key or "sk_test_fake"),
         patch.object(stripe, "enable_telemetry", False),

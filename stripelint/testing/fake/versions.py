@@ -4,17 +4,22 @@ from collections.abc import Mapping
 
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake.params import Json
+from stripelint.testing.fake.shapes import retired
 
+OLDEST_SDK = 5
 OLDEST = "2020-08-27"
 BASIL = "2025-03-31"
 _LATEST_CHARGE = "2022-11-15"
+AUGUST_2022 = "2022-08-01"
+"""Before it, a session starts with its payment intent, and an invoice with the pending items."""
 
 
 def current() -> str:
     """That of the webhook's endpoint, which is taken to be the one that the SDK is set to."""
     import stripe
 
-    return checked(stripe.api_version)
+    # SDK 5 asks for no version, and was written for this one.
+    return checked(stripe.api_version or _LATEST_CHARGE)
 
 
 def checked(version: str) -> str:
@@ -26,36 +31,47 @@ def checked(version: str) -> str:
 def reshape(shown: Json, objects: Mapping[str, Json], version: str) -> None:
     """Change `shown`, a copy of one of `objects`. What it gains may be those objects themselves."""
     # What a test's own route returns is as the test wants it.
-    if version >= BASIL or (own := objects.get(shown["id"])) is None:
+    if (own := objects.get(shown["id"])) is None or own.get("deleted"):
+        return
+    for name in retired(shown["object"], version):
+        shown.setdefault(name, None)
+    # Stripe sends these in every version, although the SDK's types leave them out.
+    if shown["object"] == "subscription" and "items" in own:
+        first, *others = own["items"]["data"]
+        shown.update({name: None if others else first[name] for name in ("plan", "quantity")})
+    if version >= BASIL:
         return
     match shown["object"]:
-        case "subscription":
-            first = own["items"]["data"][0]
-            for name in ("current_period_start", "current_period_end", "plan", "quantity"):
-                shown[name] = first[name]
-            shown["discount"] = None
+        case "subscription" if "items" in own:
+            for name in ("current_period_start", "current_period_end"):
+                shown[name] = own["items"]["data"][0][name]
             _drop(shown, "billing_mode", "billing_schedules")
         case "subscription_item":
             _drop(shown, "current_period_start", "current_period_end")
         case "invoice" if "_subscription" in own:
             intent = objects.get(own.get("_intent", ""), {})
-            details = own["parent"]["subscription_details"]
+            details = (own["parent"] or {}).get("subscription_details", {"metadata": None})
             shown.update(
                 charge=intent.get("latest_charge"),
-                discount=None,
                 paid=own["status"] == "paid",
+                paid_out_of_band=own.get("_out_of_band", False),
                 payment_intent=intent.get("id"),
-                subscription=details["subscription"],
+                subscription=own["_subscription"],
                 subscription_details={"metadata": details["metadata"]},
-                tax=None,
+                total_tax_amounts=[],
             )
             _drop(shown, "parent", "total_taxes", "amount_overpaid")
-        case "line_item" if "_plan" in own:
-            shown.update(own["parent"]["subscription_item_details"], type="subscription")
-            shown.update(price=objects[own["_plan"]["id"]], plan=own["_plan"])
+        case "line_item" | "invoiceitem" if "_price" in own:
+            shown.update(price=objects[own["_price"]], plan=own.get("_plan"), tax_rates=[])
+            if shown["object"] == "line_item":
+                parent = own["parent"]
+                shown.update(parent[parent["type"]], tax_amounts=[])
+                shown["type"] = "subscription" if shown["plan"] else "invoiceitem"
+            else:
+                shown["subscription"] = own["_subscription"]
             _drop(shown, "parent", "pricing", "subtotal")
-        case "checkout.session":
-            shown["shipping_details"] = None
+        case "product" if "features" in shown:
+            shown["features"] = []
         case "payment_intent":
             shown["invoice"] = own.get("_invoice")
             if version < _LATEST_CHARGE:

@@ -5,15 +5,26 @@ from stripelint.testing.fake.account import Account
 from stripelint.testing.fake.catalogue import named_customer
 from stripelint.testing.fake.params import Json, Refusal, TooLate, flag, metadata, picked, required
 
-_CARD = {"brand": "visa", "exp_month": 12, "exp_year": 2099, "funding": "credit", "last4": "4242"}
-
 
 def named_method(account: Account, id_: str) -> Json:
     """One that the account has not met is taken to be a card that a browser has just sent."""
     if id_ not in account.objects:
-        fields = {"type": "card", "card": dict(_CARD), "billing_details": {}, "metadata": {}}
-        account.create("payment_method", id=id_, **fields)
+        payments.create_method(account, {"id": id_})
     return account.get("payment_method", id_)
+
+
+def new_card(account: Account, customer: str) -> Json:
+    return attach(account, payments.create_method(account, {}), {"customer": customer})
+
+
+def create_source(account: Account, customer: Json, params: Json) -> Json:
+    required(params, "source")
+    card = account.create(
+        "card", customer=customer["id"], metadata=metadata(params), **payments.CARD
+    )
+    customer["default_source"] = customer["default_source"] or card["id"]
+    account.emit("customer.source.created", card)
+    return card
 
 
 def attach(account: Account, method: Json, params: Json) -> Json:

@@ -13,9 +13,15 @@ from stripelint.testing.stores import drivers, sql
 
 # A library that the application has not imported is not imported on its behalf.
 _WATCHERS = {
+    "aiosqlite": "async_sqlite",
+    "asyncpg": "async_postgres",
+    "botocore": "dynamodb",
     "celery": "celery_tasks",
     "django.db": "django_orm",
-    "psycopg": "postgres",
+    "httpx": "supabase",
+    "psycopg": "psycopg_three",
+    "psycopg2": "psycopg_two",
+    "pymongo": "mongo",
     "redis": "redis_commands",
     "sqlalchemy": "alchemy",
     "sqlite3": "sqlite",
@@ -43,6 +49,7 @@ def watching(stage: Stage, hook: StoreHook | None) -> Iterator[None]:
         sql.stages.append(stage)
         stack.callback(sql.stages.pop)
         stack.callback(drivers.hooks.clear)
+        stack.callback(sql.forget_connections)
         for library, watcher in _WATCHERS.items():
             if library in sys.modules and library not in _watchers:
                 _watchers[library] = ExitStack()

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from traceback import walk_stack
 from types import CodeType
 from typing import Any
@@ -32,5 +33,13 @@ def replaced(methods: Iterable[tuple[type, str, Callable[..., Any]]]) -> Iterato
 
     with ExitStack() as stack:
         for cls, name, function in methods:
-            stack.enter_context(patch.object(cls, name, method(function, getattr(cls, name))))
+            # The library may be older than the method.
+            if real := getattr(cls, name, None):
+                stack.enter_context(patch.object(cls, name, method(function, real)))
         yield
+
+
+@cache
+def mixed(own: Any, watched: Any) -> Any:
+    """The application's own class, if it has one, on top of the watching one."""
+    return watched if issubclass(watched, own) else type(own.__name__, (own, watched), {})

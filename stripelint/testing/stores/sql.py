@@ -13,7 +13,7 @@ from stripelint.testing.stage import Stage
 
 INJECTED = "The store is unavailable (injected by stripelint.testing)."
 
-stages = [Stage()]
+stages = [Stage([])]
 """Watchers report to the last. A connection may outlive the check that saw it opened."""
 
 _COMMENT = re.compile(r"/\*.*?\*/|--[^\n]*", re.DOTALL)
@@ -21,7 +21,7 @@ _KINDS = [
     (re.compile(pattern, re.IGNORECASE), kind)
     for pattern, kind in (
         (r"(SAVEPOINT|RELEASE|ROLLBACK|PRAGMA|SET)\b", None),
-        (r"BEGIN (IMMEDIATE|EXCLUSIVE)|LOCK\b", Kind.LOCK),
+        (r"BEGIN (IMMEDIATE|EXCLUSIVE)|LOCK\b|SELECT pg_advisory_lock\b", Kind.LOCK),
         (r"(BEGIN|START)\b", Kind.BEGIN),
         (r"(COMMIT|END)\b", Kind.COMMIT),
         (r"(INSERT|UPDATE|DELETE|REPLACE|MERGE|TRUNCATE|CALL)\b", Kind.WRITE),
@@ -43,29 +43,49 @@ _ASIDE = scope.Scope(scope.State.POLLING)
 """For the kit's own statements, which belong to no delivery."""
 _savepoints: dict[int, list[str]] = {}
 """The statements that made those which are open, by the id of their connection."""
-_WAITERS = (
-    "SELECT count(*) FROM pg_locks"
-    " WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+WAITERS = (
+    "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
 )
+_users: dict[int, scope.Scope] = {}
+"""Who last used each connection, by its id. A pool may have lent it to another delivery since."""
 
 
 def operation(sql: str, vendor: str, connection: Any, *, awaited: bool = False) -> Operation | None:
     """None for a statement that touches no data. `connection` is the driver's own."""
+    if (user := scope.current()) is _ASIDE:
+        return None
     kind, label, tables, only_adds = _describe(sql)
     if vendor == "sqlite":
         _follow_savepoints(sql, kind, connection)
     if kind is None:
         return None
+    _users[id(connection)] = user
+
+    def is_ours() -> bool:
+        return _users.get(id(connection)) is user
+
     link = Link(
         vendor,
-        in_transaction=lambda: _in_transaction(vendor, connection),
-        blocks_another=lambda: vendor == "postgresql" and _has_waiters(connection),
+        in_transaction=lambda: is_ours() and _in_transaction(vendor, connection),
+        blocks_another=lambda: is_ours() and vendor == "postgresql" and _has_waiters(connection),
         rows_changed=lambda: _ask(connection, "total_changes", 0) if vendor == "sqlite" else 0,
         give_up_locks=lambda: _give_up_locks(connection),
     )
     return Operation(
         kind, label, link, awaited, tables, only_adds, link.rows_changed(), link.in_transaction()
     )
+
+
+def text_of(query: Any, connection: Any) -> str:
+    """psycopg also takes bytes, and statements that are put together from parts."""
+    if hasattr(query, "as_string"):
+        query = query.as_string(connection)
+    return query.decode(errors="replace") if isinstance(query, bytes) else str(query)
+
+
+def forget_connections() -> None:
+    _users.clear()
+    _savepoints.clear()
 
 
 def on_time(sql: Any, vendor: str) -> Any:
@@ -98,6 +118,8 @@ def _ask(connection: Any, name: str, otherwise: Any) -> Any:
 def _in_transaction(vendor: str, connection: Any) -> bool:
     if vendor == "sqlite":
         return bool(_ask(connection, "in_transaction", False))
+    if asks := _ask(connection, "is_in_transaction", None):
+        return bool(asks())
     return bool(_ask(connection, "info.transaction_status", True))
 
 
@@ -122,10 +144,10 @@ def _has_waiters(connection: Any) -> bool:
     try:
         # psycopg 3 has this, which also serves an async connection.
         if libpq := _ask(connection, "pgconn", None):
-            return libpq.exec_(_WAITERS.encode()).get_value(0, 0) not in (b"0", None)
+            return bool(libpq.exec_(WAITERS.encode()).ntuples)
         with scope.entered(_ASIDE), closing(connection.cursor()) as cursor:
-            cursor.execute(_WAITERS)
-            return bool(cursor.fetchone()[0])
+            cursor.execute(WAITERS)
+            return bool(cursor.fetchall())
     except Exception:
         # Closed, or in a failed transaction: either way it holds no lock.
         return False

@@ -7,11 +7,11 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 from unittest.mock import patch
 
 from stripelint.testing.stores import sql
+from stripelint.testing.stores.drivers import mixed
 
 
 def _reach(connection: Any, statement: str) -> None:
@@ -40,7 +40,7 @@ class _Connection(sqlite3.Connection):
     """The shortcuts of the base class call neither `cursor` nor `commit`, so each is replaced."""
 
     def cursor(self, factory: Any = sqlite3.Cursor) -> Any:
-        return super().cursor(_mixed(factory, _Cursor))
+        return super().cursor(mixed(factory, _Cursor))
 
     def execute(self, statement: str, parameters: Any = (), /) -> Any:
         return self.cursor().execute(statement, parameters)
@@ -62,12 +62,6 @@ class _Connection(sqlite3.Connection):
         return super().__exit__(kind, error, traceback)
 
 
-@cache
-def _mixed(own: Any, watched: Any) -> Any:
-    """The application's own class, if it has one, on top of the watching one."""
-    return watched if issubclass(watched, own) else type(own.__name__, (own, watched), {})
-
-
 @contextmanager
 def watching() -> Iterator[None]:
     real_connect = sqlite3.connect
@@ -75,7 +69,7 @@ def watching() -> Iterator[None]:
     def connect(*args: Any, **kwargs: Any) -> Any:
         # aiosqlite works in a thread of its own, where no delivery can be told from another.
         if not sys._getframe(1).f_globals.get("__name__", "").startswith("aiosqlite"):
-            kwargs["factory"] = _mixed(kwargs.get("factory", sqlite3.Connection), _Connection)
+            kwargs["factory"] = mixed(kwargs.get("factory", sqlite3.Connection), _Connection)
         return real_connect(*args, **kwargs)
 
     with patch.object(sqlite3, "connect", connect):

@@ -14,9 +14,7 @@ from stripelint.testing.stores.drivers import is_reported, replaced
 def _operation(connection: Any, query: Any, *, awaited: bool) -> Operation | None:
     if is_reported("psycopg"):
         return None
-    if hasattr(query, "as_string"):
-        query = query.as_string(connection)
-    text = query.decode() if isinstance(query, bytes) else str(query)
+    text = sql.text_of(query, connection)
     if text == "COMMIT" and not connection.info.transaction_status:
         return None
     return sql.operation(text, "postgresql", connection, awaited=awaited)
