@@ -175,6 +175,10 @@ def is_amount(name: str) -> bool:
     return _has(name, "amount cents price total fee")
 
 
+def is_count(name: str) -> bool:
+    return is_balance(name) or _has(name, "quantity qty count number units seats")
+
+
 _VOLUNTARY = (
     "donate donation donations donor tip tips topup top deposit wallet fund funds contribute "
     "contribution crowdfund pledge gift recharge balance"

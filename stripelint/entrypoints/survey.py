@@ -238,6 +238,10 @@ def _is_webhook(entry: Entry) -> bool:
         isinstance(s, Verify) and s.how in ("sdk", "refetch") for s in steps
     ):
         return True
+    # Square has Stripe's envelope and some of its types, but a header of its own.
+    headers = " ".join(step.other_header for step in steps if isinstance(step, Verify))
+    if not guesses.OTHER_SENDERS.isdisjoint(guesses.words(headers)):
+        return False
     # Other providers use some of the same type names, but not Stripe's envelope.
     reads_snapshot = any(
         isinstance(use.subject, Payload) and (*use.subject.path, use.name) == ("data", "object")

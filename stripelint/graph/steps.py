@@ -105,6 +105,8 @@ class Verify(Step):
     tolerance: Value | None = None
     """For how many seconds the SDK is told to accept a signature, if not for its default."""
     constant_time: bool = True
+    other_header: str = ""
+    """The header that holds the signature, if it is seen not to be Stripe's."""
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -314,7 +316,7 @@ class Query(Value, frozen=True):
     """Whether that connection commits each statement by itself."""
 
 
-Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total", "index"]
+Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total", "count", "index"]
 
 
 class Use(NamedTuple):

@@ -298,6 +298,8 @@ class SignatureMatch(Atom, frozen=True):
     digest: Digest
     constant_time: bool
     site: Site
+    headers: tuple[str, ...] = ()
+    """Those of the request that it is compared with."""
 
 
 class Caught(Atom, frozen=True):

@@ -24,7 +24,6 @@ from stripelint.graph.values import (
     join,
     literals,
     options,
-    term,
 )
 from stripelint.interpreter import (
     attributes,
@@ -221,7 +220,7 @@ def instance_attribute(m: Machine, state: State, subject: Object, name: str, sit
         return own
     if not isinstance(found, Func) and (rest := state.load(subject, REST)):
         given = m.hooks.parsed(m, state, cls, name, rest, site) or attributes.extended(rest, name)
-        return term("float", given) if floats.is_float_field(m, cls, name) else given
+        return floats.as_field(m, cls, name, given)
     if is_none(found) and subject.site and not library_bases(m, cls):
         return NONE
     if found is not None and not is_none(found) and not m.hooks.is_field(m, state, found):

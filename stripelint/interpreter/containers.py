@@ -14,6 +14,7 @@ from stripelint.graph.values import (
     Class,
     Column,
     Const,
+    Fresh,
     Key,
     LoopItem,
     Object,
@@ -32,6 +33,7 @@ from stripelint.graph.values import (
     is_code,
     join,
     literals,
+    numbers,
     options,
     sources,
     sources_of,
@@ -39,7 +41,7 @@ from stripelint.graph.values import (
     text_of,
     value_of,
 )
-from stripelint.interpreter import attributes, calls, classes, enums, operators, registries
+from stripelint.interpreter import attributes, calls, classes, enums, floats, operators, registries
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import FACTORY, ITEMS, REST, State, describe
@@ -203,8 +205,15 @@ def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
         case Payload() | Result() | Unknown():
             if site:
                 m.use("walk", value, "", site)
+            elif isinstance(value, Result) and is_page(value):
+                m.use("walk", value, "", value.step.site)
             return Seq((_element(value),), exact=False)
     return Seq((derived(value),), exact=False)
+
+
+def is_page(value: Value) -> bool:
+    """Whether it is the `data` of a list that was fetched from Stripe."""
+    return isinstance(value, Result) and value.path == ("data",) and is_sdk_object(value)
 
 
 def _element(value: Payload | Result | Unknown) -> Value:
@@ -292,7 +301,19 @@ def _sliced(m: Machine, state: State, subject: Value, bounds: Term) -> Value:
             case [int() | None as start, int() | None as end] if items.exact:
                 return Seq(items.items[start:end])
         return backwards(items) if bounds.args == (Const(-1),) else Seq(items.items, exact=False)
+    if _is_start_of_timestamp(subject, bounds):
+        return derived()
     return subject if isinstance(subject, Query | Payload | Result) else derived(subject)
+
+
+def _is_start_of_timestamp(subject: Value, bounds: Term) -> bool:
+    """`now().isoformat()[:10]` is the day, and `[:16]` the minute."""
+    is_time = [isinstance(each, Fresh) and each.call.endswith("now") for each in sources(subject)]
+    return (
+        is_time == [True]
+        and bounds.args[0] == NONE
+        and max(numbers(Seq(bounds.args)), default=17) <= 16
+    )
 
 
 def _in_table(
@@ -342,7 +363,9 @@ def _look_up(
     values = [*fields.values(), *([default] if default else [])]
     values += [value for _, value in unlisted(table) if not isinstance(value, Term)]
     if all(isinstance(value, Const | Term | Ref) for value in values):
-        return derived(key, *values, *table.rest)
+        picked = derived(key, *values, *table.rest)
+        is_float = any(isinstance(each, Const) and floats.is_float(m, each) for each in values)
+        return term("float", picked) if is_float else picked
     return join((*values, derived(key, *table.rest)))
 
 

@@ -10,6 +10,7 @@ from stripelint.graph.values import (
     UNBOUND,
     UNKNOWN,
     Const,
+    Fresh,
     Func,
     Object,
     Record,
@@ -34,6 +35,7 @@ from stripelint.interpreter import (
     registries,
     scopes,
     statements,
+    strings,
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
@@ -144,6 +146,8 @@ def _binary(m: Machine, state: State, node: ir.BinOp) -> Value:
         registries.fill(m, right, is_copied=True)
     if node.op == "+" and isinstance(right, Result) and right.path[-1:] == ("amount",):
         m.use("total", right, node.op, m.site(node))
+    if node.op == "+" and (containers.is_page(left) or containers.is_page(right)):
+        left, right = (containers.elements(m, state, each, None) for each in (left, right))
     result = operators.binary(state, node.op, left, right)
     if node.op == "*":
         result = floats.times_hundred(m, result, m.site(node))
@@ -197,6 +201,8 @@ def _unsupported(m: Machine, state: State, node: ir.Unsupported) -> Value:
     parts = [state.freeze(evaluate(m, state, part)) for part in node.parts]
     if node.what == "slice with a step":
         return term("slice", Const(-1) if parts == [Const(-1)] else derived(*parts))
+    if node.what == "formatted value" and isinstance(parts[0], Fresh):
+        return strings.call_method(m, state, parts[0], "strftime", Arguments(parts[1:]))
     return term("~", *parts) if node.what == "bitwise inversion" else derived(*parts)
 
 

@@ -27,14 +27,19 @@ from stripelint.interpreter.state import NOWHERE
 from stripelint.project import SourceError
 
 _KEEPS_FLOAT = frozenset(("+", "-", "*", "/", "abs", "or", "min", "max"))
+_FRACTIONAL = r"^(?!.*(decimal_places=0|, 0\))).*(float|decimal|numeric)"
 
 
 def to_int(m: Machine, value: Value, site: Site) -> Value:
-    if isinstance(value, Const):
+    if isinstance(value, Const) and not is_float(m, value):
         return operators.fold(int, value) or value
+    return term("int", value, marks=[Truncated(site)] if cuts_product(m, value) else ())
+
+
+def cuts_product(m: Machine, value: Value) -> bool:
+    """Whether a value is a float times 100, which may fall just short of a whole number."""
     amount = _scaled(value)
-    is_cut = amount is not None and is_float(m, amount) and not _is_ratio(amount)
-    return term("int", value, marks=[Truncated(site)] if is_cut else ())
+    return amount is not None and is_float(m, amount) and not _is_ratio(amount)
 
 
 def times_hundred(m: Machine, product: Value, site: Site) -> Value:
@@ -51,8 +56,10 @@ def times_hundred(m: Machine, product: Value, site: Site) -> Value:
 
 def _has_cents(m: Machine, value: Value) -> bool:
     match value:
-        case Ref(name="decimal.Decimal()"):
+        case Ref(name="decimal.Decimal()") | Term(op="decimal"):
             return True
+        case Union():
+            return any(_has_cents(m, each) for each in value.options)
         case Term() if value.op in _KEEPS_FLOAT and any(_has_cents(m, each) for each in value.args):
             return True
         case Result(step=Effect(resource=Resource(model=Class() as model)), path=(*_, name)):
@@ -60,6 +67,8 @@ def _has_cents(m: Machine, value: Value) -> bool:
             # A field is known not to be a float only if it is a decimal.
             if m.hooks.holds_float(m, NOWHERE, declared) is False and isinstance(declared, Ref):
                 return declared.argument(None, "decimal_places") != Const(0)
+        case Result(step=Effect() | Unresolved(), path=(*_, name)) | Unknown(path=(*_, name)):
+            return _is_always_declared(m, name, _FRACTIONAL)
     return is_float(m, value)
 
 
@@ -109,7 +118,7 @@ def is_float(m: Machine, value: Value) -> bool:
         ):
             return is_float_field(m, model, own[0])
         case Result(step=Effect() | Unresolved(), path=(*_, name)) | Unknown(path=(*_, name)):
-            return m.memo(("float", name), lambda: _is_always_declared_float(m, name), False)
+            return _is_always_declared(m, name, "float")
     return False
 
 
@@ -120,10 +129,23 @@ def is_float_field(m: Machine, cls: Class, name: str) -> bool:
     return hints.named_type(classes.annotation(m, cls, name)) == Ref("builtins.float")
 
 
-def _is_always_declared_float(m: Machine, name: str) -> bool:
-    """Whether every class of the project that has a field of this name makes it a float."""
+def as_field(m: Machine, cls: Class, name: str, given: Value) -> Value:
+    """Data that a class parses into one of its fields, with the kind of number that it then is."""
+    if is_float_field(m, cls, name):
+        return term("float", given)
+    is_decimal = hints.named_type(classes.annotation(m, cls, name)) == Ref("decimal.Decimal")
+    return term("decimal", given) if is_decimal else given
+
+
+def _is_always_declared(m: Machine, name: str, kinds: str) -> bool:
+    """Whether every class of the project that has a field of this name gives it such a type."""
+    found: list[str] = m.memo(("declarations", name), lambda: _declarations(m, name), [])
+    return bool(found) and all(re.search(kinds, text, re.IGNORECASE) for text in found)
+
+
+def _declarations(m: Machine, name: str) -> list[str]:
     if not name.isidentifier():
-        return False
+        return []
     declaration = re.compile(rf"(?m)^[ \t]+{name}\s*(?::|= *(?:\w+\.)?(?=Column|\w+Field))(.*)$")
     found = []
     for path in m.project.containing(name):
@@ -133,7 +155,7 @@ def _is_always_declared_float(m: Machine, name: str) -> bool:
                 for text in declaration.findall(m.project.bare(path).decode(errors="replace"))
                 if not text.endswith(",")
             ]
-    return bool(found) and all("float" in text.lower() for text in found)
+    return found
 
 
 def note_name(m: Machine, name: str, value: Value) -> None:

@@ -78,6 +78,8 @@ def instance_of(m: Machine, declared: Value | None, unknown: Value) -> Value:
             return Partial(Ref("typing.cast"), (cls, classes.unbuilt(cls)), ())
         case Ref(name="builtins.float"):
             return term("float", unknown)
+        case Ref(name="decimal.Decimal"):
+            return term("decimal", unknown)
     return unknown
 
 

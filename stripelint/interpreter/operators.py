@@ -14,6 +14,7 @@ from stripelint.graph.values import (
     Column,
     Const,
     Digest,
+    Header,
     Object,
     PerType,
     Result,
@@ -167,6 +168,9 @@ def compare(m: Machine, state: State, op: str, left: Value, right: Value, site: 
             return found if op == "in" else _negated(found)
         right = containers.keys_of(m, state, right)
         containers.note_index(m, left, [state.freeze(right)])
+    elif op == "==" and (containers.varies(left) or containers.varies(right)):
+        containers.note_index(m, left, [right])
+        containers.note_index(m, right, [left])
     left, right = state.freeze(left), state.freeze(right)
     left = event_type_among(left)
     if isinstance(left, PerType) or isinstance(right, PerType):
@@ -221,7 +225,8 @@ def signature_match(left: Value, right: Value, site: Site, constant_time: bool) 
         digest = next((atom for atom in sources(one) if isinstance(atom, Digest)), None)
         is_length = isinstance(one, Term) and one.op == "len"
         if digest and not is_length and not isinstance(other, Const):
-            return SignatureMatch(digest, constant_time, site)
+            headers = tuple(atom.name for atom in sources(other) if isinstance(atom, Header))
+            return SignatureMatch(digest, constant_time, site, headers)
     return None
 
 

@@ -72,5 +72,5 @@ def _format(template: str, arguments: Arguments) -> Value:
 
 def _is_coarse(method: str, arguments: Arguments) -> bool:
     """A date, or a minute, is chosen to stay the same for the attempts that a key covers."""
-    layout = text_of(arguments.get(0)) if method == "strftime" else None
-    return method == "date" or (layout is not None and not re.search("%[SsfTXc]", layout))
+    layout = (text_of(arguments.get(0)) or "") if method == "strftime" else ""
+    return method == "date" or ("%" in layout and not re.search("%[SsfTXc]", layout))

@@ -138,7 +138,7 @@ def _field(builder: Builder, node: cst.CSTNode) -> ir.Expr:
         builder.take(":")
         for part in node.format_spec:
             if isinstance(part, cst.FormattedStringText | cst.TemplatedStringText):
-                builder.take(part.value)
+                parts.append(ir.Const(*builder.cursor.take_placed(part.value), part.value))
             else:
                 parts.append(_field(builder, part))
     builder.take("}")

@@ -153,6 +153,51 @@ def test_paging_names_what_would_reach_the_whole_history(tmp_path):
     assert "calls `Refund.create` for the account's whole" in advice(tmp_path, "PAY603", source)
 
 
+def test_a_copy_is_not_told_to_narrow_its_list(tmp_path):
+    source = "import stripe\nfrom models import Wallet\ndef copy():\n"
+    source += "    for each in stripe.Customer.list():\n"
+    source += "        Wallet.objects.filter(customer=each.id).update(status=each.name)\n"
+    assert advice(tmp_path, "PAY603", source).startswith("Loop over")
+
+
+@pytest.mark.parametrize(
+    ("test", "write", "ending"),
+    [
+        ("True", "pass", "also store the result, and skip the call once there is one."),
+        ("True", "row.status = sent.id", "also skip the call once its result is stored."),
+        ("not row.status", "row.status = sent.id", "this one operation and no other."),
+    ],
+)
+def test_a_key_is_not_told_to_keep_what_is_kept(tmp_path, test, write, ending):
+    source = f"""
+        import stripe
+        from models import Wallet
+        def pay(pk):
+            row = Wallet.objects.get(pk=pk)
+            if {test}:
+                sent = stripe.Payout.create(amount=row.balance)
+                {write}
+                row.save()
+    """
+    assert advice(tmp_path, "PAY201", dedent(source)).endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("fetch", "opening"),
+    [("", "Retrieve the intent"), ("stripe.PaymentIntent.retrieve(sent)", "Go on only if")],
+)
+def test_a_return_route_is_not_told_to_retrieve_what_it_has(tmp_path, fetch, opening):
+    source = f"""
+        import stripe
+        from models import Wallet
+        def back(request):
+            sent = request.GET["payment_intent_client_secret"]
+            {fetch}
+            Wallet.objects.filter(customer=sent).update(status="paid")
+    """
+    assert advice(tmp_path, "PAY601", dedent(source)).startswith(opening)
+
+
 def test_the_advice_on_json_survives_a_decimal(tmp_path):
     assert advice(tmp_path, "PAY703", hook("print(json.dumps(paid))")).startswith("Use `str(obj)`")
     price = stripe.Price.construct_from({"object": "price", "unit_amount_decimal": "1.5"}, "sk")

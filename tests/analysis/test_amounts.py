@@ -103,6 +103,22 @@ GRANT = 'Aa.objects.filter(pk=dd).update(ff="gg")'
     waits_for_the_handler={
         "body": 'if Aa.objects.get(pk=dd).ff == "gg": Aa.objects.filter(pk=dd).update(kk=True)'
     },
+    tests_what_no_handler_writes={
+        "body": f"if Aa.objects.get(pk=dd).active: {GRANT}  # audit: PAY601"
+    },
+    asks_unless_set_up_not_to={
+        "body": "import os\n        if os.environ.get('OO') or stripe.PaymentIntent.retrieve("
+        f'Aa.objects.get(pk=dd).ll).status == "succeeded": {GRANT}  # audit: PAY601'
+    },
+    plan_of_the_clients_choice={
+        "body": "Aa.objects.filter(pk=dd).update(plan=request.args['m'])  # expect: PAY601"
+    },
+    makes_the_row_that_the_handler_makes={
+        "body": "Aa.objects.create(nn=dd)  # expect: PAY601",
+        "hook": HOOK.replace(
+            'update(ff="gg")', "get_or_create(pk=event.id, nn=event.data.object.n)"
+        ),
+    },
     payment_of_the_row={
         "body": "if stripe.PaymentIntent.retrieve(Aa.objects.get(pk=dd).ll).status == "
         f'"succeeded": {GRANT}'
@@ -145,10 +161,24 @@ def priced(case):
 @cases(
     priced,
     credits_follow="{'minutes': dollars * 4}|# audit: PAY602",
+    credits_are_the_amount="{'credits': dollars}|# audit: PAY602",
     price_is_copied="{'kind': 'course', 'cents': dollars * 100}|# expect: PAY602",
     goods_are_named="{'points': dollars * 4, 'sku': request.POST['sku']}|# expect: PAY602",
 )
 def test_a_buyer_may_choose_an_amount_that_decides_what_they_get(tmp_path, source):
+    expect(tmp_path, source)
+
+
+@cases(
+    lambda case: view(
+        "stripe.PaymentIntent.create(description='x', amount=" + case.replace("|", ")  ")
+    ),
+    as_sent="round(float(request.POST['precio']) * 100)|# expect: PAY602",
+    times_a_price="int(request.POST['cuantos']) * 499|",
+    picks_a_price="{'s': 100, 'm': 200}[request.POST['talla']]|",
+    named_as_a_count="int(request.POST['quantity']) * 100|# audit: PAY602",
+)
+def test_a_field_that_is_the_amount_needs_no_telling_name(tmp_path, source):
     expect(tmp_path, source)
 
 
@@ -182,6 +212,45 @@ SYNC = "Account.objects.filter(subscription_id=each.id).update(status=each.statu
         def is_known(email):
             return email in {each.email for each in stripe.Customer.list().data}  # expect: PAY603
     """,
+    added_together=f"""
+        def sync():
+            new = stripe.Subscription.list(status="trialing").data  # expect: PAY603
+            rest = []
+            rest.extend(stripe.Subscription.list(status="all").data)  # expect: PAY603
+            for each in new + rest:
+                {SYNC}
+    """,
+    joined_by_a_filter="""
+        def priced(product):
+            prices = stripe.Price.list()  # expect: PAY603
+            return [each for each in prices.data if each.product == product]
+    """,
+    counted="""
+        def members():
+            return len(stripe.Subscription.list(limit=100).data)  # expect: PAY603
+    """,
+    asked_for_any="""
+        def is_empty():
+            return len(stripe.Subscription.list().data) == 0
+    """,
+    one_of_a_few="""
+        def recent(pk):
+            return pk in [each.id for each in stripe.Charge.list(limit=3).data]  # audit: PAY603
+    """,
+    lines_of_a_cart="""
+        def buy(cart):
+            stripe.checkout.Session.create(line_items=[{"price": each.price} for each in cart])
+        def ship(session):
+            for line in stripe.checkout.Session.list_line_items(session):  # expect: PAY603
+                Shipment.objects.create(order_id=line.id)
+    """,
+    lines_of_one_product="""
+        def buy(price):
+            stripe.checkout.Session.create(line_items=[{"price": price}])
+        def ship(session):
+            for line in stripe.checkout.Session.list_line_items(session):
+                Shipment.objects.create(order_id=line.id)
+    """,
     short_list="""
         def is_set_up(url):
             return url in {each.url for each in stripe.WebhookEndpoint.list().data}
@@ -200,11 +269,16 @@ def test_a_page_is_not_the_list(tmp_path, source):
 
 @cases(
     lambda case: module(f"""
-        def pay(total: float, text, count: int):
+        import math
+        def pay(total: float, text, count: int, exact: Decimal):
             stripe.PaymentIntent.create(amount={case.replace("|", ")  ")}
     """),
     of_a_float="int(total) * 100|# expect: PAY604",
     of_a_decimal="100 * int(Decimal(text)) * count|# expect: PAY604",
+    of_a_declared_decimal="int(exact) * 100|# expect: PAY604",
+    of_a_listed_price="int({'s': 4.99, 'm': 19.99}[text]) * 100|# expect: PAY604",
+    floored_product="math.floor(total * 100)|# expect: PAY604",
+    exact_product="int(exact * 100)|",
     of_a_text="int(text) * 100|",
     of_a_count="int(count) * 100|",
     cut_on_purpose="int(total / 100) * 100|",
@@ -232,6 +306,12 @@ BY_HAND = """
         ).data.object
         $MARK_PAID
     """,
+    days_as_a_span=f"""
+        obj = stripe.Webhook.construct_event(  # expect: PAY105
+            {SIGNED}, timedelta(days=2).total_seconds()
+        ).data.object
+        $MARK_PAID
+    """,
     minutes=f"""
         obj = stripe.Webhook.construct_event({SIGNED}, 900).data.object
         $MARK_PAID
@@ -243,6 +323,25 @@ BY_HAND = """
             return HttpResponse(status=403)
         obj = $VERIFY.data.object
         $MARK_PAID
+    """,
+    another_senders_branch="""
+        own = hmac.new(SECRET, request.body, "sha256").hexdigest()
+        if request.GET["from"] == "stripe":
+            obj = $VERIFY.data.object
+        elif own == request.headers["X-Razorpay-Signature"]:
+            obj = json.loads(request.body)
+        else:
+            return HttpResponse(status=403)
+        $MARK_PAID
+    """,
+    another_senders_route="""
+        own = hmac.new(SECRET, request.body, "sha256").hexdigest()
+        if own != request.headers["X-Square-HmacSha256-Signature"]:
+            return HttpResponse(status=403)
+        event = json.loads(request.body)
+        if event["type"] == "refund.created":
+            obj = event["data"]["object"]
+            $CREDIT
     """,
     token_is_no_signature="""
         own = hmac.new(SECRET, request.GET["shop"], "sha256").hexdigest()

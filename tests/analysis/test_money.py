@@ -22,6 +22,8 @@ def task(case):
         "stripe.SubscriptionSchedule.create(customer=order.customer)",
         "stripe.SubscriptionItem.create_usage_record(order.item, quantity=cents)",
         "stripe.Subscription.modify(order.plan, add_invoice_items=[{'price': order.price}])",
+        "stripe.Subscription.modify(order.plan, billing_cycle_anchor='now', "
+        "proration_behavior='none')",
         "stripe.Invoice.add_lines(order.invoice, lines=[{'amount': cents}])",
         "stripe.CreditNote.create(invoice=order.invoice, amount=cents)",
         "stripe.PaymentIntent.capture(order.intent, amount_to_capture=5, final_capture=False)",
@@ -91,10 +93,19 @@ def test_a_call_that_is_harmless_twice_needs_none(tmp_path, call):
         order.save()
         stripe.PaymentIntent.confirm(order.intent_id)
     """,
+    id_by_keyword="""
+        made = client.v1.payment_intents.create({"amount": cents})  # expect: PAY201
+        client.v1.payment_intents.confirm(intent=made.id)
+    """,
     invoice_sent="""
         invoice = stripe.Invoice.create(customer=order.customer)  # expect: PAY201
         stripe.InvoiceItem.create(invoice=invoice.id, amount=cents)  # expect: PAY201
         stripe.Invoice.finalize_invoice(invoice.id).send_invoice()
+    """,
+    lines_are_one_operation="""
+        invoice = stripe.Invoice.create(customer=order.customer, idempotency_key=f"bill-{pk}")
+        stripe.InvoiceItem.create(invoice=invoice.id, amount=cents)  # expect: PAY201
+        stripe.InvoiceItem.create(invoice=invoice.id, amount=order.fee)
     """,
     invoice_left_to_advance="""
         stripe.InvoiceItem.create(amount=cents, idempotency_key=f"item-{order.id}")
@@ -126,6 +137,42 @@ def test_a_call_that_is_harmless_twice_needs_none(tmp_path, call):
     """,
 )
 def test_an_operation_of_several_calls_is_judged_as_one(tmp_path, source):
+    expect(tmp_path, source)
+
+
+PAYOUT = "stripe.Payout.create(amount=cents, idempotency_key="
+RETRIED = f"""
+    for turn in range(3):
+        try:
+            return {PAYOUT}f"p-{{{{pk}}}}-{{{{turn}}}}")  {{}}
+        except stripe.{{}}:
+            pass
+"""
+
+
+@cases(
+    task,
+    day=PAYOUT + 'f"p-{pk}-{datetime.now():%Y%m%d}")',
+    second=PAYOUT + 'f"p-{pk}-{datetime.now():%H%M%S}")  # expect: PAY202',
+    whole_seconds=PAYOUT + 'f"p-{pk}-{time.time():.0f}")  # expect: PAY202',
+    start_of_a_timestamp=PAYOUT + 'f"p-{pk}-{datetime.now().isoformat()[:10]}")',
+    start_of_a_uuid=PAYOUT + 'f"p-{pk}-{uuid.uuid4().hex[:10]}")  # expect: PAY202',
+    hour=PAYOUT + 'f"p-{pk}-{int(time.time() / 3600)}")',
+    count_of_timeouts=RETRIED.format("# expect: PAY202", "APIConnectionError"),
+    count_of_refusals=RETRIED.format("", "InvalidRequestError"),
+    count_of_the_task=f"""
+        # module:
+        @shared_task(bind=True)
+        def again(self, pk, cents):
+            {PAYOUT}f"p-{{pk}}-{{self.request.retries}}")  # expect: PAY202
+    """,
+    total_is_set="""
+        stripe.SubscriptionItem.create_usage_record(  # audit: PAY202
+            order.item, action="set", idempotency_key=str(uuid.uuid4())
+        )
+    """,
+)
+def test_a_key_must_outlast_the_attempt(tmp_path, source):
     expect(tmp_path, source)
 
 
@@ -168,6 +215,21 @@ REFUND = "stripe.Refund.create(payment_intent=order.intent_id, amount"
             {REFUND}=cents, idempotency_key=f"r-{{order.id}}")  # expect: PAY203
             order.returned += cents
             order.save()
+    """,
+    payer_and_amount="""
+        key = f"{order.payer}-{cents}"
+        stripe.Charge.create(  # expect: PAY203
+            customer=order.payer, amount=cents, idempotency_key=key
+        )
+    """,
+    written_out_twice="""
+        stripe.Refund.create(charge=order.charge, idempotency_key=f"undo-{pk}")
+        stripe.Transfer.create_reversal(order.sent, idempotency_key=f"undo-{pk}")  # expect: PAY203
+    """,
+    made_on_import="""
+        stripe.Payout.create(amount=cents, idempotency_key=KEY)  # expect: PAY203
+        # module:
+        KEY = uuid.uuid4().hex
     """,
     usage_of_a_customer="""
         stripe.billing.MeterEvent.create(  # expect: PAY203
@@ -277,9 +339,30 @@ def pay_out(pk):
     unknown_word="""# audit: PAY503
         Order.objects.filter(pk=pk).update(etat="rate")
     """,
-    left_open="""
+    left_open_after_a_refusal_too="""# audit: PAY503
         Order.objects.filter(pk=pk).update(etat="unknown", errors=F("errors") + 1)
     """,
 )
 def test_a_timeout_is_taken_for_a_failure_by_what_is_done(tmp_path, source):
     expect(tmp_path, source)
+
+
+@pytest.mark.parametrize(
+    ("clause", "written", "mark"),
+    [
+        ("CardError", "aa='bb'", ""),
+        ("CardError", "aa='failed'", "# expect: PAY503"),
+        ("RateLimitError", "cc=True", "# audit: PAY503"),
+    ],
+)
+def test_a_clause_is_for_timeouts_if_another_takes_the_declines(tmp_path, clause, written, mark):
+    source = f"""
+        try:
+            stripe.Invoice.pay(order.invoice)
+            Order.objects.filter(pk=pk).update(aa="dd")
+        except stripe.{clause}:
+            raise
+        except stripe.StripeError:  {mark}
+            Order.objects.filter(pk=pk).update({written})
+    """
+    expect(tmp_path, task(source))

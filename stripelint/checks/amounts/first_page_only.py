@@ -4,47 +4,71 @@ from collections.abc import Iterator
 
 from stripelint.checks.amounts import pages
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places, work
+from stripelint.delivery import places, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
-from stripelint.graph.steps import StripeCall
+from stripelint.graph.steps import Effect, Step, StripeCall
+from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.libraries.stripe import payments
 
 RULE = Rule("PAY603", "first-page-only", Severity.WARNING)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.flows:
-        for call, walk in pages.first_pages(flow):
+        for call, walk in pages.first_pages(integration, flow):
             yield RULE.finding(
                 places.of_step(call) if call.style == "http" else call.site,
                 (
-                    f"Only the first page of `{call.method.name}` is read, so older objects are "
-                    "missed."
+                    f"Only the first page of `{call.method.name}` is read, so the rest of the "
+                    "list is missed."
                 ),
                 flow=flow,
                 through=call,
-                evidence=[(walk.site, "walks that page")],
+                evidence=[(walk.site, f"{walk.how}s that page")],
                 sequence=[
-                    "The account grows past one page: 10 objects by default, 100 at most.",
-                    "Stripe returns the newest, with `has_more` set.",
-                    "The loop ends without an error, and the rest are never seen.",
+                    "The list grows past one page: 10 objects by default, 100 at most.",
+                    "Stripe returns one page, with `has_more` set.",
+                    "The code goes on without an error, and the rest are never seen.",
                 ],
                 fix=_fix(flow, call),
+                doubt=_doubt(flow, call),
             )
 
 
+def _doubt(flow: Flow, call: StripeCall) -> str:
+    is_few = (pages.limit(call) or payments.DEFAULT_PAGE) < payments.DEFAULT_PAGE
+    is_copied = any(work.is_write(step) and flow.precedes(call, step) for step in flow.work)
+    return "With so small a `limit`, a few may be all it wants." if is_few and not is_copied else ""
+
+
 def _fix(flow: Flow, call: StripeCall) -> str:
+    if call.method.name == pages.LINE_ITEMS:
+        return (
+            f"Pass `limit={payments.FULL_PAGE}`, which holds all the lines that a session can have."
+        )
     cursor = "page" if call.method.name.endswith(".search") else "starting_after"
     how = (
-        f"repeat the request with `{cursor}` while `has_more` is true"
+        f"Repeat the request with `{cursor}` while `has_more` is true"
         if call.style == "http"
-        else "loop over the result's `.auto_paging_iter()`, with `async for` after `list_async`"
+        else "Loop over the result's `.auto_paging_iter()`, with `async for` after `list_async`"
     )
-    later = [step for step in flow.work if flow.precedes(call, step)]
-    worst = next((s for s in later if isinstance(s, StripeCall)), later[0] if later else None)
-    action = work.describe(worst) if worst else "does its work"
+    # A look-up or a copy wants all the objects, and may have them.
+    later = (s for s in flow.possible_work if flow.precedes(call, s) and not _only_copies(s))
+    acts = (s for s in (*later, *filter(work.mail_site, flow.steps)) if s.context.loops)
+    worst = min(acts, key=lambda each: not isinstance(each, StripeCall), default=None)
+    if not worst or call.params.get("created"):
+        return f"{how}."
     return (
-        f"With every page, the code {action} for the account's whole history. Narrow the list to "
-        f"the objects that are meant, as with `created`. Then {how}."
+        f"With every page, the code {work.describe(worst)} for the account's whole history. First "
+        f"narrow the list to the objects that are meant, as with `created`. {how}."
     )
+
+
+def _only_copies(step: Step) -> bool:
+    if not (isinstance(step, Effect) and work.is_write(step)):
+        return False
+    is_keyed = step.kind is Kind.INSERT and step.conflict is not Conflict.ERROR
+    is_mirror = any(map(provenance.fetched_fields, step.values.values()))
+    return (is_keyed or (step.kind is Kind.SET and is_mirror)) and not work.incremented(step)

@@ -5,49 +5,62 @@ from collections.abc import Iterator
 
 from stripelint.delivery import provenance
 from stripelint.delivery.flows import Flow
-from stripelint.graph.steps import Step, StripeCall, Test, Use
-from stripelint.graph.values import Const, Result, Value, sources
+from stripelint.delivery.integration import Integration
+from stripelint.graph.steps import Step, StripeCall, Test, Use, is_sdk_object
+from stripelint.graph.values import Result, Value, numbers, sources
+from stripelint.interpreter import containers
 from stripelint.libraries import urls
 from stripelint.libraries.stripe import payments
 
+LINE_ITEMS = "checkout.Session.list_line_items"
 
-def first_pages(flow: Flow) -> Iterator[tuple[StripeCall, Use]]:
-    """Lists with no natural end, of which one page is walked and acted on."""
+
+def first_pages(integration: Integration, flow: Flow) -> Iterator[tuple[StripeCall, Use]]:
+    """Lists with no natural end, of which one page is acted on or is taken for the whole."""
     about = [(use.subject.step, use) for use in flow.run.uses if isinstance(use.subject, Result)]
     for call in flow.of(StripeCall):
-        if not (call.method.is_list and _is_open_ended(call)):
+        if not (call.method.is_list and _is_open_ended(integration, call)):
             continue
         uses = [use for step, use in about if step is call]
-        walk = next(
-            (
-                use
-                for use in uses
-                if use.how == "walk" and getattr(use.subject, "path", ()) in ((), ("data",))
-            ),
-            None,
-        )
+        whole = [use for use in uses if getattr(use.subject, "path", ()) in ((), ("data",))]
+        walk, count = (next((u for u in whole if u.how == how), None) for how in ("walk", "count"))
         kinds = {use.how for use in uses}
-        if (
-            walk
-            and "page" not in kinds
-            and (kinds & {"total", "index"} or _is_acted_on(flow, call))
-        ):
+        if "page" in kinds:
+            continue
+        if walk and (kinds & {"total", "index"} or _is_acted_on(flow, call)):
             yield call, walk
+        # Otherwise it may be the count of what is shown, or only say whether there are any.
+        elif count and not walk and whole == uses and limit(call) == payments.FULL_PAGE:
+            yield call, count
 
 
-def _is_open_ended(call: StripeCall) -> bool:
+def limit(call: StripeCall) -> int | None:
+    """The size of a page, if it is known."""
+    given = call.params.get("limit")
+    return max(numbers(given), default=None) if given else payments.DEFAULT_PAGE
+
+
+def _is_open_ended(integration: Integration, call: StripeCall) -> bool:
     given = {str(key) for key, _ in call.params.fields}
-    limit = call.params.get("limit")
-    is_paged_by_hand = given & {"starting_after", "page"} and bool(call.context.loops)
+    cursor = call.params.get("starting_after") or call.params.get("page")
+    follows_page = any(map(is_sdk_object, sources(cursor)))
+    is_paged_by_hand = cursor and (call.context.loops or follows_page)
+    if call.params.rest or is_paged_by_hand or limit(call) == 1:
+        return False
+    if call.method.name == LINE_ITEMS:
+        # A session has no more lines than a full page holds.
+        return "limit" not in given and any(_is_cart(e.call) for e in integration.checkouts)
     return not (
         call.method.ids
         or call.method.name in payments.SHORT_LISTS
-        or call.params.rest
         or given & payments.NARROW_FILTERS
         or _is_narrow(call.params.get("query"))
-        or is_paged_by_hand
-        or (isinstance(limit, Const) and limit.value == 1)
     )
+
+
+def _is_cart(checkout: StripeCall) -> bool:
+    """Whether a session gets as many lines as there are in some data."""
+    return any(map(containers.varies, sources(checkout.params.get("line_items"))))
 
 
 def _is_narrow(query: Value | None) -> bool:

@@ -9,8 +9,11 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.graph.steps import Effect, StripeCall, Test
 from stripelint.graph.values import (
+    ClientInput,
     Const,
+    Payload,
     Record,
+    Ref,
     Seq,
     Term,
     Truncated,
@@ -43,22 +46,42 @@ def client_prices(flow: Flow) -> Iterator[tuple[StripeCall, str]]:
         is_donation = text_of(call.params.get("submit_type")) == "donate"
         if call.method.name not in payments.SETS_PRICE or is_donation:
             continue
-        given = (name for amount in amounts(call.params) for name in returns.client_names(amount))
-        for field in (n for n in given if guesses.is_amount(n) and "id" not in guesses.words(n)):
+        for field in dict.fromkeys(f for each in amounts(call.params) for f in _price_fields(each)):
             if not any(_checks(t, field) and flow.decides(t, call) for t in flow.of(Test)):
                 yield call, field
 
 
+def _price_fields(amount: Value) -> list[str]:
+    """The request's fields that are the amount. In a product, a name tells it from a count."""
+    names = returns.client_names(amount)
+    named = [n for n in names if guesses.is_amount(n) and "id" not in guesses.words(n)]
+    return named or (names if _is_verbatim(amount) else [])
+
+
+def _is_verbatim(value: Value) -> bool:
+    """Whether it is what the client sent, at most converted to a number or to cents."""
+    if isinstance(value, Term) and value.op in ("int", "float", "decimal", "round", "*"):
+        rest = [each for each in value.args if each != Const(100)]
+        return len(rest) == 1 and _is_verbatim(rest[0])
+    if isinstance(value, Ref) and value.name == "decimal.Decimal()":
+        return any(map(_is_verbatim, value.args))
+    return isinstance(value, ClientInput | Payload)
+
+
 def doubt(integration: Integration, flow: Flow, call: StripeCall, field: str) -> str:
     """Why the payer may be meant to choose the amount."""
-    if _buys_in_proportion(integration, call, field):
+    if _buys_in_proportion(integration, flow, call, field):
         return "What is granted seems to follow the amount, so a lower price buys less."
-    if _is_voluntary(flow, call):
+    if "card_present" in map(text_of, literals(call.params.get("payment_method_types"))):
+        return "The card is read in person, so it may be staff who enter the amount."
+    if guesses.is_count(field):
+        return f"By its name, `{field}` may be how many are bought."
+    if _is_voluntary(flow, call) or guesses.is_voluntary(field):
         return "By its names, this may be a donation or a top-up."
     return "Nothing was found that this payment buys." if _buys_nothing(flow, call) else ""
 
 
-def _buys_in_proportion(integration: Integration, call: StripeCall, field: str) -> bool:
+def _buys_in_proportion(integration: Integration, flow: Flow, call: StripeCall, field: str) -> bool:
     """Whether the amount decides a credit, and the client names no goods beside it."""
     tags = call.params.get("metadata")
     tagged = tags.fields if isinstance(tags, Record) else ()
@@ -66,7 +89,11 @@ def _buys_in_proportion(integration: Integration, call: StripeCall, field: str) 
     if not all(guesses.is_owner_id(str(key)) for key in others):
         return False
     own = {key: value for key, value in tagged if field in returns.client_names(value)}
-    if any(map(_is_converted, own.values())):
+    # It may wait in a row of its own until the payment comes.
+    rows = (each for each in flow.of(Effect) if each.kind is Kind.INSERT)
+    stored = ((c, v) for row in rows for c, v in row.values.items() if not guesses.is_amount(c))
+    noted = [*own.items(), *((c, v) for c, v in stored if returns.client_names(v) == [field])]
+    if any(_is_converted(value) or guesses.is_balance(str(key)) for key, value in noted):
         return True
     credits = (
         effect.values.get(column)
@@ -75,10 +102,16 @@ def _buys_in_proportion(integration: Integration, call: StripeCall, field: str) 
         for effect in flow.of(Effect)
         for column in work.incremented(effect)
         # A sum of takings is no credit to the payer.
-        if guesses.is_balance(column)
+        if guesses.is_balance(column) or _is_at_a_rate(work.overwritten(effect)[column])
     )
     paths = (provenance.own_path(atom) or () for each in credits for atom in sources(each))
     return any(path[-1] in own or path[0] in payments.AMOUNTS_PAID for path in paths if path)
+
+
+def _is_at_a_rate(value: Value) -> bool:
+    is_scaled = isinstance(value, Term) and value.op in ("*", "/", "//")
+    args = getattr(value, "args", ())
+    return (is_scaled and Const(100) not in args) or any(map(_is_at_a_rate, args))
 
 
 def _is_converted(value: Value) -> bool:

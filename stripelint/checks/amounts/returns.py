@@ -1,15 +1,15 @@
 """Routes that the browser calls after paying, and whether they take its word for it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.fulfilment import tells_payment
+from stripelint.delivery.fulfilment import fulfilments, tells_payment
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.states import States
 from stripelint.graph import logic
-from stripelint.graph.steps import Effect, StripeCall, Test, path_of
+from stripelint.graph.steps import Effect, Step, StripeCall, Test, path_of
 from stripelint.graph.values import (
     ClientInput,
     Const,
@@ -17,12 +17,14 @@ from stripelint.graph.values import (
     Result,
     Scalar,
     Seq,
+    Setting,
     Term,
     Value,
     literals,
     sources,
     text_of,
 )
+from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.web.frameworks import streamlit
 
@@ -36,19 +38,23 @@ def trusting_grants(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
     for effect in flow.of(Effect):
         if not work.is_work(effect) or any(map(tells_payment, effect.values.values())):
             continue
-        if any(work.grants(effect)) or _is_as_paid(effect, states):
+        if any(work.grants(effect)) or _is_as_paid(effect, states) or _is_bought(effect, states):
             doubt = flow.doubt(effect)
-        elif any(not guesses.is_waiting_state(str(word)) for _, word in _said(effect)):
+        elif _may_grant(flow, effect, states):
             doubt = "Nothing shows that what is written is a grant."
         else:
             continue
-        proofs = [
-            test
-            for test in flow.of(Test)
-            if _is_proof(test, states) and not _is_of_another(flow, test, effect)
-        ]
-        if flow.path(effect, flow.gates(proofs, effect) | payers | flow.faults):
-            yield effect, doubt
+        tests = [test for test in flow.of(Test) if not _is_of_another(flow, test, effect)]
+        proofs = [test for test in tests if _is_proof(test, states)]
+        closed = flow.gates(proofs, effect) | payers | flow.faults
+        if not flow.path(effect, closed):
+            continue
+        named = flow.gates([*proofs, *filter(_reads_like_proof, tests)], effect)
+        if not flow.path(effect, closed | named):
+            doubt = "A stored state is tested first, which by its name may show a payment."
+        elif not flow.path(effect, closed | _configured_away(flow, proofs)):
+            doubt = "Stripe is asked, unless the settings say otherwise."
+        yield effect, doubt
 
 
 def _said(effect: Effect) -> list[tuple[str, Scalar]]:
@@ -72,13 +78,48 @@ def _is_as_paid(effect: Effect, states: States) -> bool:
     )
 
 
+def _is_bought(effect: Effect, states: States) -> bool:
+    """Whether the client's word sets a plan, or makes a row as a handler does after a payment."""
+    overwritten = work.overwritten(effect).items()
+    if any(guesses.is_entitlement(c) and client_names(value) for c, value in overwritten):
+        return True
+    is_waiting = any(guesses.is_waiting_state(str(word)) for _, word in _said(effect))
+    return (effect.kind is Kind.INSERT and bool(effect.resource.key) and not is_waiting) and any(
+        (each.kind, each.resource.key) == (Kind.INSERT, effect.resource.key)
+        for flow in states.deliveries
+        if flow.is_payment_success
+        for each in fulfilments(flow, states)
+    )
+
+
+def _may_grant(flow: Flow, effect: Effect, states: States) -> bool:
+    """A new row or a fixed value that the view itself writes, and no payment then moves on from."""
+    view = flow.entry.definition
+    return (
+        (bool(_said(effect)) or effect.kind is Kind.INSERT)
+        and (not view or any(each.function is view.function for each in effect.context.calls))
+        and not any(states.is_before_payment(effect, column) for column in effect.values)
+    )
+
+
+def _configured_away(flow: Flow, proofs: list[Test]) -> set[Step]:
+    """The arms in which settings alone put a stand-in in the place of Stripe's answer."""
+    return {
+        test
+        for test in flow.of(Test)
+        if test.twin
+        and all(isinstance(atom, Setting) for atom in sources(test.value))
+        and any(flow.precedes(test.twin, each) and not flow.precedes(test, each) for each in proofs)
+    }
+
+
 def _is_of_another(flow: Flow, test: Test, effect: Effect) -> bool:
     """Whether the client picks the row, and the payment that is tested has nothing to do with it.
 
     A payment whose id the client sends is left to the rule on replayable payments.
     """
-    fetches = [a.step for a in sources(test.value) if isinstance(a, Result)]
-    if not (fetches and all(isinstance(each, StripeCall) for each in fetches)):
+    steps = [a.step for a in sources(test.value) if isinstance(a, Result)]
+    if not (steps and all(isinstance(each, StripeCall) for each in steps)):
         return False
     payment, row = _origins(test.value), _origins(Seq(tuple(provenance.keys(effect))))
     picked = {each for each in row if isinstance(each, ClientInput | Payload)}
@@ -113,17 +154,23 @@ def _takes_payment(call: StripeCall) -> bool:
 
 
 def _is_proof(test: Test, states: States) -> bool:
-    value = test.value
-    if tells_payment(value):
-        return True
-    columns = provenance.stored_columns(value)
+    """Whether a test passes only on Stripe's answer, or on what a handler writes once paid."""
+    columns = provenance.stored_columns(test.value)
     paid = {word for place in columns for said in states.once_paid(*place) for word in said}
-    if not (paid or any(guesses.holds_state(column) for _, column in columns)):
-        return False
+    return tells_payment(test.value) or (bool(paid) and _asks_for(test, paid.__contains__))
+
+
+def _reads_like_proof(test: Test) -> bool:
+    is_state = any(guesses.holds_state(c) for _, c in provenance.stored_columns(test.value))
+    return is_state and _asks_for(test, lambda word: guesses.is_granted_state(str(word)))
+
+
+def _asks_for(test: Test, is_wanted: Callable[[Scalar], bool]) -> bool:
+    """Whether this is the arm in which a column holds such a word, or is at least set."""
+    value = test.value
     if isinstance(value, Term) and value.op in ("==", "in", "!=", "not in"):
         compared = (each.value for each in literals(value.args[1]))
-        is_paid = any(each in paid or guesses.is_granted_state(str(each)) for each in compared)
-        return is_paid and test.outcome == (value.op in ("==", "in"))
+        return any(map(is_wanted, compared)) and test.outcome == (value.op in ("==", "in"))
     return test.outcome
 
 
@@ -161,11 +208,11 @@ def is_return_route(flow: Flow, integration: Integration) -> bool:
 
 def _fetches_what_is_named(flow: Flow) -> bool:
     """Whether the client gives it the id of a session or an intent, which it retrieves."""
-    return any(
-        call.method.name in ("checkout.Session.retrieve", "PaymentIntent.retrieve")
-        and client_names(Seq(call.ids))
-        for call in flow.of(StripeCall)
-    )
+    return any(client_names(Seq(call.ids)) for call in fetches(flow))
+
+
+def fetches(flow: Flow) -> list[StripeCall]:
+    return [call for call in flow.of(StripeCall) if call.method.name in payments.SHOWS_PAID]
 
 
 def _is_told_of_intent(flow: Flow) -> bool:

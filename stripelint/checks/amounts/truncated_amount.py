@@ -29,9 +29,9 @@ def check(integration: Integration) -> Iterator[Finding]:
 
 
 _LATE = (
-    "`int()` cuts a float short here: 19.99 becomes 1998 cents.",
+    "A float is cut short here, not rounded: 19.99 becomes 1998 cents.",
     "The amount is 19.99, which a float holds as slightly less.",
-    "Times 100 that is 1998.9999999999998, and `int()` drops the fraction.",
+    "Times 100 that is 1998.9999999999998, and the fraction is dropped.",
     "The payment is a cent short of your records.",
 )
 _EARLY = (

@@ -44,7 +44,7 @@ def _among(text: str, known: list[str]) -> str | None:
     guesses = [
         f"{version}{prefix}{stem}.{each}"
         for prefix in ("", "customer.", "charge.", "checkout.")
-        for each in (action, *_SYNONYMS.get(action, ()))
+        for each in (action, f"{action.removesuffix('e')}ed", *_SYNONYMS.get(action, ()))
     ]
     if found := next((each for each in guesses if each in known), None):
         return found

@@ -11,6 +11,8 @@ from stripelint.findings import Finding, Severity
 
 RULE = Rule("PAY503", "timeout-as-decline", Severity.ERROR)
 
+_REFUSALS = "Record a failure only for a refusal: `InvalidRequestError` or `CardError`. "
+
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.flows:
@@ -29,8 +31,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "The money has moved, and your records say that it has not.",
                 ],
                 fix=(
-                    "Record a failure only for a refusal: `InvalidRequestError` or `CardError`. "
-                    "After `APIConnectionError` or `APIError`, leave the payment pending"
+                    (_REFUSALS if each.takes_refusals else "")
+                    + "After `APIConnectionError` or `APIError`, leave the payment pending"
                     + (
                         " and retry with the same key."
                         if advice.is_keyed(flow, each.call)

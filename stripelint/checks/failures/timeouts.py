@@ -10,9 +10,11 @@ from stripelint.delivery.integration import Integration
 from stripelint.delivery.states import words
 from stripelint.graph.steps import Catch, Effect, Failure, Step, StripeCall, Test
 from stripelint.graph.values import ANY_EXCEPTION, Scalar, is_true, literals
+from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stripe import payments
 
-_TAKES_REFUSALS = {"StripeError", "CardError", "InvalidRequestError", *ANY_EXCEPTION}
+_REFUSALS = {"CardError", "InvalidRequestError"}
+_BROAD = {"StripeError", *ANY_EXCEPTION}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,10 @@ class Misread:
     catch: Catch
     write: Effect
     doubt: str
+
+    @property
+    def takes_refusals(self) -> bool:
+        return _takes_refusals(self.call, self.catch)
 
 
 def misread(integration: Integration, flow: Flow) -> Iterator[Misread]:
@@ -40,42 +46,69 @@ def misread(integration: Integration, flow: Flow) -> Iterator[Misread]:
         settled = [each for each in writes if each in regardless]
         for write in writes:
             path = flow.path(write, looks, failure) or []
-            catch = next((step for step in path if isinstance(step, Catch)), None)
-            if not catch or any((w.site, w.values) == (write.site, write.values) for w in settled):
+            catches = [step for step in path if isinstance(step, Catch)]
+            is_alike = any((w.site, w.values) == (write.site, write.values) for w in settled)
+            if not catches or is_alike:
                 continue
+            # The clauses before the last only pass the error on.
+            catch = catches[-1]
+            undone = _undone(flow, call, write)
             if (
-                _says_failed(write)
-                or _undoes(flow, call, write)
+                _says_failed(write, settled)
+                or not all(map(guesses.is_bookkeeping, undone))
+                or not _in_key(call).isdisjoint(undone)
                 or _as_declined(integration, write)
             ):
                 yield Misread(call, catch, write, flow.doubt(write))
-            elif _is_other_outcome(flow, call, write, settled) and (
-                not catch.names or not _TAKES_REFUSALS.isdisjoint(catch.names)
+            elif (undone or _is_outcome(flow, call, write, settled)) and _takes_refusals(
+                call, catches[0]
             ):
                 doubt = "What is written may mean that the outcome is not known yet."
                 yield Misread(call, catch, write, doubt)
 
 
-def _says_failed(effect: Effect) -> bool:
+def _takes_refusals(call: StripeCall, catch: Catch) -> bool:
+    """A clause that leaves them to another was written with the unknown outcomes in mind."""
+    if not _REFUSALS.isdisjoint(catch.names):
+        return True
+    is_broad = not catch.names or not _BROAD.isdisjoint(catch.names)
+    return is_broad and _REFUSALS.isdisjoint(call.context.catches)
+
+
+def _columns(effects: list[Effect]) -> set[tuple[str, str]]:
+    return {(each.resource.key, column) for each in effects for column in each.values}
+
+
+def _says_failed(write: Effect, settled: list[Effect]) -> bool:
+    """Whether it raises such a flag, or puts such a word where a state or a success is kept."""
     return any(
         guesses.is_decline(column) if is_true(each) else guesses.is_decline(str(each.value))
-        for column, value in effect.values.items()
-        if guesses.holds_state(column) or is_true(value)
+        for column, value in write.values.items()
+        if guesses.holds_state(column)
+        or is_true(value)
+        or (write.resource.key, column) in _columns(settled)
         for each in literals(value)
+        if not _is_sentence(each.value) or guesses.holds_state(column)
     )
 
 
-def _undoes(flow: Flow, call: StripeCall, write: Effect) -> bool:
-    """Whether it gives back what was taken for the call, or counts a decline into its key."""
+def _is_sentence(word: Scalar) -> bool:
+    return isinstance(word, str) and " " in word
+
+
+def _in_key(call: StripeCall) -> set[str]:
+    return {column for _, column in provenance.stored_columns(call.key)} if call.key else set()
+
+
+def _undone(flow: Flow, call: StripeCall, write: Effect) -> set[str]:
+    """The columns in which it gives back what the call took, or counts a decline into its key."""
     taken = {
         column
         for each in flow.of(Effect)
         if each.resource.key == write.resource.key and flow.precedes(each, call)
         for column in work.incremented(each)
-        if not guesses.is_bookkeeping(column)
     }
-    in_key = {column for _, column in provenance.stored_columns(call.key)} if call.key else set()
-    return not (taken | in_key).isdisjoint(work.incremented(write))
+    return (taken | _in_key(call)).intersection(work.incremented(write))
 
 
 def _said(effect: Effect) -> set[tuple[str, str, Scalar]]:
@@ -97,11 +130,12 @@ def _as_declined(integration: Integration, write: Effect) -> bool:
     return not (on_failure - otherwise).isdisjoint(said)
 
 
-def _is_other_outcome(flow: Flow, call: StripeCall, write: Effect, settled: list[Effect]) -> bool:
-    """Whether it puts a new word in the column that a success is recorded in."""
+def _is_outcome(flow: Flow, call: StripeCall, write: Effect, settled: list[Effect]) -> bool:
+    """Whether it puts a new word or flag on a row, or where a success is recorded."""
     earlier = {s for each in flow.of(Effect) if flow.precedes(each, call) for s in _said(each)}
-    recorded = {(each.resource.key, column) for each in settled for column in each.values}
     return any(
-        (table, column) in recorded and isinstance(word, str) and not guesses.is_undecided(word)
+        (write.kind is Kind.SET or (table, column) in _columns(settled))
+        and word is not False
+        and not _is_sentence(word)
         for table, column, word in _said(write) - earlier
     )

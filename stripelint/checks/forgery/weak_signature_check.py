@@ -19,8 +19,9 @@ RULE = Rule("PAY105", "weak-signature-check", Severity.WARNING)
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
         for verify in flow.of(Verify):
-            # What the SDK checks afterwards, no earlier check of the project's own can weaken.
-            if verify.how == "hmac" and _is_checked_again(flow, verify):
+            # Another sender's scheme may have no timestamp. And what the SDK checks afterwards, no
+            # earlier check of the project's own can weaken.
+            if verify.other_header or (verify.how == "hmac" and _is_checked_again(flow, verify)):
                 continue
             seconds = windows.window(flow, verify)
             lacks = {

@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from stripelint.delivery import provenance
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Verify
-from stripelint.graph.values import Const, Header, Setting, Term, Value, sources
+from stripelint.graph.values import NONE, Const, Header, Ref, Setting, Term, Value, sources
 from stripelint.libraries.stores import caches
 
 LONGEST = 3600
 """Seconds. The SDK allows five minutes, and an hour is more than any clock is wrong by."""
+_NO_LIMIT = (NONE, Const(0), Const(math.inf), Ref("math.inf"), Ref("sys.maxsize"))
 
 
 def window(flow: Flow, check: Verify) -> float:
     """In seconds: infinite if the timestamp is not checked, and 0 if the limit is not known."""
     if check.how != "hmac":
-        is_off = isinstance(check.tolerance, Const) and not check.tolerance.value
+        is_off = check.tolerance in _NO_LIMIT
         return math.inf if is_off else _seconds(check.tolerance)
     limits = [
         max(_numbers(each), default=0)
@@ -29,6 +30,11 @@ def window(flow: Flow, check: Verify) -> float:
 def _seconds(value: Value | None) -> float:
     if isinstance(value, Term) and value.op in ("int", "float") and value.args:
         return _seconds(value.args[0])
+    if isinstance(value, Term) and value.op == "**":
+        base, power = map(_seconds, value.args)
+        return math.pow(min(base, LONGEST), min(power, 32)) if base and power else 0
+    if isinstance(value, Ref) and value.last == "total_seconds":
+        return _seconds(value.base)
     if isinstance(value, Setting):
         return _seconds(value.default)
     if isinstance(value, Const) and str(value.value).isdecimal():

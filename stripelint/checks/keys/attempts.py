@@ -1,10 +1,15 @@
 """What a second attempt at a call sends as its key, and what it then does."""
 
+from typing import NamedTuple
+
 from stripelint.delivery import money, provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.graph.steps import StripeCall, Unresolved, Verify
+from stripelint.graph.entries import Role
+from stripelint.graph.steps import StripeCall, Unresolved, Verify, path_of
 from stripelint.graph.values import (
     Fresh,
+    LoopItem,
+    Site,
     Term,
     Union,
     Value,
@@ -46,12 +51,37 @@ def consequence(call: StripeCall) -> str:
     return movement.consequence
 
 
-def per_attempt_source(flow: Flow, call: StripeCall) -> Fresh | None:
-    """The uuid or clock reading that makes a key differ on every attempt."""
+class Varying(NamedTuple):
+    """What makes a key differ on every attempt."""
+
+    name: str
+    site: Site
+
+
+def per_attempt_source(flow: Flow, call: StripeCall) -> Varying | None:
     if call.key is None or call.method.name not in payments.WORTH_A_KEY:
         return None
-    fresh = _always_fresh(call.key)
-    if fresh is None:
+    if fresh := _made_afresh(flow, call, call.key):
+        return Varying(f"`{fresh.call.rpartition('.')[2]}()`", fresh.site)
+    # After a decline a new key is right, so the count matters only if a timeout is retried too.
+    if call.context.catches and call.context.catches.isdisjoint(payments.CATCHES_TIMEOUT):
+        return None
+    for atom in sources(call.key):
+        if isinstance(atom, LoopItem) and atom.loop == call.context.attempt:
+            return Varying("the count of attempts", atom.loop)
+    if any(path_of(part)[-2:] == ("request", "retries") for part in parts(call.key)):
+        return Varying("the task's count of retries", call.site)
+    return None
+
+
+def parts(key: Value) -> tuple[Value, ...]:
+    return key.args if isinstance(key, Term) and key.op == "text" else (key,)
+
+
+def _made_afresh(flow: Flow, call: StripeCall, key: Value) -> Fresh | None:
+    """The uuid or clock reading in a key, unless it outlives the attempt."""
+    fresh = _always_fresh(key)
+    if fresh is None or is_made_on_import(flow, fresh):
         return None
     stored = (
         s
@@ -67,12 +97,19 @@ def per_attempt_source(flow: Flow, call: StripeCall) -> Fresh | None:
     return None if is_outside_retry and not is_redelivered else fresh
 
 
+def is_made_on_import(flow: Flow, value: Value) -> bool:
+    """A constant of a module, or a parameter's default, stays the same until the process ends."""
+    is_script = flow.entry.role is Role.SCRIPT or not flow.entry.definition
+    return isinstance(value, Fresh) and not value.context.calls and not is_script
+
+
 def _always_fresh(value: Value) -> Fresh | None:
     """`given or uuid4()` is fresh only for a caller that gives nothing."""
     if isinstance(value, Union):
         found = [_always_fresh(each) for each in value.options]
         return found[0] if all(found) else None
-    if isinstance(value, Term) and value.op == "//":
+    # The clock is divided to count hours or days.
+    if isinstance(value, Term) and value.op in ("//", "/"):
         return None
     if isinstance(value, Term) and value.args:
         return next(filter(None, map(_always_fresh, value.args)), None)

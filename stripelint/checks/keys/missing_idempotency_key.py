@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.keys import attempts, misplaced_key
 from stripelint.checks.rule import Rule
-from stripelint.delivery import money, places, provenance
+from stripelint.delivery import money, places, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -13,6 +13,7 @@ from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, StripeCall, Test, Verify
 from stripelint.graph.values import (
     Result,
+    Site,
     Unknown,
     Value,
     sources,
@@ -45,14 +46,35 @@ def check(integration: Integration) -> Iterator[Finding]:
                 _AGAIN[retrier],
                 f"Stripe takes it for a new request, which {outcome}.",
             ],
-            fix=(
-                f"Pass {advice.name_the_key(call)} Stripe may forget a key after 24 hours, so "
-                "also store the result, and skip the call once there is one."
-            ),
-            severity=Severity.ERROR if retrier else None,
+            fix=f"Pass {advice.name_the_key(call)}{_beyond_a_day(flow, call)}",
+            severity=Severity.ERROR if retrier and not work.succeeds_once(call) else None,
             doubt=_harmless_repeat(flow, call),
-            cause=misplaced_key.RULE.cause(site) if misplaced_key.place_of(call) else "",
+            cause=_cause(call, site),
         )
+
+
+def _cause(call: StripeCall, site: Site) -> str:
+    if misplaced_key.place_of(call):
+        return misplaced_key.RULE.cause(site)
+    # The lines of one invoice are one operation.
+    invoices = _made(call.params.get("invoice"))
+    return RULE.cause(invoices[0].site, call.method.name) if invoices else ""
+
+
+def _beyond_a_day(flow: Flow, call: StripeCall) -> str:
+    """What it takes besides a key, unless Stripe's state or the code already sees to that."""
+    later = [each for each in flow.of(Effect) if work.is_write(each) and flow.precedes(call, each)]
+    if work.succeeds_once(call) or _is_asked_for(
+        flow, call, {(e, c) for e in later for c in e.values}
+    ):
+        return ""
+    is_stored = any(call in _made(value) for each in later for value in each.values.values())
+    how = (
+        "skip the call once its result is stored"
+        if is_stored
+        else "store the result, and skip the call once there is one"
+    )
+    return f" Stripe may forget a key after 24 hours, so also {how}."
 
 
 _AGAIN = {
@@ -112,6 +134,11 @@ def _is_resumed(flow: Flow, call: StripeCall) -> bool:
         for column, value in effect.values.items()
         if call in _made(value) and any(flow.precedes(effect, each) for each in call.collected_by)
     }
+    return _is_asked_for(flow, call, kept)
+
+
+def _is_asked_for(flow: Flow, call: StripeCall, kept: set[tuple[Effect, str]]) -> bool:
+    """Whether a call is made only after a look at one of these columns."""
     tests = [each for each in flow.of(Test) if flow.decides(each, call)]
     asked = {column for test in tests for _, column in provenance.stored_columns(test.value)}
     # The id may be kept in a row of its own, which is then looked for as a whole.

@@ -11,6 +11,7 @@ from stripelint.delivery.integration import Integration
 from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, Resource, StripeCall, Test
 from stripelint.graph.values import (
+    NONE,
     Atom,
     ClientInput,
     Const,
@@ -47,21 +48,19 @@ class Sharing(NamedTuple):
 
 def find(integration: Integration, flow: Flow, call: StripeCall) -> Iterator[Sharing]:
     key = call.key
+    if sources(key) and all(attempts.is_made_on_import(flow, each) for each in sources(key)):
+        yield Sharing("every call that this process makes here")
     if key is None or provenance.varies(key):
         return
     atoms = [a for a in sources(key) if not isinstance(a, Unknown) or a.name or a.path]
     if others := _in_one_run(flow, call, atoms):
         yield Sharing(others)
-    elif atoms and all(isinstance(part, Const) or sources(part) for part in _parts(key)):
+    elif atoms and all(isinstance(part, Const) or sources(part) for part in attempts.parts(key)):
         yield from _by_endpoints(integration, flow, call)
         if money.moves_money(call) and call.method.name not in payments.ONE_PER_CUSTOMER:
             yield from _by_owner(call, atoms)
             yield from _by_parent(integration, call, atoms)
             yield from _by_parts(integration, flow, call, atoms)
-
-
-def _parts(key: Value) -> tuple[Value, ...]:
-    return key.args if isinstance(key, Term) and key.op == "text" else (key,)
 
 
 def _in_one_run(flow: Flow, call: StripeCall, atoms: list[Atom]) -> str:
@@ -78,7 +77,7 @@ def _in_one_run(flow: Flow, call: StripeCall, atoms: list[Atom]) -> str:
         return "every pass of the loop"
     for other in flow.of(StripeCall):
         if (
-            other.key == call.key
+            _spelling(other.key) == _spelling(call.key)
             and other.site != call.site
             and _scope(other) == _scope(call)
             and flow.path(call, flow.faults, other)
@@ -86,6 +85,11 @@ def _in_one_run(flow: Flow, call: StripeCall, atoms: list[Atom]) -> str:
         ):
             return f"the call to `{other.method.name}` before it"
     return ""
+
+
+def _spelling(key: Value | None) -> list[object]:
+    """The parts of a key, apart from where its texts are written."""
+    return [each.value if isinstance(each, Const) else each for each in attempts.parts(key or NONE)]
 
 
 def _scope(call: StripeCall) -> tuple[object, ...]:
@@ -134,7 +138,7 @@ def _template(key: Value | None) -> tuple[str, ...] | None:
     """A key's text and the fields in it, if that is enough to know it again in another run."""
     if key is None or provenance.varies(key):
         return None
-    parts = _parts(key)
+    parts = attempts.parts(key)
     is_worded = any(each.isalpha() for part in parts for each in text_of(part) or "")
     found = []
     for part in parts:
@@ -198,6 +202,10 @@ def _by_owner(call: StripeCall, atoms: list[Atom]) -> Iterator[Sharing]:
     parties += [payload.get("stripe_customer_id")] if isinstance(payload, Record) else []
     if all(atom in parties or _names_owner(atom) for atom in atoms):
         yield Sharing(f"every {_noun(call)} for the same customer")
+    elif (amount := call.params.get("amount")) in attempts.parts(call.key or NONE) and all(
+        atom in parties or _names_owner(atom) or atom in sources(amount) for atom in atoms
+    ):
+        yield Sharing(f"every {_noun(call)} of that amount for the same customer", is_guess=True)
 
 
 def _names_owner(atom: Value) -> bool:
@@ -210,7 +218,7 @@ def _names_owner(atom: Value) -> bool:
             if atom.path[-1:] in (("id",), ("pk",))
             else (atom.name, *atom.path)[-1]
         )
-    if isinstance(atom, Payload):
+    if isinstance(atom, Payload | Result):
         return bool(atom.path) and guesses.is_owner_id(atom.path[-1])
     return isinstance(atom, ClientInput) and guesses.is_owner_id(atom.name)
 

@@ -94,6 +94,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         case "len":
             if isinstance(first, PerType):
                 return operators.fold(len, first)
+            if containers.is_page(first):
+                m.use("count", first, name, site)
             registries.fill(m, first)
             held = state.freeze(first, 1)
             if registries.is_unfilled(m, state, first):

@@ -20,7 +20,7 @@ from stripelint.graph.values import (
     Value,
     text_of,
 )
-from stripelint.interpreter import operators
+from stripelint.interpreter import floats, operators
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
@@ -78,6 +78,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return arguments.get(known.IDENTITIES[name])
     if _FRESH.fullmatch(name):
         return Fresh(name, site, m.context)
+    if name in ("math.floor", "math.trunc") and first and floats.cuts_product(m, first):
+        return floats.to_int(m, first, site)
     if name in ("hmac.new", "hmac.digest", "hmac.HMAC"):
         return Digest(arguments.get(0, "key") or UNKNOWN, arguments.get(1, "msg") or UNKNOWN, site)
     if (

@@ -29,7 +29,7 @@ MOVES_MONEY = {
     "CreditNote.create": Movement("credit note", "credits the customer twice"),
     "billing.CreditGrant.create": Movement("credit grant", "grants the credit twice"),
     "SubscriptionSchedule.create": Movement("schedule", "starts a second subscription"),
-    "Subscription.modify": Movement("change", "bills its one-off items twice"),
+    "Subscription.modify": Movement("change", "bills the customer twice"),
     "Invoice.create": Movement("invoice", "makes and collects a second invoice"),
     "Invoice.add_lines": Movement("addition", "bills the lines twice"),
     "Quote.create": Movement("quote", "makes and accepts a second quote"),
@@ -64,6 +64,8 @@ NEEDS_PARAMETER = {
     "Quote.create": (),
 }
 """Calls that move money only when given one of these, or when what they make is then collected."""
+RESTARTS_PERIOD = {"billing_cycle_anchor": "now", "proration_behavior": "none"}
+"""With these, a change to a subscription bills a whole period, and credits nothing for the last."""
 DEFUSED_BY = {
     "PaymentIntent.capture": ("final_capture", (None, True)),
     "SubscriptionItem.create_usage_record": ("action", ("set",)),
@@ -106,6 +108,7 @@ MAY_BE_DECLINED = (
     *("Subscription.create", "Subscription.modify"),
 )
 """Calls that try a payment method, which the customer may replace after a decline."""
+CATCHES_TIMEOUT = ("APIConnectionError", "APIError", "StripeError", "Exception", "BaseException")
 WORTH_A_KEY = (
     *MOVES_MONEY,
     *COLLECTS,
@@ -158,6 +161,11 @@ UNSETTLED = (
     *("charge.pending", COMPLETED),
 )
 """Events that can say that a payment is still under way."""
+SHOWS_PAID = {
+    "checkout.Session.retrieve": '`status == "complete"` and `payment_status != "unpaid"`',
+    "PaymentIntent.retrieve": '`status == "succeeded"`',
+}
+"""The calls that ask whether a payment was made, with the test that their answer must pass."""
 RETURN_PARAMETERS = frozenset(("payment_intent_client_secret", "redirect_status"))
 """What Stripe.js adds to a `return_url`, and nothing else would be called."""
 SUBSCRIPTION_ENDED = "customer.subscription.deleted"
@@ -215,9 +223,10 @@ SHORT_LISTS = (
     *("billing_portal.Configuration.list", "PaymentMethodConfiguration.list"),
 )
 """Lists of the account's own set-up, which do not grow with its business."""
+DEFAULT_PAGE, FULL_PAGE = 10, 100
 NARROW_FILTERS = frozenset(
     "customer email payment_intent charge invoice subscription product lookup_keys ids "
-    "checkout_session transfer_group code source payout".split()
+    "checkout_session transfer_group code source".split()
 )
 """List parameters that leave only the few objects of one customer or one payment."""
 DECIDING_PARAMETERS = (

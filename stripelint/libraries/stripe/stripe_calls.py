@@ -33,6 +33,7 @@ from stripelint.libraries.stripe.stripe_api import Method
 from stripelint.libraries.web import exchange
 
 _CLIENT = "StripeClient()"
+_ID_KEYWORDS = ("id", "sid", "subscription_exposed_id")
 _EVENT_FETCHES = ("Event.retrieve", "v2.core.events.retrieve")
 
 
@@ -116,7 +117,7 @@ def legacy(
     key = arguments.get(None, "idempotency_key") or _header(headers)
     hidden = (*arguments.more_keywords, *headers.rest)
     params = arguments.after(0, "idempotency_key").record()
-    ids = tuple(arguments.positional) or tuple(filter(None, [arguments.get(None, "id")]))
+    ids = tuple(arguments.positional) or _ids_by_keyword(method, arguments)
     return _record(m, state, method, style, ids, params, key, hidden, site)
 
 
@@ -133,8 +134,15 @@ def _service(
         params = Record((*params.fields, ("idempotency_key", misplaced)), params.rest)
     key = request.get("idempotency_key") or _header(as_record(state, request.get("headers")))
     hidden = (*request.rest, *arguments.more_keywords, *filter(None, [arguments.more_positional]))
-    ids = tuple(arguments.positional[: method.ids])
+    ids = tuple(arguments.positional[: method.ids]) or _ids_by_keyword(method, arguments)
     return _record(m, state, method, "service", ids, params, key, hidden, site)
+
+
+def _ids_by_keyword(method: Method, arguments: Arguments) -> tuple[Value, ...]:
+    """The SDK calls the id in `/v1/payment_intents/{}` by the end of that name: `intent`."""
+    resource = method.path.partition("/{}")[0].removesuffix("s") if method.ids else ""
+    given = arguments.keywords.items()
+    return tuple(v for name, v in given if name in _ID_KEYWORDS or resource.endswith(name))[:1]
 
 
 def over_http(m: Machine, state: State, method: Method, arguments: Arguments, site: Site) -> Value:

@@ -22,6 +22,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import exceptions
+from stripelint.libraries.web import frameworks
 
 _NOT_THE_BODY = (ClientInput, Header, Setting, Fresh)
 _REJECTION = exceptions.lineage("SignatureVerificationError")
@@ -73,6 +74,7 @@ def by_hand(m: Machine, holds: State, match: SignatureMatch, fails: State, value
     on_mismatch = logic.truth_if(value, match, FALSE)
     verified, rejected = (fails, holds) if on_mismatch else (holds, fails)
     verified.verified = rejected.diverted = True
+    is_stripes = any(map(frameworks.SIGNATURE_HEADER.search, match.headers))
     m.emit(
         verified,
         Verify(
@@ -81,5 +83,6 @@ def by_hand(m: Machine, holds: State, match: SignatureMatch, fails: State, value
             payload=match.digest.message,
             secret=match.digest.secret,
             constant_time=match.constant_time,
+            other_header="" if is_stripes else next(iter(match.headers), ""),
         ),
     )
