@@ -116,6 +116,52 @@ def is_balance(column: str) -> bool:
     return _has(column, "credit credits balance coins tokens points quota wallet")
 
 
+def is_allowance(name: str) -> bool:
+    """What a plan gives for each period, as opposed to the size of that gift."""
+    return (is_balance(name) or _has(name, "remaining left allowance")) and not _has(
+        name, "limit max monthly per at date id used"
+    )
+
+
+def is_usage(column: str) -> bool:
+    return _has(column, "used usage consumed")
+
+
+def is_quantity(column: str) -> bool:
+    return is_balance(column) or _has(column, "amount delta quantity")
+
+
+def counts_goods(name: str) -> bool:
+    return _has(name, "quantity qty count seats units tickets nights credits coins points")
+
+
+def is_ledger(resource: str) -> bool:
+    """A table whose rows are added up."""
+    return _has(resource, "ledger entry entries transaction transactions refund refunds")
+
+
+def is_about_past_billing(name: str) -> bool:
+    return _has(
+        name, "invoice invoices invoiced billed usage metered last previous payment payments"
+    )
+
+
+def is_about_subscription(name: str) -> bool:
+    return not _has(name, "customer price") and _has(
+        name,
+        "subscription subscriptions subscribed subscriber sub plan tier premium pro paid member "
+        "membership entitlement billing cancel",
+    )
+
+
+def is_stripe_secret(setting: str) -> bool:
+    return (
+        _has(setting, "stripe")
+        and (_has(setting, "secret whsec sk private") or {"api", "key"} <= words(setting))
+        and not _has(setting, "publishable public pub pk test client name arn id path file")
+    )
+
+
 def is_debug_flag(setting: str) -> bool:
     return _has(setting, "debug testing dev development local mock sandbox pytest") or (
         _has(setting, "test") and not _has(setting, "secret key")
@@ -201,6 +247,19 @@ def is_owner(name: str) -> bool:
     return _has(
         name, "user users customer customers account member org organization profile email seller"
     )
+
+
+def is_group(name: str) -> bool:
+    return _has(
+        name,
+        "org organization organizations organisation team teams workspace workspaces tenant "
+        "tenants company companies",
+    )
+
+
+def is_tenant(name: str) -> bool:
+    """A name that says no more than whose row this is."""
+    return len(words(name)) == 1 and (is_group(name) or _has(name, "user account"))
 
 
 def could_verify(function: str) -> bool:

@@ -1,9 +1,9 @@
 """The events of a customer's first payment through Checkout, as opposed to a renewal's."""
 
-from stripelint.delivery import provenance
+from stripelint.delivery import provenance, suppositions
 from stripelint.delivery.flows import Flow
 from stripelint.graph import logic
-from stripelint.graph.steps import Step, Test
+from stripelint.graph.steps import Step
 from stripelint.graph.values import NONE, Const, Value
 
 MODES: dict[str, dict[str, Value]] = {
@@ -44,5 +44,4 @@ def _closed(flow: Flow, fields: dict[str, Value]) -> set[Step]:
         path = provenance.own_path(value) or ()
         return fields.get(path[0]) if len(path) == 1 else None
 
-    tests = (t for t in flow.of(Test) if logic.truth(t.value, assume) == (not t.outcome))
-    return {*flow.faults, *tests}
+    return suppositions.ruled_out(flow, assume)

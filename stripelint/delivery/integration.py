@@ -16,7 +16,7 @@ from stripelint.delivery.verdicts import Hazard, Verdict
 from stripelint.entrypoints.survey import Survey
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Gap, StripeCall
-from stripelint.graph.values import Value, is_none, sources
+from stripelint.graph.values import Site, Value, is_none, sources
 from stripelint.graph.vocabulary import Conflict
 from stripelint.interpreter.program import spellings
 from stripelint.libraries.stores import schema, tables
@@ -50,6 +50,8 @@ class Integration:
             (flow for entry in self.webhooks for flow in self.flows_of[entry]), key=_rarity
         )
         """The first flow to reach a defect gives the finding its example event."""
+        self.on_demand: dict[Site, list[Flow]] = {}
+        """The flows of entry points that only some rule asked for."""
         self._redeliveries: dict[Flow, Redelivery] = {}
         self._checkers: dict[Flow, Checker] = {}
         self.verdicts: dict[tuple[Flow, Hazard], Verdict] = {}

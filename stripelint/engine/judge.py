@@ -2,13 +2,25 @@
 
 from stripelint.checks.amounts import (
     client_set_amount,
+    deleted_account_still_billed,
     first_page_only,
     fulfils_on_redirect,
+    missing_connected_account,
+    replayable_payment,
+    second_subscription,
+    sync_skips_cancelled,
     truncated_amount,
+    zero_decimal_amount,
 )
-from stripelint.checks.api import object_used_as_dict, removed_field, unknown_event_type
+from stripelint.checks.api import (
+    metadata_never_set,
+    object_used_as_dict,
+    removed_field,
+    unknown_event_type,
+)
 from stripelint.checks.coverage import undecided_handler
 from stripelint.checks.duplicates import (
+    cumulative_refund,
     double_fulfilment,
     marked_before_done,
     non_idempotent_handler,
@@ -24,6 +36,7 @@ from stripelint.checks.failures import (
 from stripelint.checks.forgery import (
     blocked_webhook,
     bypassable_verification,
+    exposed_secret,
     guessable_secret,
     reserialized_body,
     unverified_webhook,
@@ -40,6 +53,8 @@ from stripelint.checks.order import (
     cancels_wrong_subscription,
     delayed_payment_never_fulfilled,
     fulfils_unpaid_session,
+    grants_on_any_invoice,
+    invoice_period_as_expiry,
     stale_overwrite,
 )
 from stripelint.declarations import Declarations
@@ -59,6 +74,7 @@ CHECKS = (
     reserialized_body.check,
     weak_signature_check.check,
     blocked_webhook.check,
+    exposed_secret.check,
     misplaced_key.check,
     missing_idempotency_key.check,
     per_attempt_key.check,
@@ -68,11 +84,14 @@ CHECKS = (
     volatile_dedupe.check,
     marked_before_done.check,
     double_fulfilment.check,
+    cumulative_refund.check,
     stale_overwrite.check,
     assumes_earlier_event.check,
     fulfils_unpaid_session.check,
     delayed_payment_never_fulfilled.check,
     cancels_wrong_subscription.check,
+    invoice_period_as_expiry.check,
+    grants_on_any_invoice.check,
     swallowed_failure.check,
     acknowledged_before_durable.check,
     timeout_as_decline.check,
@@ -81,9 +100,16 @@ CHECKS = (
     client_set_amount.check,
     first_page_only.check,
     truncated_amount.check,
+    zero_decimal_amount.check,
+    replayable_payment.check,
+    missing_connected_account.check,
+    second_subscription.check,
+    deleted_account_still_billed.check,
+    sync_skips_cancelled.check,
     unknown_event_type.check,
     removed_field.check,
     object_used_as_dict.check,
+    metadata_never_set.check,
 )
 
 

@@ -121,6 +121,8 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
         outcomes = _start(m, state, entry, bound)
     for after, value in outcomes:
         strays.notice(after, value)
+        if entry.role is Role.ROUTE:
+            m.use("response", after.freeze(value), "return", site)
         entry.returns_fetched |= any(
             map(stripe_objects.is_whole_response, options(after.freeze(value, 2)))
         )

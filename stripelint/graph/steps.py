@@ -226,6 +226,8 @@ class StripeCall(Step):
     """Arguments that could hold a key, but cannot be seen into."""
     collected_by: list[StripeCall] = field(default_factory=list, repr=False)
     """The later calls that confirm, pay or issue what this one makes."""
+    options: Record = field(default=Record(()))
+    """The request's options and headers, and those of the client that makes it."""
 
 
 class Cause(Enum):
@@ -316,11 +318,14 @@ class Query(Value, frozen=True):
     """Whether that connection commits each statement by itself."""
 
 
-Usage: TypeAlias = Literal["field", "dict", "walk", "page", "total", "count", "index"]
+_OnSecret: TypeAlias = Literal["api_key", "log", "response"]
+Usage: TypeAlias = Literal[
+    "field", "dict", "walk", "page", "total", "count", "index", "scale", _OnSecret
+]
 
 
 class Use(NamedTuple):
-    """Something done to an object from Stripe, which does not depend on the path taken."""
+    """Something done to a value, mostly one from Stripe, which does not depend on the path."""
 
     how: Usage
     subject: Value

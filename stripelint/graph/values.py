@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -413,11 +413,25 @@ def literals(value: Value | None) -> list[Const]:
     match value:
         case Const():
             return [value]
-        case Seq(items=parts) | Union(options=parts):
-            return [const for part in parts for const in literals(part)]
+        case Seq(items=inner) | Union(options=inner):
+            return [const for part in inner for const in literals(part)]
         case Term(op="choice"):
             return literals(Seq(value.args[1:]))
     return []
+
+
+def parts(value: Value) -> Iterator[Value]:
+    """A value and all that it is built from, as far as its structure was kept."""
+    yield value
+    match value:
+        case Seq(items=inner) | Union(options=inner) | Term(args=inner):
+            pass
+        case Record():
+            inner = tuple(field for _, field in value.fields)
+        case _:
+            return
+    for each in inner:
+        yield from parts(each)
 
 
 def numbers(value: Value) -> list[int]:

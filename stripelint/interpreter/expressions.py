@@ -149,9 +149,11 @@ def _binary(m: Machine, state: State, node: ir.BinOp) -> Value:
     if node.op == "+" and (containers.is_page(left) or containers.is_page(right)):
         left, right = (containers.elements(m, state, each, None) for each in (left, right))
     result = operators.binary(state, node.op, left, right)
-    if node.op == "*":
-        result = floats.times_hundred(m, result, m.site(node))
-    return floats.keep_evidence(m, result)
+    if node.op != "*":
+        return floats.keep_evidence(m, result)
+    product = floats.keep_evidence(m, floats.times_hundred(m, result, m.site(node)))
+    m.use("scale", product, node.op, m.site(node))
+    return product
 
 
 def _compare(m: Machine, state: State, node: ir.Compare) -> Value:

@@ -46,6 +46,8 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
         return subject
     if isinstance(subject, Fresh) and _is_coarse(name, arguments):
         return derived()
+    if name in ("quantize", "to_integral_value"):
+        return term("round", subject)
     if name == "format" and (template := text_of(subject)):
         return _format(template, arguments)
     if name == "join" and isinstance(subject, Const) and arguments.positional:

@@ -47,6 +47,7 @@ _INERT = re.compile(
 )
 
 LOG_METHODS = frozenset("debug info warning warn error exception critical log".split())
+PRINTERS = ("sys.stdout.write", "sys.stderr.write", "click.echo", "typer.echo", "streamlit.write")
 
 
 _METHODS = frozenset(

@@ -13,6 +13,7 @@ from stripelint.graph.values import (
     Ref,
     Request,
     Result,
+    Seq,
     Site,
     Value,
     sources,
@@ -73,7 +74,7 @@ def _stripe(
         return stripe_calls.djstripe_call(m, state, callee.name, arguments, site)
     if callee.package != "stripe":
         return None
-    return stripe_calls.sdk_call(m, state, callee.name, arguments, site)
+    return stripe_calls.sdk_call(m, state, callee, arguments, site)
 
 
 _MODELS = (
@@ -102,6 +103,10 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
     arguments = arguments.frozen(state)
     atoms = sources_of((callee, *arguments.all()))
     is_response = frameworks.response(callee) is not None
+    if callee.last in inert.LOG_METHODS or callee.name in inert.PRINTERS:
+        m.use("log", Seq(arguments.all()), callee.last, site)
+    elif is_response or callee.last == "HTTPException":
+        m.use("response", Seq(arguments.all()), callee.last, site)
     if not (is_response or _is_inert(m, callee, arguments)) and (
         any(classes.is_callable(m, each) for each in arguments.all())
         or any(

@@ -12,6 +12,7 @@ from stripelint.graph.values import (
     Object,
     Path,
     PerType,
+    Seq,
     Setting,
     Site,
     Super,
@@ -84,6 +85,8 @@ def _recognised(
     m: Machine, state: State, receiver: Value, path: Path, arguments: Arguments, site: Site
 ) -> Answer | None:
     name = path[-1]
+    if name in inert.LOG_METHODS:
+        m.use("log", Seq(arguments.frozen(state).all()), name, site)
     if name in inert.LOG_METHODS or _is_plumbing(m, receiver, name):
         return NONE
     if result := (

@@ -23,7 +23,7 @@ def test_only_the_full_page_has_the_limits(run):
         ("301", "Did you mean PAY301 (non-idempotent-handler)?"),
         ("PYA301", "Did you mean PAY301 (non-idempotent-handler)?"),
         ("swallowed", "Did you mean PAY501 (swallowed-failure)?"),
-        ("PAY70", "PAY703 (object-used-as-dict)."),
+        ("PAY20", "PAY204 (misplaced-key)."),
     ],
 )
 def test_an_unknown_rule(run, rule, ending):

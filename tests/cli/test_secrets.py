@@ -127,3 +127,46 @@ def test_columns_and_the_kind_of_key_are_kept():
 def test_other_line_ends(end):
     text = '# Keys.\nsecret = \\\n    "ab"\nname = "cd"\n'.replace("\n", end)
     assert conceal(text, ()) == text.replace("ab", "**")
+
+
+# Built here, so that no scanner takes this file for a leak.
+LIVE_KEY = (
+    "sk_" + "live_" + "".join(f"Q{digit}{letter}" for digit, letter in enumerate("wzkrmtvhxn"))
+)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'stripe.api_key = "KEY"',
+        'stripe.api_key = os.getenv("STRIPE", "KEY")',
+        'class Production:\n    PAYMENTS = {"live": "KEY"}',
+        'def client(key="KEY"):\n    return stripe.StripeClient(key)',
+        'def headers():\n    return {"Authorization": "Bearer KEY"}',
+        'NOTE = f"""\n{os.name}\nKEY\n"""',
+        "stripe.api_key = 'KEY'; print(stripe.api_key)",
+    ],
+)
+def test_a_live_key_is_reported_and_never_shown(printed, root, line):
+    output = printed(
+        f"import os, stripe\n{line.replace('KEY', LIVE_KEY)}\n",
+        *(("--output-format", name) for name in FORMATS),
+        ("map",),
+        ("--write-baseline", "known.json"),
+    )
+    assert "PAY107" in output
+    assert not PIECE.search(output + (root / "known.json").read_text())
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        LIVE_KEY.replace("live", "test"),
+        LIVE_KEY.replace("sk_", "pk_"),
+        "sk_live_" + "x" * 24,
+        "sk_live_" + "PutYourOwnKeyHere00AbCdEf",
+        "sk_live_",
+    ],
+)
+def test_other_keys_and_placeholders_are_not_reported(printed, key):
+    assert "PAY107" not in printed(f'import stripe\nstripe.api_key = "{key}"\n')

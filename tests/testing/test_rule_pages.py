@@ -11,12 +11,14 @@ def key_of(example):
     return example.code, example.heading.partition(": ")[2]
 
 
+# These go wrong although each event arrives once and in order, so no adversary brings them out.
+WRONG_WITHOUT_AN_ADVERSARY = {"PAY107", "PAY306", "PAY406", "PAY407"}
 EXAMPLES = [example for example in examples() if key_of(example) in CHECKS]
 
 
 def test_every_rule_about_deliveries_has_a_pair():
     rules = {example.code for example in examples() if "PAY100" < example.code < "PAY600"}
-    assert {code for code, _ in CHECKS} == rules
+    assert {code for code, _ in CHECKS} == rules - WRONG_WITHOUT_AN_ADVERSARY
     assert sorted((*key_of(example), example.is_bad) for example in EXAMPLES) == sorted(
         (*key, is_bad) for key in CHECKS for is_bad in (False, True)
     )

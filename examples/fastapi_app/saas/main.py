@@ -20,6 +20,8 @@ def subscribe(account_id: int, plan: str) -> dict[str, str | None]:
         account = db.get(Account, account_id)
     if account is None or plan not in PRICES:
         raise HTTPException(404)
+    if account.subscription_id and account.status != "incomplete_expired":
+        raise HTTPException(409, "This account already has a subscription.")
     session = stripe.checkout.Session.create(
         mode="subscription",
         customer=account.customer_id,

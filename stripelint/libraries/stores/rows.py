@@ -395,4 +395,9 @@ def write_method(
                 arguments,
                 site,
             )
+    if name in ("delete", "adelete", "delete_instance") and not arguments.positional:
+        # The request's user and a related row have no known model, but do have a table.
+        where = (Filter("id", "==", attributes.extended(row, "id")),)
+        query = Query(tables.DJANGO.name, resource, condition=where, connection=step.connection)
+        return queries.call_method(m, state, query, "delete", Arguments(), site)
     return None

@@ -83,11 +83,13 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             return found
     if callee.name == "django.contrib.auth.get_user_model":
         return Ref("django.contrib.auth.models.User")
+    if name == "delete_user" and callee.package in ("supabase", "firebase_admin") and first:
+        user = rows.somewhere(m, "", Resource("user"), first)
+        return rows.write_method(m, state, user, "delete", Arguments(), site)
 
     if callee.package in _STATEMENT_PACKAGES:
-        is_free = not callee.base or (
-            callee.base.last == "SQLAlchemy" and ".session." not in callee.name
-        )
+        # `delete(Order)` starts a statement, and `session.delete(order)` does not.
+        is_free = "()" not in callee.name or callee.receiver.last == "SQLAlchemy"
         if name == "Table" and (table := text_of(first)):
             return queries.start(tables.SQLALCHEMY_CORE, table)
         if name in ("select", "exists") and isinstance(first, Query) and first.condition:

@@ -124,6 +124,8 @@ AMOUNTS = (
     "amount_off",
     "application_fee_amount",
 )
+ZERO_DECIMAL = frozenset("bif clp djf gnf jpy kmf krw mga pyg rwf vnd vuv xaf xof xpf".split())
+"""The currencies that Stripe counts in whole units. It takes ISK, HUF and UGX in hundredths."""
 
 AMOUNTS_PAID = ("amount", "amount_total", "amount_subtotal", "amount_received", "amount_paid")
 

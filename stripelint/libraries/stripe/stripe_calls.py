@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from stripelint.graph.steps import StripeCall, Style
 from stripelint.graph.values import (
+    UNKNOWN,
     Body,
     Const,
     Fresh,
@@ -35,11 +36,15 @@ from stripelint.libraries.web import exchange
 _CLIENT = "StripeClient()"
 _ID_KEYWORDS = ("id", "sid", "subscription_exposed_id")
 _EVENT_FETCHES = ("Event.retrieve", "v2.core.events.retrieve")
+UNSEEN = Record((), (UNKNOWN,))
+"""The options of a client or an object, where they are not known."""
 
 
-def sdk_call(m: Machine, state: State, name: str, arguments: Arguments, site: Site) -> Value | None:
+def sdk_call(
+    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
+) -> Value | None:
     """A call whose qualified name starts with `stripe.`"""
-    parts = tuple(part for part in name.split(".")[1:] if part and part != "api_resources")
+    parts = tuple(part for part in callee.name.split(".")[1:] if part and part != "api_resources")
     if not parts:
         return None
     if parts[-1] in payments.VERIFIERS:
@@ -61,7 +66,8 @@ def sdk_call(m: Machine, state: State, name: str, arguments: Arguments, site: Si
     if parts[-1].removesuffix("_async") == "raw_request":
         return _raw(m, state, arguments, site)
     if _CLIENT in parts:
-        return _service(m, state, parts[parts.index(_CLIENT) + 1 :], arguments, site)
+        client = Record((*enumerate(callee.args), *callee.keywords)) if callee.site else UNSEEN
+        return _service(m, state, parts[parts.index(_CLIENT) + 1 :], arguments, site, client)
     return _legacy(m, state, parts, arguments, site)
 
 
@@ -111,6 +117,7 @@ def legacy(
     arguments: Arguments,
     site: Site,
     style: Style = "legacy",
+    inherited: Record | None = None,
 ) -> Value:
     arguments = arguments.frozen(state)
     headers = as_record(state, arguments.get(None, "headers"))
@@ -118,11 +125,16 @@ def legacy(
     hidden = (*arguments.more_keywords, *headers.rest)
     params = arguments.after(0, "idempotency_key").record()
     ids = tuple(arguments.positional) or _ids_by_keyword(method, arguments)
-    return _record(m, state, method, style, ids, params, key, hidden, site)
+    return _record(m, state, method, style, ids, params, key, hidden, site, inherited or headers)
 
 
 def _service(
-    m: Machine, state: State, parts: Path, arguments: Arguments, site: Site
+    m: Machine,
+    state: State,
+    parts: Path,
+    arguments: Arguments,
+    site: Site,
+    client: Record = UNSEEN,
 ) -> Value | None:
     method = stripe_api.service_method(".".join(parts))
     if method is None:
@@ -135,7 +147,8 @@ def _service(
     key = request.get("idempotency_key") or _header(as_record(state, request.get("headers")))
     hidden = (*request.rest, *arguments.more_keywords, *filter(None, [arguments.more_positional]))
     ids = tuple(arguments.positional[: method.ids]) or _ids_by_keyword(method, arguments)
-    return _record(m, state, method, "service", ids, params, key, hidden, site)
+    request = Record((*request.fields, *client.fields), (*request.rest, *client.rest))
+    return _record(m, state, method, "service", ids, params, key, hidden, site, request)
 
 
 def _ids_by_keyword(method: Method, arguments: Arguments) -> tuple[Value, ...]:
@@ -150,7 +163,7 @@ def over_http(m: Machine, state: State, method: Method, arguments: Arguments, si
     headers = as_record(state, arguments.get(None, "headers"))
     hidden = (*headers.rest, *arguments.more_keywords)
     ids = tuple(arguments.positional[:1])
-    return _record(m, state, method, "http", ids, params, _header(headers), hidden, site)
+    return _record(m, state, method, "http", ids, params, _header(headers), hidden, site, headers)
 
 
 def as_record(state: State, value: Value | None) -> Record:
@@ -196,6 +209,7 @@ def _record(
     key: Value | None,
     hidden: tuple[Value, ...],
     site: Site,
+    request: Record,
 ) -> Value:
     asks_for_delivery = any(isinstance(a, Payload) and a.path == ("id",) for a in sources_of(ids))
     if method.name in _EVENT_FETCHES and asks_for_delivery:
@@ -208,7 +222,14 @@ def _record(
         is_random = any(isinstance(each, Fresh) for each in sources(identifier))
         key = (key or identifier) if is_random else (identifier or key)
     step = StripeCall(
-        site=site, method=method, style=style, ids=ids, params=params, key=key, hidden=hidden
+        site=site,
+        method=method,
+        style=style,
+        ids=ids,
+        params=params,
+        key=key,
+        hidden=hidden,
+        options=request,
     )
     if method.name in (*payments.COLLECTS, *payments.ISSUES):
         for earlier in _behind(ids):

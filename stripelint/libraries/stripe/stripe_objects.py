@@ -123,7 +123,8 @@ def call_method(
         return fetched
     if method := _own_method(m, subject, name):
         own_id = attributes.extended(subject, "id")
-        return stripe_calls.legacy(m, state, method, arguments.preceded_by(own_id), site)
+        given = arguments.preceded_by(own_id)
+        return stripe_calls.legacy(m, state, method, given, site, inherited=stripe_calls.UNSEEN)
     # Anything else may write to Stripe, or be the project's own, as on a row of dj-stripe's.
     is_http = isinstance(subject, Result) and subject.plain
     is_pure = is_http or (name in known.PURE_METHODS and name != "update")
@@ -140,7 +141,12 @@ def _fetch(m: Machine, state: State, event: Payload, name: str, site: Site) -> V
     kind = kinds.pop() if len(kinds) == 1 else None
     method = (stripe_api.instance_method(kind, "retrieve") if kind else None) or _RELATED
     return stripe_calls.legacy(
-        m, state, method, Arguments([replace(event, path=(*SNAPSHOT, "id"))]), site
+        m,
+        state,
+        method,
+        Arguments([replace(event, path=(*SNAPSHOT, "id"))]),
+        site,
+        inherited=stripe_calls.UNSEEN,
     )
 
 
@@ -217,7 +223,15 @@ def _method(
     return call_method(m, state, subject, name, arguments, site)
 
 
+def _set_attribute(
+    m: Machine, state: State, subject: Ref, name: str, value: Value, site: Site
+) -> None:
+    if (subject.name, name) == ("stripe", "api_key"):
+        m.use("api_key", value, name, site)
+
+
 def register(hooks: Hooks) -> None:
+    hooks.set_attribute.add(_set_attribute, Ref)
     hooks.attribute.add(_attribute, Payload, Result, Unknown, Request)
     hooks.method.add(_method, Payload, Result)
     hooks.branched.add(verification.by_hand, SignatureMatch)

@@ -1,0 +1,168 @@
+"""A handler reads metadata from an object, while it is set only on the Checkout session."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+from stripelint.checks.rule import Rule
+from stripelint.delivery import held_ids, on_demand, places, provenance, suppositions
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.graph.entries import Role
+from stripelint.graph.steps import Effect, Step, StripeCall, Use, given_to
+from stripelint.graph.values import (
+    NONE,
+    Const,
+    Record,
+    Result,
+    Term,
+    Union,
+    Value,
+    options,
+    sources,
+)
+from stripelint.interpreter.attributes import extended
+from stripelint.libraries.stripe import payments
+
+RULE = Rule("PAY707", "metadata-never-set", Severity.ERROR)
+_SESSIONS = ("checkout.Session.create", "PaymentLink.create")
+_WITH_COMPLETION = {"payment_intent.succeeded", "charge.succeeded", "customer.subscription.created"}
+_THROUGH = {
+    "subscription": ("subscription_data",),
+    "payment_intent": ("payment_intent_data",),
+    "charge": ("payment_intent_data",),
+    "invoice": ("invoice_creation", "invoice_data"),
+}
+"""Where a session takes the parameters for each object that it makes."""
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    writes = cache(partial(_writes, integration))
+    for flow in integration.deliveries:
+        for use in dict.fromkeys(flow.run.uses):
+            kind = _tagged(flow, use)
+            lost = _lost(flow, extended(use.subject, use.name)) if kind else []
+            if not (kind and lost):
+                continue
+            calls = writes()
+            session = next(
+                (c for c in calls if c.method.name in _SESSIONS and _sets(c.params, (), use.name)),
+                None,
+            )
+            if session is None or any(_reaches(call, kind, use.name) for call in calls):
+                continue
+            noun = kind.replace("_", " ")
+            yield RULE.finding(
+                places.naming(use, [use.name]),
+                f"`{use.name}` is never there: it is read from the {noun}'s metadata, and set only "
+                "on the Checkout session's.",
+                flow=flow,
+                through=use,
+                evidence=[(session.site, "sets it on the session"), (lost[0].site, "needs it")],
+                sequence=[
+                    f"A customer pays, and Stripe makes the {noun} without the session's metadata.",
+                    f"`{flow.event}` arrives, and the handler finds no `{use.name}`.",
+                    "It skips the work, or fails on every retry.",
+                ],
+                fix=_fix(kind, session),
+                doubt=_doubt(integration, flow, lost),
+                cause=RULE.cause(kind),
+            )
+
+
+def _tagged(flow: Flow, use: Use) -> str | None:
+    """The kind of object from whose metadata a key is read, if a session makes that kind."""
+    path = getattr(use.subject, "path", ())
+    if use.how != "field" or path[-1:] != ("metadata",):
+        return None
+    # An invoice and its lines show their subscription's metadata.
+    if "subscription_details" in path or "lines" in path:
+        return "subscription"
+    kinds = held_ids.owners(flow, use.subject)
+    return min(kinds) if kinds and kinds <= _THROUGH.keys() else None
+
+
+def _writes(integration: Integration) -> list[StripeCall]:
+    """The calls that write to Stripe, each as its outermost callers make it."""
+    calls = [call for _, call in integration.calls if call.method.verb == "post"]
+    # Where a helper is handed the metadata, its callers say what that holds.
+    handed = [c for c in calls if c.method.name in _SESSIONS and _sets(c.params, (), "") is None]
+    outer = on_demand.entering(integration, on_demand.homes(integration, handed), [*Role])
+    calls += (c for flow in outer for c in flow.of(StripeCall) if c.method.name in _SESSIONS)
+    ways = {
+        (c.site, tuple(e.function for e in c.context.calls[n:]))
+        for c in calls
+        for n in range(1, len(c.context.calls))
+    }
+    return [c for c in calls if (c.site, tuple(e.function for e in c.context.calls)) not in ways]
+
+
+def _sets(params: Value, path: tuple[str, ...], key: str) -> bool | None:
+    """Whether the metadata under a path has a key; `None` if some of it cannot be seen."""
+    found = [params]
+    is_open = False
+    for name in (*path, "metadata", key):
+        held = [each for value in found for each in options(value) if not isinstance(each, Const)]
+        found = [inner for e in held if isinstance(e, Record) and (inner := e.get(name))]
+        is_open |= any(not isinstance(e, Record) or (e.rest and not e.get(name)) for e in held)
+    return True if found else None if is_open else False
+
+
+def _reaches(call: StripeCall, kind: str, key: str) -> bool:
+    """Whether a call may put the key on this kind of object."""
+    if call.method.name in _SESSIONS:
+        return _sets(call.params, _THROUGH[kind], key) is not False
+    is_own = call.method.returns in (kind, {"charge": "payment_intent"}.get(kind))
+    return is_own and _sets(call.params, (), key) is not False
+
+
+def _lost(flow: Flow, read: Value) -> list[Step]:
+    """The work that needs the key, on tables that the handler has no other way to write."""
+    reached = suppositions.reached(flow, {read: NONE}.get)
+    needy: dict[Step, bool] = {}
+
+    def needs(value: Value) -> bool:
+        if isinstance(value, Union):
+            return all(needs(each) for each in value.options if sources(each)) and bool(
+                sources(value)
+            )
+        if isinstance(value, Result) and value != read:
+            return needy.get(value.step, False)
+        inner = value.args if isinstance(value, Term) and value.args else sources(value)
+        return value == read or any(needs(each) for each in inner if each != value)
+
+    for step in flow.steps:
+        given = (*given_to(step), *(provenance.keys(step) if isinstance(step, Effect) else ()))
+        needy[step] = step not in reached or any(map(needs, given))
+    steps = [step for step in flow.work if step in flow.ordinary]
+    kept = {_target(step) for step in steps if not needy[step]}
+    return [step for step in steps if _target(step) not in kept]
+
+
+def _target(step: Step) -> object:
+    return step.resource.key if isinstance(step, Effect) else step.site
+
+
+def _doubt(integration: Integration, flow: Flow, lost: list[Step]) -> str:
+    done = {_target(s) for f in integration.delivering(payments.COMPLETED) for s in f.work}
+    if set(flow.types) <= _WITH_COMPLETION and done.issuperset(map(_target, lost)):
+        return f"The handler of `{payments.COMPLETED}` may do this work already."
+    return ""
+
+
+def _fix(kind: str, session: StripeCall) -> str:
+    if kind == "invoice" and Const("payment") != session.params.get("mode"):
+        return (
+            'Give the session `subscription_data={"metadata": ...}` too, and read the key from the '
+            "invoice's `parent.subscription_details.metadata` (`subscription_details.metadata` "
+            "before API version 2025-03-31). Add it to existing subscriptions with `modify`."
+        )
+    given = (
+        '{"enabled": True, "invoice_data": {"metadata": ...}}'
+        if kind == "invoice"
+        else '{"metadata": ...}'
+    )
+    return (
+        f"Give the session the same keys in `{_THROUGH[kind][0]}={given}`. Objects that already "
+        "exist do not gain them: add the keys with `modify`, or look those up by a stored id."
+    )

@@ -1,0 +1,141 @@
+"""A charge's running total of refunds is applied as if it were the latest refund."""
+
+from collections.abc import Iterator
+
+from stripelint import guesses
+from stripelint.checks.rule import Rule
+from stripelint.delivery import places, provenance, suppositions, work
+from stripelint.delivery.flows import Flow
+from stripelint.delivery.integration import Integration
+from stripelint.findings import Finding, Severity
+from stripelint.graph.steps import Effect, Step, StripeCall, Test
+from stripelint.graph.values import (
+    FALSE,
+    Atom,
+    Const,
+    Fresh,
+    Result,
+    Seq,
+    Term,
+    Value,
+    parts,
+    sources,
+)
+from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.libraries.stores import rows
+from stripelint.libraries.stripe import payments
+
+RULE = Rule("PAY306", "cumulative-refund", Severity.ERROR)
+TOTAL = "amount_refunded"
+_PARTLY_REFUNDED: dict[str, Value] = {
+    "refunded": FALSE,
+    TOTAL: Const(1000),
+    **dict.fromkeys(("amount", "amount_captured"), Const(5000)),
+}
+
+
+def check(integration: Integration) -> Iterator[Finding]:
+    for flow in integration.delivering("charge.refunded"):
+        partial = suppositions.reached(flow, lambda value: _PARTLY_REFUNDED.get(_field(value)))
+        for step, amount, doubt in _applied(flow):
+            if step not in partial or _is_difference(step, amount) or _acts_once(flow, step):
+                continue
+            action = work.describe(step)
+            yield RULE.finding(
+                places.with_object(flow, step),
+                f"A second partial refund counts the first again: `{TOTAL}` is a running total, "
+                f"and the handler {action} with all of it.",
+                flow=flow,
+                through=step,
+                sequence=[
+                    f"10 is refunded, and `charge.refunded` says that `{TOTAL}` is 10.",
+                    "5 more is refunded, and a new event says 15.",
+                    "The handler applies both figures: 25 for refunds of 15.",
+                ],
+                fix=(
+                    "Keep the total that has been applied on the payment's row, and fill it in for "
+                    f"past refunds. Lock that row, apply only the amount by which `{TOTAL}` "
+                    "exceeds it, and store the new total in the same transaction."
+                ),
+                doubt=doubt or flow.doubt(step),
+                cause=RULE.cause(flow),
+            )
+
+
+def _field(value: Value) -> str:
+    """The field of a charge that a value is, in the event or fetched anew."""
+    path = provenance.own_path(value) or provenance.fetched_fields(value)[-1:]
+    return path[0] if isinstance(value, Atom) and len(path) == 1 else ""
+
+
+def _has_total(value: Value) -> bool:
+    return TOTAL in map(_field, sources(value))
+
+
+def _applied(flow: Flow) -> Iterator[tuple[Step, Value, str]]:
+    """Each step that adds up over events, with the amount that it takes from the total."""
+    for step in flow.possible_work:
+        if isinstance(step, StripeCall) and step.method.name in payments.MOVES_MONEY:
+            if (amount := step.params.get("amount")) and _has_total(amount):
+                yield step, amount, ""
+        elif isinstance(step, Effect):
+            written = work.overwritten(step)
+            yield from (
+                (step, written[c], "") for c in work.incremented(step) if _has_total(written[c])
+            )
+            if step.kind is Kind.INSERT and step.conflict is not Conflict.UPDATE:
+                for amount in filter(_has_total, step.values.values()):
+                    is_entry = _is_negated(amount) or guesses.is_ledger(step.resource.label)
+                    yield step, amount, "" if is_entry else "Nothing may add these rows up."
+
+
+def _is_negated(value: Value) -> bool:
+    return any(
+        isinstance(each, Term) and each.op == "-" and each.args[0] == Const(0)
+        for each in parts(value)
+    )
+
+
+def _is_difference(step: Step, amount: Value) -> bool:
+    """Whether what earlier events applied may have been taken off the total."""
+    if any("previous_attributes" in path for path in provenance.event_paths(amount)):
+        return True
+    read = {table.key for table, _ in map(rows.locate, provenance.stored(amount))}
+    if isinstance(step, Effect) and step.kind is Kind.INSERT and step.resource.key in read:
+        return True
+    terms = [each for each in parts(amount) if isinstance(each, Term) and _has_total(each)]
+    # A long calculation keeps only its sources, of which the balance is one.
+    return any(len({*provenance.stored(each)}) > 1 for each in terms if not each.args) or any(
+        _has_total(each.args[0]) and any(provenance.stored(each.args[1]))
+        for each in terms
+        if each.op == "-"
+    )
+
+
+def _acts_once(flow: Flow, step: Step) -> bool:
+    """Whether a flag or a key lets only one event of each charge through, or only the last."""
+    writes = [each for each in flow.of(Effect) if work.is_write(each) and _is_per_charge(each)]
+    if isinstance(step, Effect) and step.conflict is not Conflict.ERROR and step in writes:
+        return True
+    written = {column: v for each in writes for column, v in work.overwritten(each).items()}
+    flags = {c for c, value in written.items() if all(isinstance(a, Fresh) for a in sources(value))}
+    claims = {each.resource.key for each in writes if each.kind is Kind.INSERT}
+    for test in (each.value for each in flow.of(Test) if flow.decides(each, step)):
+        columns = {column for _, column in provenance.stored_columns(test)}
+        asked = (atom.step for atom in sources(test) if isinstance(atom, Result))
+        if _has_total(test):
+            # Held against the stored price, the total says that the refund is whole.
+            if columns - written.keys():
+                return True
+        elif columns & flags or any(
+            isinstance(each, Effect) and each.resource.key in claims and _is_per_charge(each)
+            for each in asked
+        ):
+            return True
+    return any(each.column in flags for write in writes for each in write.where)
+
+
+def _is_per_charge(effect: Effect) -> bool:
+    """Whether an effect is given neither the event's id nor a refund's."""
+    paths = provenance.event_paths(Seq(provenance.inputs(effect)))
+    return not (effect.is_inbox or any(path == ("id",) or "refunds" in path for path in paths))
