@@ -16,7 +16,7 @@ from stripelint.delivery.states import States, words
 from stripelint.delivery.verdicts import Breach, Proof, Reason, Unproven
 from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Test, Unresolved
-from stripelint.graph.values import NONE, PerType, Term, Value, is_true, literals
+from stripelint.graph.values import NONE, PerType, Term, Value, is_true, literals, sources
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import rows
 from stripelint.libraries.stores.clauses import ANY_COLUMN
@@ -32,6 +32,8 @@ class Late(Enum):
     FAILURE = auto()
     WAIT = auto()
     """The payment is still under way."""
+    ARRIVAL = auto()
+    """Money that was sent has arrived, although the bank has since sent it back."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,7 +50,7 @@ class Overwrite(Breach):
 
     @property
     def undoes_payment(self) -> bool:
-        return self.late is not Late.SNAPSHOT
+        return self.late in (Late.FAILURE, Late.WAIT)
 
     @property
     def subject(self) -> str:
@@ -75,6 +77,7 @@ def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
         (interim[-1:], Late.SNAPSHOT, partial(_copies_snapshot, changing=changing, tests=tests)),
         ([t for t in flow.types if t in payments.FAILURES][:1], Late.FAILURE, _records_failure),
         ([t for t in flow.types if t in payments.UNSETTLED][:1], Late.WAIT, _records_wait),
+        ([t for t in flow.types if t in payments.SENT_BACK][:1], Late.ARRIVAL, _records_arrival),
     )
     for effect in flow.possible_work:
         if effect not in flow.ordinary or not isinstance(effect, Effect):
@@ -154,6 +157,12 @@ def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overw
 def _newer_events(overwrite: Overwrite, states: States) -> Iterator[tuple[Flow, Event, Event]]:
     """Each flow that can get ahead of this write, with its event and the one that is overtaken."""
     kind = stripe_api.event_object(overwrite.event) or ""
+    if overwrite.late is Late.ARRIVAL:
+        back = payments.SENT_BACK[overwrite.event]
+        newer, older = (back.rpartition(".")[2], overwrite.event.rpartition(".")[2])
+        for flow in (each for each in states.deliveries if back in each.types):
+            yield flow, Event(back, 1, newer), Event(overwrite.event, 0, older)
+        return
     if overwrite.undoes_payment:
         paid = [f for f in states.deliveries if f.is_payment_success and _writes(f, overwrite)]
         # A completed session may be unpaid, so it counts only where no other event writes there.
@@ -330,6 +339,20 @@ def _records_wait(flow: Flow, effect: Effect, column: str, states: States) -> bo
     )
 
 
+def _records_arrival(flow: Flow, effect: Effect, column: str, states: States) -> bool:
+    """Whether the event of the money's return puts something else in the same column."""
+    value = work.overwritten(effect)[column]
+    returns = {payments.SENT_BACK.get(each) for each in flow.types}
+    return any(
+        other.resource.key == effect.resource.key
+        and (isinstance(value, PerType) or words(value) - words(work.overwritten(other)[column]))
+        for each in states.deliveries
+        if not returns.isdisjoint(each.types)
+        for other in each.of(Effect)
+        if column in work.overwritten(other)
+    )
+
+
 def _is_own_row(flow: Flow, resource: Resource) -> bool:
     """Whether a flow finds its row of a table by the id of the event's object."""
     return any(
@@ -377,8 +400,12 @@ def _orders(test: Test, column: str, written: Value, is_state: _IsState) -> bool
 def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
     """The writes, on a subscription's end, that never ask which subscription ended."""
 
+    def fields(value: Value) -> set[tuple[str, ...]]:
+        paths = map(provenance.own_path, sources(value))
+        return {path[:1] for path in paths if path is not None}
+
     def names_it(value: Value) -> bool:
-        return not {"id", ""}.isdisjoint(provenance.snapshot_fields(value))
+        return not fields(value).isdisjoint({("id",), ()})
 
     asking: set[Step] = {
         t for t in flow.of(Test) if names_it(t.value) and provenance.stored_columns(t.value)
@@ -391,7 +418,7 @@ def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
             states.is_state(effect.resource, c) and literals(v)
             for c, v in work.overwritten(effect).items()
         )
-        is_keyed = any(provenance.snapshot_fields(key) for key in provenance.keys(effect))
+        is_keyed = any(map(fields, provenance.keys(effect)))
         has_asked = effect in asking or any(flow.precedes(step, effect) for step in asking)
         if is_downgrade and is_keyed and work.is_work(effect) and not has_asked:
             yield effect

@@ -14,6 +14,7 @@ from stripelint.checks.amounts import (
 )
 from stripelint.checks.api import (
     metadata_never_set,
+    no_snapshot,
     object_used_as_dict,
     removed_field,
     unknown_event_type,
@@ -108,6 +109,7 @@ CHECKS = (
     sync_skips_cancelled.check,
     unknown_event_type.check,
     removed_field.check,
+    no_snapshot.check,
     object_used_as_dict.check,
     metadata_never_set.check,
 )

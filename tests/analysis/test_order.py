@@ -203,3 +203,26 @@ def test_late_events(tmp_path, source):
 )
 def test_unpaid_sessions(tmp_path, source):
     expect(tmp_path, source)
+
+
+def returned(case):
+    """The case is what is done when a payout is paid, beside a branch for its failure."""
+    return verified(f"""
+    rows = Order.objects.filter(intent_id=obj.id)
+    if event.type == "payout.failed":
+        rows.update(status="back")
+    elif event.type == "payout.paid":
+        {case}
+    """)
+
+
+@cases(
+    returned,
+    overwritten='rows.update(status="there")  # expect: PAY401',
+    admits_the_failure='rows.exclude(status="there").update(status="there")  # expect: PAY401',
+    guarded='rows.exclude(status="back").update(status="there")',
+    fetched='if stripe.Payout.retrieve(obj.id).status == "paid": rows.update(status="there")',
+    another_column="rows.update(paid=True)",
+)
+def test_a_paid_payout_can_still_fail(tmp_path, source):
+    expect(tmp_path, source)

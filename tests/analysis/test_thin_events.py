@@ -80,6 +80,11 @@ def notified(case):
             if obj.mode == "setup":
                 Account.objects.filter(customer_id=obj.customer).update(status="active")
     """,
+    ended_subscription="""
+        if event.type == "v1.customer.subscription.deleted":
+            obj = event.fetch_related_object()
+            Account.objects.filter(customer_id=obj.customer).update(plan="free")  # expect: PAY405
+    """,
     type_without_a_twin="""
         if event.type == "v1.customer.subscription.item_added":
             obj = event.fetch_related_object()
@@ -87,6 +92,18 @@ def notified(case):
     """,
 )
 def test_a_thin_event_is_judged_as_its_twin(tmp_path, source):
+    expect(tmp_path, source)
+
+
+@cases(
+    lambda text: notified(f'if event.type == "v1.invoice.paid":\n    {text}'),
+    snapshot="print(event.data.object.id)  # expect: PAY702",
+    snapshot_of_the_fetched_event="print(event.fetch_event().data.object)  # expect: PAY702",
+    field_of_the_reference="print(event.related_object.customer)  # expect: PAY702",
+    reference="print(event.related_object.id, event.related_object.url)",
+    fetched="print(event.fetch_related_object().customer)",
+)
+def test_a_thin_event_does_not_hold_its_object(tmp_path, source):
     expect(tmp_path, source)
 
 
@@ -120,6 +137,7 @@ def test_a_callback_is_known_for_a_type_with_brackets(tmp_path):
     lambda text: notified(f'if event.type == "{text}":  # expect: PAY701\n    print(event.id)'),
     snapshot_name="invoice.paid",
     typo="v1.invoice.piad",
+    tense="v2.core.account.update",
     synonym="v1.payment_intent.success",
     typo_and_no_version="payment_intent.succeded",
     no_version="billing.meter.no_meter_found",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks.forgery import secrets
 from stripelint.checks.rule import Rule
+from stripelint.delivery import authenticity
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Verify
@@ -21,6 +22,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             is_safe_when_empty = (
                 verify.how == "sdk" and (sdk.lowest or ()) >= payments.REJECTS_EMPTY_SECRET
             )
+            acts = authenticity.has_effects(flow)
             for secret in secrets.known_secrets(flow, verify):
                 setting = secret.setting
                 is_checked, files = secrets.start_up_checks(integration.program, flow, secret)
@@ -59,6 +61,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                             else ""
                         )
                     ),
+                    doubt="" if secret.text or acts else "The handler changes nothing yet.",
                     files=files | sdk.files,
                     detail=likeness(secret.text),
                     # A test can unset a variable, but must replace a literal to get in at all.

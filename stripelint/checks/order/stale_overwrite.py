@@ -37,6 +37,14 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "The next attempt succeeds, and its event is handled.",
                     f"The failure arrives, and {target} says that it is unpaid.",
                 ]
+            elif overwrite.late is Late.ARRIVAL:
+                message = f"A late `{event}` overwrites {target} after the money has come back."
+                cure = "write the `status` of that copy"
+                sequence = [
+                    f"The money is sent, and `{event}` is held up.",
+                    "The bank sends it back, and that event is handled.",
+                    f"The first event arrives, and {target} says that the money is there.",
+                ]
             else:
                 message = f"A late `{event}` overwrites {target} with an old snapshot."
                 cure = "write what that copy says instead of what the event says"

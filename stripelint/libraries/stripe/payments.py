@@ -202,6 +202,17 @@ INTERIM_ACTIONS = (
     "payout.paid",
 )
 """The endings of event types after which the object goes on changing. A paid payout can fail."""
+SENT_BACK = {
+    "payout.paid": "payout.failed",
+    **{
+        f"{sent}.posted": f"{sent}.returned"
+        for sent in (
+            *("treasury.outbound_payment", "treasury.outbound_transfer"),
+            "v2.money_management.outbound_payment",
+        )
+    },
+}
+"""Events that say that money has arrived, each with the one that can follow when it comes back."""
 LIFECYCLES = {
     "subscription": (("incomplete", "active"), ("past_due", "active"), ("active", "past_due")),
     "invoice": (("open", "paid"),),

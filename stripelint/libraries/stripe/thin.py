@@ -18,6 +18,8 @@ from stripelint.project import Project, signs
 PREFIXES = ("v1.", "v2.")
 REFUSES_OTHER_FORM = 15
 """The SDK major from which a parser raises `ValueError` on the form that it is not for."""
+REFERENCE_FIELDS = ("id", "type", "url")
+"""All that a `related_object` holds."""
 _UNKNOWN_CLASS = "UnknownEventNotification"
 
 
