@@ -27,8 +27,20 @@ OLDEST_MAJOR = 6
 # Majors whose x.0 release could not be downloaded.
 FIRST_MINOR = {17: 1}
 
-# Fields are recorded for objects with no namespace, and for these.
-FIELD_NAMESPACES = {"", "billing", "billing_portal", "checkout", "entitlements"}
+# The fields whose values are recorded: those that code branches on.
+BRANCHED_ON = re.compile(r"(\w+_)?status|billing_reason|collection_method|interval|mode")
+
+# An object with more kinds of part has one for each payment method or country.
+MANY_KINDS = 12
+
+# Values that the types leave out: the field is a plain `str`, or only old API versions send them.
+UNTYPED_VALUES = {
+    "dispute.status": "charge_refunded",
+    "payment_intent.status": "requires_source requires_source_action",
+    "payout.status": "canceled failed in_transit paid pending",
+    "refund.status": "canceled failed pending requires_action succeeded",
+    "setup_intent.status": "requires_source requires_source_action",
+}
 
 # Event families whose name does not give the name of their object. None: it varies.
 EVENT_OBJECTS = {
@@ -89,6 +101,15 @@ class Call:
     is_list: bool
 
 
+@dataclass(frozen=True)
+class Field:
+    """`kind` is as `stripe_api.FieldType` has it, then the name of the object held, if any."""
+
+    kind: str
+    is_nested: bool
+    values: tuple[str, ...] = ()
+
+
 @dataclass
 class Sdk:
     """The source of one release, by path inside the `stripe` package."""
@@ -145,38 +166,37 @@ class Sdk:
                 found[name[1]] = self.resources[public][0] if public in self.resources else None
         return found
 
-    def fields(self) -> dict[str, str]:
-        """`object.field` -> its kind, then the name of the object that it holds, if any."""
+    def fields(self) -> dict[str, Field]:
+        """By `object.field`. An object that exists only inside another is named by its path."""
         return {
-            f"{name}.{attribute}": self.field_type(attribute, annotation, node, public)
+            path: each
             for public, (name, node) in self.resources.items()
-            if public.rpartition(".")[0] in FIELD_NAMESPACES
-            for attribute, annotation in attributes(node).items()
+            if not public.startswith("v2.")
+            for path, each in self.fields_of(name, node, public.split(".")[:-1], is_nested=False)
         }
 
-    def field_type(self, name: str, annotation: str, owner: ast.ClassDef, public: str) -> str:
-        annotation = re.sub(r"Literal\[.*?\]", "str", annotation)
-        words = set(re.findall(r"\w+", annotation))
-        nested = words & {node.name for node in owner.body if isinstance(node, ast.ClassDef)}
-        held = None if nested else self.object_in(annotation, public.split(".")[:-1])
-        if "ListObject" in words:
-            kind = "list_object"
-        elif "List" in words:
-            kind = "array"
-        elif name == "metadata" or words & {"Dict", "UntypedStripeObject"}:
-            kind = "mapping"
-        elif words <= {"Optional", "Union", "str", "int", "float", "bool", "Decimal"}:
-            kind = "scalar"
-        else:
-            kind = "object"
-        return f"{kind} {held or ''}".strip()
+    def fields_of(
+        self, owner: str, node: ast.ClassDef, scope: list[str], *, is_nested: bool
+    ) -> Iterator[tuple[str, Field]]:
+        inner = {each.name: each for each in node.body if isinstance(each, ast.ClassDef)}
+        for name, annotation in attributes(node).items():
+            path = f"{owner}.{name}"
+            words = set(re.findall(r"\w+", re.sub(r"Literal\[.*?\]", "str", annotation)))
+            nested = next((inner[word] for word in words if word in inner), None)
+            kind = field_kind(name, words, holds_class=nested is not None)
+            held = path if nested else self.object_in(annotation, scope)
+            values = re.findall(r"'(\w+)'", annotation) if kind == "scalar" else ()
+            yield path, Field(kind and f"{kind} {held or ''}".strip(), is_nested, tuple(values))
+            is_one_of_many = len(inner) > MANY_KINDS and (is_nested or "Card" in inner)
+            if nested and kind and (name == "card" or not is_one_of_many):
+                yield from self.fields_of(path, nested, scope, is_nested=True)
 
     def call(self, method: ast.FunctionDef, scope: list[str], endpoint: str) -> Call:
         returns = ast.unparse(method.returns) if method.returns else ""
         is_list = "ListObject" in returns or "SearchResultObject" in returns
         return Call(endpoint, self.object_in(returns, scope), is_list)
 
-    def legacy_calls(self, served: set[str]) -> Iterator[tuple[str, Call]]:
+    def legacy_calls(self, served: set[str] | None) -> Iterator[tuple[str, Call]]:
         for public, (name, node) in self.resources.items():
             base = f"/v1/{name.replace('.', '/')}s"
             for method in methods(node):
@@ -194,7 +214,8 @@ class Sdk:
                 "delete": f"delete {instance}",
             }
             # Nested resources override the URL, so trust only one that a service requests too.
-            implicit = {method: url for method, url in implicit.items() if url in served}
+            if served is not None:
+                implicit = {method: url for method, url in implicit.items() if url in served}
             for method in methods(node):
                 endpoint = requested(method) or implicit.get(method.name)
                 if endpoint and not method.name.startswith("_"):
@@ -239,6 +260,21 @@ def namespace(path: str) -> list[str]:
     return [part for part in path.split("/")[:-1] if part != "api_resources"]
 
 
+def field_kind(name: str, words: set[str], *, holds_class: bool) -> str:
+    """From the words of an annotation. Empty for a table of objects, which is a plain `dict`."""
+    if "ExpandableField" in words:
+        return "links" if "List" in words else "link"
+    if "ListObject" in words:
+        return "list_object"
+    if "List" in words:
+        return "array"
+    if name == "metadata" or words & {"Dict", "UntypedStripeObject"}:
+        return "" if holds_class else "mapping"
+    if words <= {"Optional", "Union", "str", "int", "float", "bool", "Decimal"}:
+        return "decimal" if "Decimal" in words else "scalar"
+    return "object"
+
+
 def strings(node: ast.AST) -> list[str]:
     constants = (child.value for child in ast.walk(node) if isinstance(child, ast.Constant))
     return [value for value in constants if isinstance(value, str)]
@@ -259,19 +295,53 @@ def event_object(event_type: str, objects: set[str]) -> str | None:
     return next((name for name in candidates if name in objects), None)
 
 
-def removals(releases: list[Sdk], fields: list[dict[str, str]]) -> dict[str, list[int | str]]:
+def breaks(old: Sdk, new: Sdk) -> bool:
+    """The API breaks only between majors, and only if the pin moves. The rest are typing fixes."""
+    return old.major != new.major and old.api_version != new.api_version
+
+
+def removals(releases: list[Sdk], fields: list[dict[str, Field]]) -> dict[str, list[int | str]]:
     found = {name: (major, api) for name, (major, api, _) in UNTYPED_REMOVALS.items()}
     for (old, before), (new, after) in pairwise(zip(releases, fields, strict=True)):
-        # The API breaks only between majors, and only if the pin moves. The rest are typing fixes.
-        if old.major == new.major or old.api_version == new.api_version:
+        if not breaks(old, new):
             continue
         for name in before.keys() - after.keys() - fields[-1].keys():
             # When a whole object goes, there is nothing left to read the field from.
-            if f"{name.rpartition('.')[0]}.object" in after:
+            owner = name.rpartition(".")[0]
+            if owner in after or f"{owner}.object" in after:
                 found[name] = (new.major, new.api_version)
     if stale := INSTEAD.keys() - found.keys():
         raise SystemExit(f"INSTEAD names fields that were not removed: {sorted(stale)}")
     return {name: [*removal, INSTEAD.get(name, "")] for name, removal in found.items()}
+
+
+def by_owner(rows: dict[str, str]) -> dict[str, dict[str, str]]:
+    """`{"a.b": "x", "a.c": "x"}` as `{"a": {"x": "b c"}}`, which is a fraction of the size."""
+    found: dict[str, dict[str, str]] = {}
+    for name, value in sorted(rows.items()):
+        owner, _, member = name.rpartition(".")
+        row = found.setdefault(owner, {})
+        row[value] = f"{row[value]} {member}" if value in row else member
+    return found
+
+
+def field_tables(releases: list[Sdk]) -> dict[str, Any]:
+    fields = [sdk.fields() for sdk in releases]
+    kinds = {name: kind for name, (_, _, kind) in UNTYPED_REMOVALS.items()}
+    values = {name: set(text.split()) for name, text in UNTYPED_VALUES.items()}
+    for name, each in (row for table in fields for row in table.items()):
+        # Nested text and numbers are most of the API, and no rule asks about them.
+        if each.kind and not (each.is_nested and each.kind == "scalar"):
+            kinds[name] = each.kind
+        else:
+            kinds.pop(name, None)
+        if each.values and BRANCHED_ON.fullmatch(name.rpartition(".")[2]):
+            values.setdefault(name, set()).update(each.values)
+    return {
+        "fields": by_owner({name: kind.replace(f" {name}", " .") for name, kind in kinds.items()}),
+        "values": {name: " ".join(sorted(each)) for name, each in values.items()},
+        "removed": removals(releases, fields),
+    }
 
 
 def method_tables(releases: list[Sdk]) -> dict[str, Any]:
@@ -299,16 +369,13 @@ def tables(releases: list[Sdk]) -> dict[str, Any]:
     newest = releases[-1]
     resources = {public: name for sdk in releases for public, (name, _) in sdk.resources.items()}
     objects = set(resources.values())
-    fields = [sdk.fields() for sdk in releases]
-    untyped = {name: kind for name, (_, _, kind) in UNTYPED_REMOVALS.items()}
     return {
         "generated_from": {"sdk": newest.version, "api": newest.api_version},
         "api_versions": {str(sdk.major): sdk.api_version for sdk in reversed(releases)},
         "events": {name: event_object(name, objects) for r in releases for name in r.event_types()},
         "thin_events": {name: held for r in releases for name, held in r.thin_events().items()},
         "resources": resources,
-        "fields": untyped | {name: kind for table in fields for name, kind in table.items()},
-        "removed": removals(releases, fields),
+        **field_tables(releases),
         **method_tables(releases),
     }
 
@@ -340,14 +407,18 @@ def download(requirement: str) -> Sdk:
     return Sdk(wheel.name.split("-")[1], sources)
 
 
-def main() -> None:
+def ends_of_majors(oldest: int) -> list[Sdk]:
+    """Both ends of each, to tell what its API version removed from what was tidied later."""
     newest = download("stripe")
     releases = []
-    # Both ends of each major, to tell what its API version removed from what was tidied later.
-    for major in range(OLDEST_MAJOR, newest.major + 1):
-        releases.append(download(f"stripe=={major}.{FIRST_MINOR.get(major, 0)}.*"))
+    for major in range(oldest, newest.major + 1):
+        releases.append(download(f"stripe=={major}.{FIRST_MINOR.get(major, 0)}.0"))
         releases.append(newest if major == newest.major else download(f"stripe=={major}.*"))
-    OUTPUT.write_text(render(tables(releases)), encoding="utf-8", newline="\n")
+    return releases
+
+
+def main() -> None:
+    OUTPUT.write_text(render(tables(ends_of_majors(OLDEST_MAJOR))), encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from stripelint import catalogue
 from stripelint.config import Config, ConfigError, named_config
+from stripelint.config.settings import AS_PINNED, Versions
 from stripelint.engine.session import Cache, Session, answers_in
 from stripelint.findings import Analysis, Confidence, Finding, InternalError, Severity
 from stripelint.report.baseline import Baseline, BaselineError, parse_baseline, read_baseline
@@ -144,6 +145,7 @@ def run(
     since: str | None = None,
     diff: "Diff | bool" = True,
     silenced: Silenced = lambda *_: False,
+    versions: Versions = AS_PINNED,
 ) -> Report:
     """As `check`, but return the whole report, with internal errors in it rather than raised.
 
@@ -174,7 +176,7 @@ def run(
             cache=cache_folder() if cache is True else cache or None,
             silenced=silenced,
             baseline=baseline,
-            find=partial(find_targets, isolated=isolated, config=settings),
+            find=partial(find_targets, isolated=isolated, config=settings, versions=versions),
         )
         targets = [*request.find(scoping.starting_points(named, unsaved, diff), overlay=unsaved)]
         _check_declarations(targets, request.cache)

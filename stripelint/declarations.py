@@ -23,5 +23,7 @@ class Declarations:
     """No delayed payment method, such as a bank debit, is enabled for the account."""
     api_version: str | None = None
     """The API version of the webhook endpoints, as in `2025-03-31.basil`."""
+    is_upgrade: bool = False
+    """Whether the command line names a version to try. This is no setting."""
     reads_tests: bool = False
     """Whether a rule about the tests is selected. It follows from `select`, and is no setting."""

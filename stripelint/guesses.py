@@ -371,6 +371,10 @@ def is_webhook(name: str) -> bool:
     return _has(name, "webhook webhooks hook hooks")
 
 
+def names_version(name: str) -> bool:
+    return _has(name, "version versions legacy acacia basil clover dahlia endive")
+
+
 def is_link(resource: str) -> bool:
     """A table that mirrors an object of Stripe's, or ties one to an account."""
     return _has(resource, "stripe subscription subscriptions billing session sessions checkout")

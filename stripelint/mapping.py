@@ -7,6 +7,7 @@ from pathlib import Path
 from stripelint import api
 from stripelint.config import ConfigError
 from stripelint.config.files import named_config
+from stripelint.config.settings import AS_PINNED, Versions
 from stripelint.config.targets import Target, find_targets
 from stripelint.engine.analysis import deep_recursion, examine
 from stripelint.findings import InternalError
@@ -35,10 +36,13 @@ def survey(paths: api.Paths, *, config: Path | None, isolated: bool, cache: bool
     )
 
 
-def targets_of(paths: api.Paths, *, config: Path | None, isolated: bool) -> list[Target]:
+def targets_of(
+    paths: api.Paths, *, config: Path | None, isolated: bool, versions: Versions = AS_PINNED
+) -> list[Target]:
     try:
         settings = None if config is None else named_config(config)
-        return list(find_targets(api._existing(paths), isolated=isolated, config=settings))
+        named = api._existing(paths)
+        return list(find_targets(named, isolated=isolated, config=settings, versions=versions))
     except (ConfigError, OSError) as error:
         raise api.StripelintError(str(error)) from error
 

@@ -33,7 +33,9 @@ def plan_fixes(report: Report, options: Options) -> list["FileFix"]:
     paths = {*(options.paths or (".",)), *(each.path for each in report.findings)}
     existing = sorted(path for path in paths if Path(path).exists())
     config = Path(options.config) if options.config else None
-    targets = targets_of(existing, config=config, isolated=options.isolated)
+    targets = targets_of(
+        existing, config=config, isolated=options.isolated, versions=options.versions
+    )
     return plan(report.findings, targets, None if options.no_cache else api.cache_folder())
 
 

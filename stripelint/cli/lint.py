@@ -95,6 +95,7 @@ def _analyse(
         since=options.since,
         no_ignores=options.no_ignores,
         baseline=False if options.no_baseline else baseline or options.baseline,
+        versions=options.versions,
     )
 
 

@@ -8,6 +8,7 @@ import click
 
 from stripelint import __version__
 from stripelint.cli import completion
+from stripelint.config.settings import Versions
 from stripelint.findings import Severity
 from stripelint.report.formats import FORMATS, STATISTICS
 
@@ -16,14 +17,23 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Unchecked, so that every path gets the same errors as from Python; the type is for completion.
 _PATH = click.Path(readable=False)
 
+_VERSIONS = ("sdk_version", "api_version")
 _CONFLICTS = {
     "config": ("isolated",),
     "baseline": ("no_baseline",),
     "write_baseline": (
         *("baseline", "no_baseline", "no_ignores", "fix", "diff"),
         *("statistics", "output_file", "stdin_filename", "since"),
+        *_VERSIONS,
     ),
-    "prune_baseline": ("write_baseline", "no_baseline", "no_ignores", "diff", "stdin_filename"),
+    "prune_baseline": (
+        "write_baseline",
+        "no_baseline",
+        "no_ignores",
+        "diff",
+        "stdin_filename",
+        *_VERSIONS,
+    ),
     "diff": ("fix", "statistics", "output_file", "stdin_filename"),
     "fix": ("no_ignores", "stdin_filename"),
     "no_ignores": ("diff",),
@@ -38,6 +48,8 @@ class Options:
     extend_select: tuple[str, ...]
     ignore: tuple[str, ...]
     audit: bool | None
+    sdk_version: str | None
+    api_version: str | None
     no_ignores: bool
     baseline: str | None
     no_baseline: bool
@@ -79,6 +91,10 @@ class Options:
         if "-" in self.paths and not self.stdin_filename:
             raise click.UsageError("Say which file of the project this is, with --stdin-filename.")
 
+    @property
+    def versions(self) -> Versions:
+        return Versions(self.sdk_version, self.api_version)
+
 
 def with_options(function: _Function) -> _Function:
     """Declare every field of `Options` to click."""
@@ -104,6 +120,27 @@ def _flag(name: str, text: str) -> Callable[[_Function], _Function]:
     return click.option(name, is_flag=True, help=text)
 
 
+def _version(name: str, example: str, is_valid: Callable[[str], object], text: str) -> Any:
+    def check(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+        if value is not None and not is_valid(value):
+            raise click.BadParameter(f"Expected a version such as {example}.")
+        return value
+
+    return click.option(name, metavar="VERSION", callback=check, help=text)
+
+
+def _is_sdk_version(text: str) -> bool:
+    from stripelint.project.versions import UNKNOWN, parse_constraint
+
+    return parse_constraint(text) != UNKNOWN
+
+
+def _is_api_version(text: str) -> bool:
+    from stripelint.config.table import API_VERSION
+
+    return API_VERSION.fullmatch(text) is not None
+
+
 _DECLARATIONS: tuple[Callable[[Any], Any], ...] = (
     click.argument("paths", nargs=-1, type=_PATH),
     _rules("--select", "Report only these rules: codes, prefixes or names, separated by commas."),
@@ -111,6 +148,18 @@ _DECLARATIONS: tuple[Callable[[Any], Any], ...] = (
     _rules("--ignore", "Do not report these rules."),
     click.option(
         "--audit/--no-audit", default=None, help="Add the findings that the analysis is unsure of."
+    ),
+    _version(
+        "--sdk-version",
+        "17.2",
+        _is_sdk_version,
+        "Check as if this release of the SDK were pinned, and list every place that it breaks.",
+    ),
+    _version(
+        "--api-version",
+        "2025-03-31.basil",
+        _is_api_version,
+        "Likewise for the API version of the webhook endpoints.",
     ),
     _flag("--no-ignores", "Show what comments and per-file-ignores hide."),
     _file("--baseline", text="Report only the findings that are not in this baseline."),

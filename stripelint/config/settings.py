@@ -1,7 +1,7 @@
 """The settings of one project, after validation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stripelint.declarations import Declarations
@@ -34,3 +34,21 @@ class Config:
     source_roots: tuple[str, ...] = ()
     sdk_version: str | None = None
     declarations: Declarations = field(default_factory=Declarations)
+
+
+@dataclass(frozen=True, slots=True)
+class Versions:
+    """Those that the command line asks to try, in place of a project's own."""
+
+    sdk: str | None = None
+    api: str | None = None
+
+    def applied_to(self, config: Config) -> Config:
+        if not (self.sdk or self.api):
+            return config
+        declared = config.declarations
+        declared = replace(declared, is_upgrade=True, api_version=self.api or declared.api_version)
+        return replace(config, sdk_version=self.sdk or config.sdk_version, declarations=declared)
+
+
+AS_PINNED = Versions()

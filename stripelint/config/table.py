@@ -12,7 +12,7 @@ from stripelint.config.settings import Config, ConfigError
 from stripelint.declarations import Declarations
 from stripelint.findings import Severity
 
-_API_VERSION = re.compile(r"\d{4}-\d{2}-\d{2}(\.[a-z]+)?")
+API_VERSION = re.compile(r"\d{4}-\d{2}-\d{2}(\.[a-z]+)?")
 
 
 def parse_table(table: Mapping[str, object], path: Path, base: Path, where: str = "") -> Config:
@@ -127,7 +127,7 @@ def _sdk_version(value: object) -> str:
 
 
 def _api_version(value: object) -> str:
-    if not isinstance(value, str) or not _API_VERSION.fullmatch(value):
+    if not isinstance(value, str) or not API_VERSION.fullmatch(value):
         raise ValueError('Expected an API version in quotes, such as "2025-03-31.basil".')
     return value
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stripelint.config import patterns
 from stripelint.config.files import find_config, read_config
-from stripelint.config.settings import Config
+from stripelint.config.settings import AS_PINNED, Config, Versions
 from stripelint.project import Overlay, Project, find_root
 from stripelint.project.discovery import TEST_CODE
 from stripelint.project.history import Undo
@@ -83,6 +83,7 @@ def find_targets(
     config: Config | None = None,
     overlay: Overlay | None = None,
     undo: Undo | None = None,
+    versions: Versions = AS_PINNED,
 ) -> Iterator[Target]:
     """Group absolute paths by project. Given `config`, or `isolated`, look for no settings.
 
@@ -100,7 +101,7 @@ def find_targets(
     while pending:
         root = min(pending)  # Outer projects sort first, and may add to the inner ones.
         named = pending.pop(root)
-        settings = fixed or find_config(root, undo)
+        settings = versions.applied_to(fixed or find_config(root, undo))
         project = _open(root, settings, named, overlay, restored)
         if inner := [] if fixed else _inner_roots(project, undo):
             project = _open(root, settings, named, overlay, restored, without=inner)

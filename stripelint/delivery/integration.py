@@ -27,10 +27,6 @@ from stripelint.libraries.web import trials
 from stripelint.project import SdkVersion
 from stripelint.syntax import ir
 
-_SETS_VERSION = re.compile(
-    rb"""(?:stripe\w*\.api_version|StripeClient\([^)]*stripe_version)\s*=\s*(?:["'](\d{4}-\d\d-\d\d))?"""
-)
-
 
 class Integration:
     def __init__(self, survey: Survey) -> None:
@@ -46,6 +42,8 @@ class Integration:
         }
         self.flows = [flow for flows in self.flows_of.values() for flow in flows]
         """Those of webhooks first."""
+        self.swept = [Flow(entry, *run) for entry in survey.swept for run in entry.runs]
+        """In an upgrade check, those of all other code that uses the SDK."""
         self.deliveries = sorted(
             (flow for entry in self.webhooks for flow in self.flows_of[entry]), key=_rarity
         )
@@ -126,14 +124,6 @@ class Integration:
                         "this handler under `verifiers`."
                     )
         return ""
-
-    @cached_property
-    def pinned_api_version(self) -> str | None:
-        """The API version that the code sets for itself; `?` if it is not a literal."""
-        for path in self.mentions(_SETS_VERSION.pattern):
-            if match := _SETS_VERSION.search(self.project.bare(path)):
-                return (match[1] or b"?").decode()
-        return None
 
     def delivering(self, event_type: str) -> list[Flow]:
         return [flow for flow in self.deliveries if event_type in flow.types]

@@ -13,11 +13,14 @@ from stripelint.checks.amounts import (
     zero_decimal_amount,
 )
 from stripelint.checks.api import (
+    field_not_there,
     metadata_never_set,
     no_snapshot,
     object_used_as_dict,
+    removed_api,
     removed_field,
     unknown_event_type,
+    unknown_status,
 )
 from stripelint.checks.coverage import undecided_handler
 from stripelint.checks.duplicates import (
@@ -111,6 +114,9 @@ CHECKS = (
     removed_field.check,
     no_snapshot.check,
     object_used_as_dict.check,
+    removed_api.check,
+    field_not_there.check,
+    unknown_status.check,
     metadata_never_set.check,
 )
 

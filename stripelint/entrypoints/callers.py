@@ -38,17 +38,18 @@ def climb(program: Program, definition: Definition) -> list[Definition]:
     return found[1:]
 
 
-def of(program: Program, definition: Definition) -> list[Definition]:
+def of(program: Program, definition: Definition, *, every: bool = False) -> list[Definition]:
     """The functions that mention this one by name. Running them shows which really call it."""
     function, owner = definition.function, definition.within[-1] if definition.within else None
     by_owner = owner and (function.name in _IMPLICIT or isinstance(owner, ir.Function))
     name = owner.name if owner and by_owner else function.name
-    found = _mentioning(program, definition, name, 0)
-    return [each for each in found if each.function is not function][:MAX_CALLERS]
+    found = _mentioning(program, definition, name, 0, every)
+    others = [each for each in found if each.function is not function]
+    return others if every else others[:MAX_CALLERS]
 
 
 def _mentioning(
-    program: Program, definition: Definition, name: str, depth: int
+    program: Program, definition: Definition, name: str, depth: int, every: bool
 ) -> Iterator[Definition]:
     project = program.project
     paths = [path for path in project.containing(name) if not guesses.is_migration(path)]
@@ -56,7 +57,7 @@ def _mentioning(
         stem = posixpath.splitext(posixpath.basename(definition.path))[0]
         hints = [each.name for each in definition.within] or [stem]
         near = {definition.path, *(path for hint in hints for path in project.containing(hint))}
-        paths = [path for path in paths if path in near][:MAX_CALLER_FILES]
+        paths = [path for path in paths if path in near][: None if every else MAX_CALLER_FILES]
     # What a generator fills in is not Python yet.
     templates = set(project.matching(_TEMPLATE))
     paths = [path for path in paths if path not in templates]
@@ -80,5 +81,5 @@ def _mentioning(
             if name in unit.words and unit.code and isinstance(unit.code[-1], ir.Assign):
                 for alias in unit.binds:
                     yield from _mentioning(
-                        program, Definition(path, definition.function, ()), alias, depth + 1
+                        program, Definition(path, definition.function, ()), alias, depth + 1, every
                     )

@@ -8,7 +8,7 @@ from stripelint.entrypoints import serving
 from stripelint.entrypoints.consumers import Consumers
 from stripelint.entrypoints.strays import Strays
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Cause, Respond, Start
+from stripelint.graph.steps import Cause, Respond, Start, is_sdk_object
 from stripelint.graph.values import (
     Class,
     Unknown,
@@ -21,7 +21,7 @@ from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Frame, Machine, Run
 from stripelint.interpreter.program import code_of
 from stripelint.interpreter.scenario import Scenarios
-from stripelint.interpreter.state import State
+from stripelint.interpreter.state import State, carried
 from stripelint.libraries.stores import models, rows
 from stripelint.libraries.stripe import djstripe, stripe_objects, thin, verification
 from stripelint.libraries.web import exchange, views
@@ -105,6 +105,8 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
     if entry.definition is None:
         module = m.program.module(entry.path)
         assert module
+        if m.declarations.is_upgrade:
+            state.variables["__name__"] = Unknown("__name__")
         statements.block(m, code_of(module), [state])
         return
     func = functions.resolve(m, entry.definition)
@@ -126,6 +128,7 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
         entry.returns_fetched |= any(
             map(stripe_objects.is_whole_response, options(after.freeze(value, 2)))
         )
+        entry.returns_from_stripe |= any(map(is_sdk_object, carried(after, [value])))
         for status in (
             exchange.statuses(after, value, entry.framework) if entry.role is Role.ROUTE else [None]
         ):

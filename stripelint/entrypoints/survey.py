@@ -13,6 +13,7 @@ from stripelint import guesses
 from stripelint.entrypoints import callers, clues, return_routes
 from stripelint.entrypoints.entries import classify
 from stripelint.entrypoints.launch import launch
+from stripelint.entrypoints.sweep import Sweep
 from stripelint.findings import InternalError
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Inspect, StripeCall, Verify
@@ -37,6 +38,7 @@ class Survey:
         self.call_graph: nx.DiGraph[ir.Function] = nx.DiGraph()
         """An edge from each entry point to every function that its runs entered."""
         self.webhooks: list[Entry] = []
+        self.swept: list[Entry] = []
         self.stripe_files: frozenset[str] = frozenset()
         self._focus: frozenset[ir.Function] = frozenset()
 
@@ -63,6 +65,8 @@ class Survey:
         for definition in return_routes.by_address(program, self.entries.values()):
             self._follow_arguments(definition, ())
             self.entries[definition.function].is_returned_to = True
+        if self.m.declarations.is_upgrade:
+            self.swept = Sweep(self.m, self.webhooks, self.containing_errors).run()
 
     def _find_webhooks(self, definitions: list[Definition], marked: list[Definition]) -> None:
         """Run the candidates, outermost first, so that a handler's helpers are not run again."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = ["FIXABLE", "FileFix", "plan"]
 
-FIXABLE = frozenset(("PAY104", "PAY603", "PAY604", "PAY703"))
+FIXABLE = frozenset(("PAY104", "PAY603", "PAY604", "PAY703", "PAY704", "PAY705"))
 """The rules of which some findings have a fix."""
 
 

@@ -6,9 +6,11 @@ a gap, or a kind that is new, means no.
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from stripelint.checks.amounts import pricing
+from stripelint.checks.api import objects
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.graph.entries import Role
@@ -16,15 +18,11 @@ from stripelint.graph.steps import Catch, Effect, Failure, Respond, Step, Stripe
 from stripelint.graph.values import ELEMENT, Payload, Result, Site, Value
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stripe import payments, stripe_api, stripe_objects
+from stripelint.libraries.stripe.annotated import origin
 
 S = TypeVar("S", bound=Step)
 
 _READS_OR_ENDS = (Kind.READ, Kind.FLUSH, Kind.COMMIT, Kind.ROLLBACK)
-# Wherever a resource names one of these, it holds the id unless it is expanded.
-_LINKED = frozenset(
-    "charge customer invoice payment_intent payment_method product setup_intent "
-    "subscription".split()
-)
 # `int(... 100 ...)` or `int(... * CENTS)`, unless that is in inner brackets, as in a rounding.
 _CUT = re.compile(
     rb"\b(?:int|floor|trunc)\((?:[^()]|\([^()]*\)){0,200}?(?:\b100\b|\* *[A-Z][A-Z_]+\b)"
@@ -42,6 +40,7 @@ class Facts:
     def __init__(self, integration: Integration, path: str) -> None:
         self._integration = integration
         self._path = path
+        self.is_upgrade = integration.declarations.is_upgrade
 
     def verifies(self, place: Place) -> bool:
         """Whether the call here is the SDK's check of a signature."""
@@ -92,13 +91,22 @@ class Facts:
         """Whether a field, wherever it is read from the object made here, is text or a number."""
         kinds = [
             _is_plain(use.subject, field, event_type)
-            for flow in self._integration.flows
+            for flow in objects.of(self._integration).flows
             for use in flow.run.uses
-            if use.name == field and (step := _maker(use.subject))
+            if (use.how, use.name) == ("field", field) and (step := origin(use.subject))
             if self._place(step.site) == place
             for event_type in flow.types or ("",)
         ]
         return bool(kinds) and all(kinds)
+
+    def fails_as_dict(self, place: Place) -> bool:
+        """Whether the chain that starts here calls a dict's method on an object of the SDK."""
+        return place in self._dict_uses
+
+    @cached_property
+    def _dict_uses(self) -> set[Place | None]:
+        uses = objects.of(self._integration).uses("dict")
+        return {self._place(use.site) for _, use, _ in uses}
 
     def _place(self, site: Site) -> Place | None:
         return Place(site.line, site.column) if site.path == self._path else None
@@ -151,22 +159,16 @@ def _starts_payment(call: StripeCall) -> bool:
     return call.method.name in payments.SETS_PRICE and call.style != "djstripe"
 
 
-def _maker(value: Value) -> Step | None:
-    if isinstance(value, Payload):
-        return value.origin
-    return value.step if isinstance(value, Result) else None
-
-
 def _is_plain(owner: Value, field: str, event_type: str) -> bool:
     typed = stripe_objects.type_of(owner, (event_type,))
     is_envelope = isinstance(owner, Payload) and not owner.path
     name = "event" if is_envelope else typed.object if typed and typed.kind == "object" else None
     held = stripe_api.field_type(name, field) if name else None
-    call = _maker(owner)
+    call = origin(owner)
     may_expand = isinstance(call, StripeCall) and (
         call.params.get("expand") or call.params.rest or call.hidden
     )
     return held is not None and (
-        held.kind == "scalar"
-        or (held.kind == "object" and held.object in _LINKED and not may_expand)
+        held.kind in ("scalar", "decimal")
+        or (held.kind == "object" and held.is_link and not may_expand)
     )

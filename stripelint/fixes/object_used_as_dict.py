@@ -12,7 +12,7 @@ from functools import partial
 import libcst as cst
 
 from stripelint.findings import Finding
-from stripelint.fixes import sdk
+from stripelint.fixes import dict_methods, sdk
 from stripelint.fixes.edits import Edit, UncertainError, require
 from stripelint.fixes.facts import Facts
 from stripelint.fixes.source import Source, dotted, inside, literal, method_name, only
@@ -58,6 +58,13 @@ class _Part:
 
 
 def fix(source: Source, facts: Facts, finding: Finding) -> list[Edit]:
+    try:
+        return _converted(source, facts, finding)
+    except UncertainError:
+        return dict_methods.fix(source, facts, finding)
+
+
+def _converted(source: Source, facts: Facts, finding: Finding) -> list[Edit]:
     uses = [each for each in source.calls_at(finding) if method_name(each) in _READERS]
     require(uses)
     origin = _origin(source, uses[0])

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stripelint.config.targets import Target
@@ -11,8 +11,10 @@ from stripelint.engine.analysis import Examination, examine
 from stripelint.engine.session import Cache
 from stripelint.findings import Finding
 from stripelint.fixes import (
+    field_not_there,
     first_page_only,
     object_used_as_dict,
+    removed_api,
     reserialized_body,
     truncated_amount,
 )
@@ -28,6 +30,8 @@ FIXERS: Mapping[str, Callable[[Source, Facts, Finding], list[Edit]]] = {
     "PAY603": first_page_only.fix,
     "PAY604": truncated_amount.fix,
     "PAY703": object_used_as_dict.fix,
+    "PAY704": removed_api.fix,
+    "PAY705": field_not_there.fix,
 }
 
 # The last three: a wrong coding line, bytes that do not fit it, a tree too deep for libcst.
@@ -91,7 +95,8 @@ def _proposals(
     for finding in findings:
         if own := found.pop((finding.code, finding.line, finding.column), None):
             with suppress(UncertainError):
-                edits = FIXERS[finding.code](source, facts, finding)
+                whole = replace(finding, exposure=own.exposure)
+                edits = FIXERS[finding.code](source, facts, whole)
                 if not overlap([*edits, *(edit for each in mends for edit in each.edits)]):
                     mends.append(_Mend(file, finding, own, edits))
     return mends

@@ -42,6 +42,8 @@ class Entry:
     """Whether it hands an object or a page from Stripe to its caller."""
     is_returned_to: bool = False
     """Whether some call tells Stripe to send the browser there after a payment."""
+    returns_from_stripe: bool = False
+    """Whether it hands over any part of what any call to Stripe gave."""
     climbed: bool = False
     """Whether its callers have been run."""
     marks: tuple[Ref, ...] = ()

@@ -318,9 +318,10 @@ class Query(Value, frozen=True):
     """Whether that connection commits each statement by itself."""
 
 
+_OnObject: TypeAlias = Literal["method", "json", "type", "equals", "key"]
 _OnSecret: TypeAlias = Literal["api_key", "log", "response"]
 Usage: TypeAlias = Literal[
-    "field", "dict", "walk", "page", "total", "count", "index", "scale", _OnSecret
+    "field", "dict", "walk", "page", "total", "count", "index", "scale", _OnObject, _OnSecret
 ]
 
 

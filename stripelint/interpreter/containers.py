@@ -339,6 +339,9 @@ def _look_up(
     fields = dict(table.fields)
     if isinstance(key, Seq) and any(isinstance(each, PerType) for each in key.items):
         key = operators.fold(lambda *parts: parts, *key.items) or key
+    if isinstance(key, Payload | Result):
+        for name in fields:
+            m.use("key", key, str(name), site)
     if isinstance(key, Union) and all(map(known_key, key.options)):
         return join(_look_up(m, state, table, each, site, default) for each in key.options)
     if isinstance(key, PerType):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from stripelint.graph.steps import is_sdk_object
 from stripelint.graph.values import (
     NONE,
     UNBOUND,
@@ -16,11 +17,13 @@ from stripelint.graph.values import (
     Record,
     Result,
     Seq,
+    Site,
     Unknown,
     Value,
     derived,
     is_none,
     join,
+    options,
     term,
 )
 from stripelint.interpreter import (
@@ -39,6 +42,7 @@ from stripelint.interpreter import (
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import code_of, instructions, nodes
 from stripelint.interpreter.state import State, merge
 from stripelint.syntax import ir
 
@@ -124,11 +128,21 @@ def _dict(m: Machine, state: State, node: ir.Dict) -> Value:
     for key_node, value_node in zip(node.keys, node.values, strict=True):
         value = evaluate(m, state, value_node)
         if key_node is None:
+            if any(map(is_sdk_object, options(value))):
+                containers.used_as_dict(m, value, "**", _statement_with(m, node))
             registries.fill(m, value, is_copied=True)
             parts.append(containers.entries(state, value))
         else:
             parts.append(containers.entry(evaluate(m, state, key_node), value))
     return containers.new_dict(*parts, owner=state.stretch)
+
+
+def _statement_with(m: Machine, node: ir.Expr) -> Site:
+    """The place for an expression that has none of its own."""
+    module = m.program.module(m.frame.path)
+    code = m.frame.func.function.body if m.frame.func else code_of(module) if module else []
+    holders = [each for each in instructions(code) if node in nodes(each)]
+    return m.site(holders[-1]) if holders else Site(m.frame.path, 1, 1, m.frame.name)
 
 
 def _text(m: Machine, state: State, node: ir.Text) -> Value:
@@ -144,6 +158,8 @@ def _binary(m: Machine, state: State, node: ir.BinOp) -> Value:
     if node.op in ("+", "|"):
         registries.fill(m, left, is_copied=True)
         registries.fill(m, right, is_copied=True)
+    if node.op == "|":
+        containers.used_as_dict(m, join((left, right)), "|", m.site(node))
     if node.op == "+" and isinstance(right, Result) and right.path[-1:] == ("amount",):
         m.use("total", right, node.op, m.site(node))
     if node.op == "+" and (containers.is_page(left) or containers.is_page(right)):

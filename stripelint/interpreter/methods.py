@@ -36,6 +36,7 @@ def call(
             containers.put(state, subject, first, old or second or NONE)
             return old or second or NONE
         case "update" if isinstance(subject, Object):
+            containers.used_as_dict(m, first or NONE, "dict.update()", site)
             containers.update(state, subject, containers.pairs(m, state, first or NONE))
             containers.update(state, subject, arguments.record())
             return NONE

@@ -16,6 +16,7 @@ from stripelint.graph.values import (
     Digest,
     Header,
     Object,
+    Payload,
     PerType,
     Result,
     Seq,
@@ -173,6 +174,10 @@ def compare(m: Machine, state: State, op: str, left: Value, right: Value, site: 
         containers.note_index(m, right, [left])
     left, right = state.freeze(left), state.freeze(right)
     left = event_type_among(left)
+    for subject in options(left):
+        if isinstance(subject, Payload | Result | Const):
+            for text in filter(None, map(text_of, literals(right))):
+                m.use("equals", subject, text, site)
     if isinstance(left, PerType) or isinstance(right, PerType):
         if isinstance(left, PerType) and left.is_identity:
             for literal in literals(right):

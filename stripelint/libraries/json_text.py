@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from stripelint.graph.values import (
@@ -29,19 +31,38 @@ from stripelint.libraries.web import exchange
 
 LOADERS = frozenset(f"{p}.loads" for p in ("json", "orjson", "ujson", "simplejson", "flask.json"))
 DUMPERS = frozenset(name.replace(".loads", ".dumps") for name in LOADERS)
+_OTHER_ENCODERS = frozenset(
+    "json.dump flask.jsonify flask.json.jsonify quart.jsonify django.http.JsonResponse "
+    "fastapi.responses.JSONResponse starlette.responses.JSONResponse".split()
+)
+_OWN_ENCODING = frozenset(("default", "cls", "encoder"))
 
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
     first = arguments.get(0)
+    is_encoder = callee.name in DUMPERS or callee.name in _OTHER_ENCODERS
+    if is_encoder and _OWN_ENCODING.isdisjoint(arguments.keywords):
+        name = callee.name if callee.package.endswith("json") else callee.last
+        for part in _parts(Seq(arguments.frozen(state).all())):
+            m.use("json", part, f"{name}()", site)
     if first is None:
         return None
     if callee.name in DUMPERS:
-        if "default" not in arguments.keywords:
-            containers.used_as_dict(m, first, "json.dumps()", site)
         return term("json", state.freeze(first))
     if callee.name in LOADERS:
         return join(loaded(m, state, each, site) for each in options(first))
     return None
+
+
+def _parts(value: Value) -> Iterator[Payload | Result]:
+    """What an encoder meets of the data that came from outside."""
+    match value:
+        case Payload() | Result():
+            yield value
+        case Seq(items=held) | Union(options=held):
+            yield from (part for each in held for part in _parts(each))
+        case Record():
+            yield from (part for _, each in value.fields for part in _parts(each))
 
 
 def loaded(m: Machine, state: State, text: Value, site: Site) -> Value:

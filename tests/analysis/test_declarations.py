@@ -390,7 +390,7 @@ def test_unknown_payment_methods_name_the_setting_that_settles_them(tmp_path: Pa
         from acme import offered
 
         def checkout(request):
-            stripe.checkout.Session.create(mode="payment", payment_method_types=offered())
+            stripe.checkout.Session.create(mode="payment", allowed_payment_method_types=offered())
         """
     )
     [finding] = lint(tmp_path, source)

@@ -52,7 +52,7 @@ def test_no_progress_in_a_quick_run_or_a_pipe(monkeypatch, stream, delay):
         ("ex", "explain examples/"),
         ("--stat", "--statistics"),
         ("--output-format git", "github gitlab"),
-        ("--select PAY101,pay70", "PAY101,PAY701 PAY101,PAY702 PAY101,PAY703"),
+        ("--select PAY101,pay00", "PAY101,PAY001 PAY101,PAY002 PAY101,PAY003"),
         ("explain racy", "racy-dedupe"),
         ("rules --output-format j", "json"),
     ],

@@ -363,8 +363,14 @@ def test_declined(root, name):
     assert plan(findings) == []
 
 
+# Their cure changes what is asked of Stripe.
+BY_HAND = ("PAY704-Bad", "PAY705-Bad")
+
+
 @pytest.mark.parametrize(
-    "example", [each for each in examples() if each.code in FIXABLE and each.is_bad], ids=str
+    "example",
+    [e for e in examples() if e.code in FIXABLE and e.is_bad and str(e) not in BY_HAND],
+    ids=str,
 )
 def test_the_bad_examples_of_the_rule_pages_are_fixed(root, example):
     mend(root, example.files, example.code)

@@ -100,12 +100,13 @@ def test_event_objects(event_type: str, object_name: str | None) -> None:
 
 def test_field_types() -> None:
     assert api.field_type("subscription", "items") == FieldType("list_object", "subscription_item")
-    assert api.field_type("checkout.session", "customer") == FieldType("object", "customer")
-    assert api.field_type("checkout.session", "customer_details") == FieldType("object", None)
-    assert api.field_type("invoice", "discounts") == FieldType("array", "discount")
+    assert api.field_type("checkout.session", "customer") == FieldType("object", "customer", True)
+    assert api.field_type("invoice", "parent") == FieldType("object", "invoice.parent")
+    assert api.field_type("invoice.parent.subscription_details", "subscription").is_link
+    assert api.field_type("invoice", "discounts") == FieldType("array", "discount", True)
     assert api.field_type("invoice", "metadata") == FieldType("mapping", None)
     assert api.field_type("invoice", "status") == FieldType("scalar", None)
-    assert api.field_type("invoice", "subscription") == FieldType("object", "subscription")
+    assert api.field_type("invoice", "subscription") == FieldType("object", "subscription", True)
     assert api.field_type("invoice", "colour") is None
 
 

@@ -97,6 +97,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
                 return operators.fold(len, first)
             if containers.is_page(first):
                 m.use("count", first, name, site)
+            containers.used_as_dict(m, first, "len()", site)
             registries.fill(m, first)
             held = state.freeze(first, 1)
             if registries.is_unfilled(m, state, first):
@@ -128,7 +129,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
 
 
 def _dict(m: Machine, state: State, first: Value | None, arguments: Arguments, site: Site) -> Value:
+    containers.used_as_dict(m, first or NONE, "dict()", site)
     if isinstance(first, Payload | Result | Request) and not arguments.keywords:
-        containers.used_as_dict(m, first, "dict()", site)
         return first if isinstance(first, Request) else replace(first, plain=True)
     return containers.new_dict(containers.pairs(m, state, first or NONE), arguments.record())

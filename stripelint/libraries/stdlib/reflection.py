@@ -66,6 +66,7 @@ _IMPORTS_MEMBER = (
     *("pkgutil.resolve_name", "kombu.utils.imports.symbol_by_name", "frappe.get_attr"),
 )
 _PLAIN_TYPES = frozenset("dict list str bytes int float bool Decimal datetime date".split())
+_TYPE_TESTS = ("builtins.isinstance", "builtins.hasattr", "builtins.type", "builtins.callable")
 _RUNS_TEXT = ("builtins.eval", "builtins.exec")
 
 
@@ -79,6 +80,9 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return _imported(m, first, callee.name in _IMPORTS_MEMBER)
     if callee.name in _RUNS_TEXT:
         return LOST_CODE
+    if callee.name in _TYPE_TESTS:
+        for each in options(first):
+            m.use("type", each, text_of(second) or "", site)
     match callee.name.removeprefix("builtins."):
         case "getattr" if second:
             found = (
@@ -321,6 +325,10 @@ def _isinstance(m: Machine, state: State, subject: Value, kind: Value, site: Sit
     builtins = {each.last for each in kinds if isinstance(each, Ref)}
     if isinstance(subject, Caught) and not builtins.isdisjoint(ANY_EXCEPTION):
         return TRUE
+    if "StripeObject" in builtins and isinstance(subject, Payload | Result):
+        typed = stripe_objects.type_of(subject, m.run.scenarios.types)
+        if typed and typed.kind in ("object", "mapping") and not typed.is_link:
+            return Const(not subject.plain or "dict" in builtins)
     if isinstance(subject, Const | PerType) and len(builtins) == len(kinds):
         return Const(type(subject.value if isinstance(subject, Const) else "").__name__ in builtins)
     if isinstance(subject, Object) and subject.cls is None:

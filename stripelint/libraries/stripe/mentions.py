@@ -42,6 +42,14 @@ def is_about_stripe(code: ir.Function | ir.Unit) -> bool:
     return not _TELLING_WORDS.isdisjoint(code.words) or _IN_CODE.search(spelled) is not None
 
 
+def any_user(project: Project) -> list[str]:
+    """As `seeds`, with the files that call any of the SDK's services, however rare."""
+    from stripelint.libraries.stripe import stripe_api
+
+    call = rf"\.(?:{'|'.join(sorted(stripe_api.owners_of_methods()))})\.\w+\("
+    return sorted({*seeds(project), *project.matching(re.compile(call.encode()))})
+
+
 def seeds(project: Project) -> list[str]:
     """Every file that could have such code, or a call in the SDK's shape, going by its bytes."""
     found = {*project.containing("stripe", ignore_case=True)}

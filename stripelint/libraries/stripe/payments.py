@@ -139,7 +139,9 @@ UNVERIFIED_PARSERS = frozenset(
 )
 REJECTS_EMPTY_SECRET = (15, 6, 0)
 OBJECTS_ARE_NOT_DICTS = 15
-DICT_METHODS = frozenset("get items keys values to_dict_recursive pop setdefault copy".split())
+DICT_METHODS = frozenset(
+    "get items keys values to_dict_recursive pop popitem setdefault copy clear".split()
+)
 
 COMPLETED = "checkout.session.completed"
 DELAYED_SUCCESS = "checkout.session.async_payment_succeeded"

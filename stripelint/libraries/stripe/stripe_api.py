@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -34,16 +35,18 @@ class Method:
 
 @dataclass(frozen=True)
 class FieldType:
-    """What a top-level field holds."""
+    """What a field holds."""
 
-    kind: Literal["scalar", "object", "list_object", "array", "mapping"]
+    kind: Literal["scalar", "decimal", "object", "list_object", "array", "mapping"]
     object: str | None
-    """The resource that it, or each of its items, is or expands to."""
+    """What it, or each of its items, is. One that is no resource is named by its path."""
+    is_link: bool = False
+    """Whether an id stands in for that object, unless the field is expanded."""
 
 
 @dataclass(frozen=True)
 class Removal:
-    """When a field left the API."""
+    """When a field or a parameter left the API."""
 
     sdk: int
     """The first SDK major whose pinned API version lacks it."""
@@ -54,6 +57,24 @@ class Removal:
 
 # Instance methods that have no class method of the same name.
 _INSTANCE_ALIASES = {"save": "modify", "refresh": "retrieve"}
+
+_LINKS: dict[str, Any] = {"link": "object", "links": "array"}
+
+# The SDK's types do not tell these from other optional fields; the API reference and changelog do.
+_ON_REQUEST = {
+    name: Removal(sdk, api_version, "")
+    for sdk, api_version, names in (
+        (0, "", "checkout.session.line_items checkout.session.total_details.breakdown"),
+        (0, "", "payment_link.line_items quote.line_items"),
+        (0, "", "invoice.confirmation_secret invoice.payments"),
+        (0, "", "coupon.applies_to coupon.currency_options price.currency_options"),
+        (0, "", "customer.cash_balance customer.tax"),
+        (6, "2020-08-27", "customer.sources customer.subscriptions customer.tax_ids"),
+        (6, "2020-08-27", "plan.tiers price.tiers"),
+        (6, "2022-11-15", "charge.refunds"),
+    )
+    for name in names.split()
+}
 
 _URL = re.compile(r"(?:https?://(?:api|files|meter-events)\.stripe\.com)?/?(v\d/[^?#]*)")
 
@@ -95,10 +116,20 @@ def event_object(event_type: str) -> str | None:
     return name
 
 
-def resource_object(class_name: str) -> str | None:
+def resource_object(public: str) -> str | None:
     """The object name of a class such as "checkout.Session"."""
-    name: str | None = _tables()["resources"].get(class_name)
+    name: str | None = _tables()["resources"].get(public)
     return name
+
+
+def owners_of_methods() -> set[str]:
+    """The last name before each method, as in `Session` and `sessions`."""
+    return {owner for owner, _ in _endings()}
+
+
+def is_method(owner: str, name: str) -> bool:
+    """Whether some spelling of a method ends so, as in `sessions` and `expire`."""
+    return (owner, name.removesuffix("_async")) in _endings()
 
 
 def legacy_method(dotted: str) -> Method | None:
@@ -125,13 +156,16 @@ def _spellings() -> dict[str, list[str]]:
     return found
 
 
+def class_name(object_name: str) -> str | None:
+    return _class_names().get(object_name)
+
+
 def instance_method(object_name: str, method: str) -> Method | None:
     """The method that a fetched object offers under this name, in any SDK."""
     method = method.removesuffix("_async")
     if (object_name, method) == ("charge", "refund"):  # As in SDK 2, which has no types to read.
         return legacy_method("Refund.create")
-    class_name = _class_names().get(object_name)
-    return legacy_method(f"{class_name}.{_INSTANCE_ALIASES.get(method, method)}")
+    return legacy_method(f"{class_name(object_name)}.{_INSTANCE_ALIASES.get(method, method)}")
 
 
 def http_method(verb: str, url_or_path: str) -> Method | None:
@@ -154,11 +188,30 @@ def http_method(verb: str, url_or_path: str) -> Method | None:
 
 def field_type(object_name: str, field: str) -> FieldType | None:
     """What a field holds or, if it has been removed, used to hold."""
-    row = _tables()["fields"].get(f"{object_name}.{field}")
-    if row is None:
-        return None
-    kind, _, held = row.partition(" ")
-    return FieldType(kind, held or None)
+    return fields_of(object_name).get(field)
+
+
+@cache
+def fields_of(object_name: str) -> Mapping[str, FieldType]:
+    """All but the text and numbers of a nested object."""
+    found = {}
+    for row, names in _tables()["fields"].get(object_name, {}).items():
+        kind, _, held = row.partition(" ")
+        for name in names.split():
+            own = f"{object_name}.{name}" if held == "." else held or None
+            found[name] = FieldType(_LINKS.get(kind, kind), own, is_link=kind in _LINKS)
+    return found
+
+
+def field_values(object_name: str, field: str) -> list[str]:
+    """All that a status or the like has been in any API version; empty if that is not known."""
+    values: str = _tables()["values"].get(f"{object_name}.{field}", "")
+    return values.split()
+
+
+def only_on_request(object_name: str, field: str) -> Removal | None:
+    """From when a field is sent only if `expand` names it."""
+    return _ON_REQUEST.get(f"{object_name}.{field}")
 
 
 def removed_field(object_name: str, field: str) -> Removal | None:
@@ -176,8 +229,14 @@ def _method(endpoint: str | None) -> Method | None:
 
 
 @cache
+def _endings() -> set[tuple[str, str]]:
+    names = (name.split(".") for style in ("legacy", "services") for name in _tables()[style])
+    return {(parts[-2], parts[-1]) for parts in names}
+
+
+@cache
 def _class_names() -> dict[str, str]:
-    return {name: class_name for class_name, name in _tables()["resources"].items()}
+    return {name: public for public, name in _tables()["resources"].items()}
 
 
 @cache

@@ -62,6 +62,8 @@ def sdk_call(
         # A worker that rebuilds an event reads it from an inbox, where the handler put it.
         if m.run.event and is_event and not isinstance(data, Payload):
             data = m.run.event
+        if isinstance(data, Result):
+            return Result(data.step, data.path)
         return Payload(data.origin, data.path, plain=False) if isinstance(data, Payload) else data
     if parts[-1].removesuffix("_async") == "raw_request":
         return _raw(m, state, arguments, site)
@@ -144,6 +146,8 @@ def _service(
     request = as_record(state, arguments.get(method.ids + 1, "options"))
     if misplaced := arguments.get(None, "idempotency_key"):
         params = Record((*params.fields, ("idempotency_key", misplaced)), params.rest)
+    if version := request.get("stripe_version"):
+        params = Record((*params.fields, ("stripe_version", version)), params.rest)
     key = request.get("idempotency_key") or _header(as_record(state, request.get("headers")))
     hidden = (*request.rest, *arguments.more_keywords, *filter(None, [arguments.more_positional]))
     ids = tuple(arguments.positional[: method.ids]) or _ids_by_keyword(method, arguments)

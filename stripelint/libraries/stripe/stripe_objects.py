@@ -44,6 +44,14 @@ class Typed(NamedTuple):
     kind: str
     """As in `FieldType.kind`."""
     object: str | None
+    is_link: bool = False
+
+
+_ENVELOPE: dict[Path, Typed] = {
+    (): Typed("object", None),
+    ("data",): Typed("object", None),
+    ("data", "previous_attributes"): Typed("mapping", None),
+}
 
 
 def field(m: Machine, state: State, subject: Payload | Result, name: str, site: Site) -> Value:
@@ -103,6 +111,8 @@ def call_method(
 ) -> Value | None:
     if name in payments.DICT_METHODS:
         containers.used_as_dict(m, subject, f".{name}()", site)
+    else:
+        m.use("method", subject, name, site)
     if name in ("get", "pop") and (key := arguments.get(0)):
         return containers.item(m, state, subject, key, site, arguments.get(1) or NONE)
     if name in _CONVERTERS:
@@ -172,7 +182,7 @@ def is_whole_response(value: Value) -> bool:
 def type_of(value: Value, event_types: tuple[str, ...]) -> Typed | None:
     if isinstance(value, Payload):
         if value.path[:2] != SNAPSHOT:
-            return Typed("object", None) if value.path in ((), ("data",)) else None
+            return _ENVELOPE.get(value.path)
         names = {stripe_api.event_object(each) for each in event_types}
         return _walk(Typed("object", names.pop() if len(names) == 1 else None), value.path[2:])
     if isinstance(value, Result) and isinstance(value.step, StripeCall):
@@ -188,14 +198,14 @@ def _walk(typed: Typed, path: Path) -> Typed | None:
         if typed.kind == "list_object" and name in ("data", EVERY_PAGE):
             typed = Typed("array", typed.object)
         elif typed.kind in ("list_object", "array") and name in (ELEMENT, "0"):
-            typed = Typed("object", typed.object)
+            typed = Typed("object", typed.object, typed.is_link)
         elif name == "metadata":
             typed = Typed("mapping", None)
         elif typed.kind == "object" and typed.object:
             found = stripe_api.field_type(typed.object, name)
             if found is None:
                 return None
-            typed = Typed(found.kind, found.object)
+            typed = Typed(found.kind, found.object, found.is_link)
         else:
             return None
     return typed
