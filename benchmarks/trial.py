@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, chdir, redirect_stderr
 from functools import partial
@@ -19,6 +19,7 @@ from unittest.mock import patch
 
 import click
 
+from benchmarks import falsify as guards
 from benchmarks.copies import Folder
 from benchmarks.rewrites import REWRITES
 from benchmarks.rewrites.program import PAYMENTS, Original, Program, Rewritten, apply
@@ -60,9 +61,19 @@ class Outcome(NamedTuple):
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     help="Leave the copies and their reports in this new or empty folder.",
 )
+@click.option(
+    "--falsify",
+    is_flag=True,
+    help="Instead, take out each guard that a safe verdict cites, and list those that stand.",
+)
 @click.option("--jobs", type=click.IntRange(1), default=1, help="How many folders to try at once.")
 def main(
-    folders: tuple[Path, ...], chosen: tuple[str, ...], seed: int, keep: Path | None, jobs: int
+    folders: tuple[Path, ...],
+    chosen: tuple[str, ...],
+    seed: int,
+    keep: Path | None,
+    falsify: bool,
+    jobs: int,
 ) -> None:
     """Rewrite copies of projects without changing their meaning, and list what stripelint then
     judges differently. Exit with 1 if there is anything, and with 2 if a trial could not be made.
@@ -77,6 +88,10 @@ def main(
         cache = os.environ.get(_CACHE) or scratch / "cache"
         stack.enter_context(patch.dict(os.environ, {_CACHE: str(Path(cache).absolute())}))
         run = stack.enter_context(ProcessPoolExecutor(jobs)).map if jobs > 1 else map
+        if falsify:
+            raise SystemExit(
+                _print_trials(folders, run(partial(_falsify, cache=Path(cache)), folders))
+            )
         work = [(keep or scratch) / f"{n}-{folder.name}" for n, folder in enumerate(folders, 1)]
         attempt = partial(_attempt, names=names, seed=seed, keep=keep is not None)
         for folder, (outcomes, error) in zip(folders, run(attempt, folders, work), strict=True):
@@ -91,6 +106,24 @@ def main(
     _print_totals(totals)
     changed = any(total[kind] for total in totals.values() for kind in Kind if kind != Kind.MOVED)
     raise SystemExit(2 if failed else int(changed))
+
+
+def _falsify(root: Path, *, cache: Path) -> list[guards.Trial]:
+    return [*guards.falsify(root, cache)]
+
+
+def _print_trials(folders: Iterable[Path], trials: Iterable[list[guards.Trial]]) -> int:
+    totals = Counter[guards.Result]()
+    for folder, own in zip(folders, trials, strict=True):
+        totals.update(each.result for each in own)
+        for guard, subject, result in own:
+            if result is guards.Result.STANDS:
+                events = ", ".join(subject.events) or "any event"
+                click.echo(
+                    escape(f"{folder.name}: {guard}: {subject.hazard} stays safe ({events})")
+                )
+    click.echo(", ".join(f"{totals[each]} {each}" for each in guards.Result))
+    return int(totals[guards.Result.STANDS] > 0)
 
 
 def _attempt(

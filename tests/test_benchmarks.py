@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from analysis.programs import paid
 from click.testing import CliRunner
 from harness import split_files
 
@@ -16,6 +17,8 @@ from benchmarks.rewrites.program import Original, apply
 from benchmarks.rewrites.source import Place
 from benchmarks.verdicts import Kind, compare
 from cli.support import BAD_PROJECT, UNVERIFIED, write
+from stripelint.delivery import authenticity, judging
+from stripelint.delivery.verdicts import Guard, Hazard
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks need Linux")
 
@@ -289,3 +292,31 @@ def test_a_rewritten_program_does_what_it_did(tmp_path):
         assert output_of(tmp_path / name, files, rewritten.folders[0]) == expected
         ledger = files[rewritten.folders[0] + "shop/ledger.py"]
         assert ("token_count" in ledger, "stripe_credit" in ledger) == (False, False)
+
+
+GUARDED = paid("""
+    with transaction.atomic():
+        order = Order.objects.select_for_update().get(intent_id=obj.id)
+        if not order.paid:
+            $CREDIT
+            order.paid = True
+            order.save()
+""")
+
+
+def test_a_safe_verdict_goes_with_each_guard_that_it_cites(tmp_path):
+    write(tmp_path, split_files(GUARDED))
+    result = try_project(tmp_path, "--falsify")
+    assert result.exit_code == 0, result.output
+    assert result.stdout.startswith(("3 ended,", "4 ended,"))
+
+
+def test_a_verdict_that_outlives_its_guard_is_listed(tmp_path, monkeypatch):
+    write(tmp_path, split_files(GUARDED))
+    monkeypatch.setattr(authenticity, "forgeries", lambda flow: [])
+    monkeypatch.setitem(
+        judging._REASONS, Hazard.FORGED, lambda _, flow: [Guard(flow.entry.site, "Trust me.")]
+    )
+    result = try_project(tmp_path, "--falsify")
+    assert result.exit_code == 1, result.output
+    assert "forged stays safe" in result.stdout

@@ -1,10 +1,12 @@
 """What the analysis saw and what it did not, so that silence is not taken for safety."""
 
+import itertools
 from collections.abc import Iterator
 
-from stripelint.delivery import gaps, judging, money
+from stripelint.delivery import gaps, judging, money, verdicts
 from stripelint.delivery import secrets as known
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.findings import Coverage, Handler
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Verify
@@ -36,8 +38,10 @@ def _undecided(integration: Integration, entry: Entry) -> Iterator[str]:
     found = [gap for flow in integration.flows_of[entry] for gap in integration.gaps(flow)]
     for gap in sorted(found, key=lambda each: not gaps.hides_work(each)):
         yield f"{gap.site.path}:{gap.site.line}: {gaps.describe(gap)}"
-    if any(integration.checker(flow).is_spent for flow in integration.flows_of[entry]):
-        yield judging.TOO_MANY_STATES
+    for flow, hazard in itertools.product(integration.flows_of[entry], Hazard):
+        verdict = judging.verdict(integration, flow, hazard)
+        if verdicts.spent(flow) in verdict.met and verdict.status is not Status.BROKEN:
+            yield verdicts.TOO_MANY_STATES
 
 
 def totals(services: list[Integration]) -> Coverage:

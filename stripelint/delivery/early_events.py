@@ -10,9 +10,9 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
-from stripelint.graph.steps import Catch, Effect, Filter, Resource, Test, Unresolved
+from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
 from stripelint.graph.values import NONE, Result, Seq, is_true, sources, text_of
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, stripe_api
 
@@ -23,7 +23,7 @@ class Drop(Breach):
 
     resource: Resource
     column: str
-    place: Test | Catch
+    place: Step
     """Where the handler gives up. A helper may turn an exception into `None` for its callers."""
     provider: Flow
     write: Effect
@@ -32,8 +32,8 @@ class Drop(Breach):
 
 class _Miss(NamedTuple):
     lookup: Effect
-    test: Test
-    place: Test | Catch
+    test: Test | None
+    place: Step
     column: str
     doubt: str
 
@@ -41,7 +41,7 @@ class _Miss(NamedTuple):
 def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
     """For each look-up, the last test at which the handler gives up. The latest come first."""
     last: dict[object, _Miss] = {}
-    for each in reversed([*_misses(flow)] if flow.types else []):
+    for each in reversed([*_idle_updates(flow), *_misses(flow)] if flow.types else []):
         last.setdefault((each.lookup.site, each.lookup.context.calls), each)
     others = [f for f in integration.deliveries if f.types and set(f.types).isdisjoint(flow.types)]
     for miss in last.values():
@@ -55,7 +55,7 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
             yield Drop(
                 flow=flow,
                 step=miss.lookup,
-                doubt=miss.doubt,
+                doubt=miss.doubt or _tombstone(flow, provider, resource),
                 resource=resource,
                 column=column,
                 place=miss.place,
@@ -72,7 +72,7 @@ def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
     # With an insert that needs no such row, the handler gives up for want of something else.
     own = _provides(flow, drop.lookup.resource, drop.column)
     if own and own.kind is Kind.INSERT:
-        without_row = flow.reachable({drop.test.twin or drop.test})
+        without_row = flow.reachable({drop.test.twin or drop.test} if drop.test else ())
         if any(step.site == own.site for step in without_row):
             return False
     # A row that is made from Stripe's current answer has learnt what the dropped event said.
@@ -91,6 +91,16 @@ def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
     return not is_invoice or drop.lookup in flow.reachable(
         first_payments.closed(flow, "subscription")
     )
+
+
+def _tombstone(flow: Flow, provider: Flow, missing: Resource) -> str:
+    """The early event may leave a row elsewhere, from which the later one learns of it."""
+    asked = {e.resource.key for e in provider.of(Effect) if e.kind in (Kind.READ, Kind.INSERT)}
+    for each in flow.work:
+        is_made = isinstance(each, Effect) and (each.creates or each.conflict is Conflict.UPDATE)
+        if isinstance(each, Effect) and is_made and each.resource.key in asked - {missing.key}:
+            return f"It also leaves a row in `{each.resource.label}`, which the other may find."
+    return ""
 
 
 def _wants_failure(condition: Filter) -> bool:
@@ -116,10 +126,25 @@ def _misses(flow: Flow) -> Iterator[_Miss]:
             if step is atom.step or (test.twin and flow.precedes(test.twin, step))
         ]
         falls_back = any(flow.precedes(test, step) for step in working)
-        if lost and not falls_back and (path := flow.path(flow.successes, flow.faults, test)):
+        ends = flow.acceptances(test)
+        if lost and not falls_back and (path := flow.path(ends, flow.faults, test)):
             catch = path[1] if isinstance(path[1], Catch) else None
             doubt = flow.doubt(lost[0]) if working.isdisjoint(lost) else _doubt(flow, atom.step)
             yield _Miss(atom.step, test, catch or test, column, doubt)
+
+
+def _idle_updates(flow: Flow) -> Iterator[_Miss]:
+    """An update that matches no row says so only to code that asks."""
+    asked = {a.step for t in flow.of(Test) for a in sources(t.value) if isinstance(a, Result)}
+    looked_up = {each.resource.key for each in asked if isinstance(each, Effect)}
+    for step in flow.possible_work:
+        if not (isinstance(step, Effect) and step.kind is Kind.SET and step in flow.ordinary):
+            continue
+        if step.row or step.creates or step.required or step.resource.key in looked_up:
+            continue
+        column = _stripe_key(step)
+        if column and flow.path(flow.acceptances(step), flow.faults, step):
+            yield _Miss(step, None, step, column, flow.doubt(step) or _doubt(flow, step))
 
 
 def _asks_for_row(test: Test) -> bool:
@@ -146,11 +171,11 @@ def _doubt(flow: Flow, lookup: Effect) -> str:
 
 def _stripe_key(lookup: Effect) -> str:
     """The column by which a look-up matches an id from the event's object."""
-    for each in lookup.where:
+    for each in (f for f in lookup.where if f.op in ("==", "in")):
         paths = [path for path in provenance.event_paths(each.value) if "metadata" not in path]
         fetched = provenance.fetched_fields(each.value)
         is_link = any(path[-1:] in payments.LINKS and len(path) > 2 for path in paths)
-        if is_link or (len(fetched) == 1 and tuple(fetched) in payments.LINKS):
+        if is_link or (len(sources(each.value)) == 1 and tuple(fetched[-1:]) in payments.LINKS):
             return each.column
     return ""
 
@@ -159,6 +184,8 @@ def _provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
     """The write by which a flow makes a row findable by this column."""
     for effect in flow.of(Effect):
         nested = {".".join(path): value for path, value in work.fields(effect.values)}
+        if effect.kind is Kind.INSERT or effect.creates:
+            nested |= {each.column: each.value for each in effect.where if each.op == "=="}
         value = effect.values.get(column, nested.get(column))
         is_write = effect.kind in (Kind.INSERT, Kind.SET) and effect.resource.key == resource.key
         is_told = provenance.event_paths(value) or provenance.fetched_fields(value)

@@ -37,7 +37,9 @@ def unrecorded(integration: Integration, flow: Flow) -> Iterator[Unrecorded]:
 
 def early_marks(integration: Integration, flow: Flow) -> Iterator[Breach | Reason]:
     is_cut = any(gap.cause is Cause.BUDGET for gap in integration.gaps(flow))
-    found = marks.early_marks(integration.checker(flow))
+    results = [*marks.early_marks(integration.checker(flow))]
+    yield from (each for each in results if isinstance(each, Unproven))
+    found = (each for each in results if isinstance(each, marks.EarlyMark))
     for early in sorted(found, key=lambda each: not swallowing.matters(each.step)):
         if early.is_lease:
             yield Unproven(

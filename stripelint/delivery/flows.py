@@ -10,7 +10,17 @@ from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.graph import environment
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Effect, Failure, Gap, Respond, Step, StripeCall, Test, Unresolved
+from stripelint.graph.steps import (
+    Done,
+    Effect,
+    Failure,
+    Gap,
+    Respond,
+    Step,
+    StripeCall,
+    Test,
+    Unresolved,
+)
 from stripelint.graph.values import OTHER, Value
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.machine import Run
@@ -152,6 +162,14 @@ class Flow:
     @cached_property
     def successes(self) -> list[Respond]:
         return [s for s in self.of(Respond) if s.status is not None and 200 <= s.status < 300]
+
+    def acceptances(self, step: Step) -> list[Step]:
+        """Where the sender of the work that a step is part of learns that it need not resend."""
+        thread = step.context.detached
+        if thread is None:
+            return [*self.successes]
+        ticks = (e for e in self.of(Effect) if e.is_inbox and e.kind in (Kind.SET, Kind.DELETE))
+        return [each for each in (*self.of(Done), *ticks) if each.context.detached is thread]
 
     def of(self, kind: type[S]) -> list[S]:
         if kind not in self._kinds:

@@ -15,7 +15,7 @@ from stripelint.delivery import (
 )
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
-from stripelint.delivery.verdicts import B, Breach, Hazard, Proof, Reason, Unproven, Verdict
+from stripelint.delivery.verdicts import B, Breach, Guard, Hazard, Proof, Reason, Unproven, Verdict
 from stripelint.graph.entries import Role
 from stripelint.graph.steps import Gap, Parse, Verify
 from stripelint.graph.values import Body, Header, Payload, Request
@@ -26,7 +26,6 @@ _HOW = {
     "refetch": "The event is fetched from Stripe.",
     "trusted": "This is listed under `verifiers`.",
 }
-TOO_MANY_STATES = "it has too many paths for every schedule of deliveries to be run"
 
 
 def verdict(integration: Integration, flow: Flow, hazard: Hazard) -> Verdict:
@@ -40,8 +39,7 @@ def verdict(integration: Integration, flow: Flow, hazard: Hazard) -> Verdict:
             unseen: list[Reason] = [*_out_of_sight(integration, flow, hazard)]
             return unseen or shown or [Proof(flow.entry.site, "It has no effects.")]
 
-        breached = (each for each in found if isinstance(each, Breach))
-        integration.verdicts[flow, hazard] = Verdict(breached, reasons)
+        integration.verdicts[flow, hazard] = Verdict(found, reasons)
     return integration.verdicts[flow, hazard]
 
 
@@ -54,8 +52,6 @@ def breaches(integration: Integration, hazard: Hazard, kind: type[B]) -> Iterato
 def _out_of_sight(integration: Integration, flow: Flow, hazard: Hazard) -> Iterator[Unproven]:
     if flow.entry.role not in (Role.ROUTE, Role.RECEIVER) and hazard is not Hazard.REORDERED:
         yield Unproven(flow.entry.site, "The route that calls this was not found.")
-    if hazard is not Hazard.FORGED and integration.checker(flow).is_spent:
-        yield Unproven(flow.entry.site, f"{TOO_MANY_STATES.capitalize()}.")
     for gap in integration.gaps(flow):
         if hazard is not Hazard.FORGED or _is_exposed(flow, gap):
             text = gaps.describe(gap)
@@ -78,13 +74,15 @@ def _senders(_integration: Integration, flow: Flow) -> Iterator[Reason]:
     for step in filter(exposed.__contains__, flow.effects):
         yield Unproven(step.site, "This can run with no check of the sender.")
     for check in checks:
-        is_receiver = flow.entry.role is Role.RECEIVER
-        yield Proof(check.site, "dj-stripe checks the sender." if is_receiver else _HOW[check.how])
+        if flow.entry.role is Role.RECEIVER:
+            yield Proof(check.site, "dj-stripe checks the sender.")
+        else:
+            yield Guard(check.site, _HOW[check.how])
 
 
 _BREACHES: Mapping[Hazard, Sequence[Callable[[Integration, Flow], Iterable[Breach | Reason]]]] = {
     Hazard.FORGED: (lambda _, flow: authenticity.forgeries(flow),),
-    Hazard.REPEATED: (lambda each, flow: each.redelivery(flow).repeats, overlap.double_credits),
+    Hazard.REPEATED: (lambda each, flow: each.redelivery(flow).results(), overlap.double_credits),
     Hazard.REORDERED: (late_events.overwrites, late_events.downgrades, early_events.drops),
     Hazard.FAILED: (
         failures.early_marks,

@@ -13,10 +13,20 @@ from stripelint.delivery.integration import Integration
 from stripelint.delivery.row_keys import Event
 from stripelint.delivery.schedules import Outcome
 from stripelint.delivery.states import States, words
-from stripelint.delivery.verdicts import Breach, Proof, Reason, Unproven
+from stripelint.delivery.verdicts import Breach, Guard, Reason, Unproven, spent
 from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Resource, Step, StripeCall, Test, Unresolved
-from stripelint.graph.values import NONE, PerType, Term, Value, is_true, literals, sources
+from stripelint.graph.values import (
+    NONE,
+    Column,
+    Const,
+    PerType,
+    Term,
+    Value,
+    is_true,
+    literals,
+    sources,
+)
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import rows
 from stripelint.libraries.stores.clauses import ANY_COLUMN
@@ -72,7 +82,7 @@ def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
     """The writes of something that a newer event may have made untrue."""
     interim = [each for each in flow.types if _changing(each)]
     changing = _changing(interim[-1]) if interim else frozenset()
-    tests = [t for t in flow.of(Test) if changing.intersection(provenance.snapshot_fields(t.value))]
+    tests = [t for t in flow.of(Test) if _chooses_by(t, changing)]
     kinds = (
         (interim[-1:], Late.SNAPSHOT, partial(_copies_snapshot, changing=changing, tests=tests)),
         ([t for t in flow.types if t in payments.FAILURES][:1], Late.FAILURE, _records_failure),
@@ -114,8 +124,8 @@ def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overw
     asked = [t for t in flow.of(Test) if "status" in provenance.fetched_fields(t.value)]
     standing = set(asked) if overwrite.undoes_payment else flow.gates(asked, effect)
     if standing and not flow.path(effect, standing | flow.faults):
-        return Proof(asked[0].site, "What is written depends on what Stripe says now.")
-    checker, outcomes = integration.checker(flow), []
+        return Guard(asked[0].site, "What is written depends on what Stripe says now.")
+    checker, outcomes, is_spent = integration.checker(flow), [], False
     cells, bit = checker.course.deciding([effect]), checker.course.bits[effect]
     for other, newer, older in _newer_events(overwrite, states):
         first, late = (
@@ -130,9 +140,11 @@ def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overw
         stores = [(first.left(end), bit) for end, w in first.first[1].items() if w.done & made]
         if stores and late.reached & bit:
             outcomes.append(late.following(stores))
+            is_spent |= first.is_spent or late.is_spent
     passed = [each for each in outcomes if each.always(bit)]
     if outcomes and not passed and (stop := guards.best(flow, outcomes[0].stops, effect)):
-        return Proof(stop.step.site, "The write depends on the event's time or the present state.")
+        text = "The write depends on the event's time or the present state."
+        return spent(flow) if is_spent else Guard(stop.step.site, text)
     doubts = (
         (states.is_moved, None),
         (
@@ -261,6 +273,12 @@ def _changing(event: str) -> frozenset[str]:
     return payments.CHANGING_FIELDS.get(stripe_api.event_object(event) or "", frozenset())
 
 
+def _chooses_by(test: Test, changing: frozenset[str]) -> bool:
+    """A refund is partial or whole by how its total compares with the charge's amount."""
+    fields = set(provenance.snapshot_fields(test.value))
+    return bool(changing & fields) and fields != {"amount_refunded"}
+
+
 def _copies_snapshot(
     flow: Flow,
     effect: Effect,
@@ -275,10 +293,9 @@ def _copies_snapshot(
         effect, terminal
     ):
         return False
-    if not changing.isdisjoint(provenance.snapshot_fields(value)) and not column.endswith(
-        "item_id"
-    ):
-        return True
+    copied = changing.intersection(provenance.snapshot_fields(value))
+    if copied and not column.endswith("item_id"):
+        return not _only_grows(value, column, copied)
     # `if status == "active": plan = "pro"` copies the status too.
     if not (tests and states.is_state(effect.resource, column) and literals(value)):
         return False
@@ -296,6 +313,14 @@ def _copies_snapshot(
     ):
         return True
     return bool(chosen) and not flow.path(effect, chosen)
+
+
+def _only_grows(value: Value, column: str, copied: frozenset[str]) -> bool:
+    """`max(row.total, given)`. SQL's `GREATEST` is told from `COALESCE` by what it is given."""
+    own = {name for _, name in provenance.stored_columns(value)}
+    own |= {atom.name for atom in sources(value) if isinstance(atom, Column)}
+    is_greatest = isinstance(value, Term) and value.op == "max"
+    return column in own and (is_greatest or copied == {"amount_refunded"})
 
 
 def _shows_terminal(test: Test) -> bool:
@@ -415,7 +440,8 @@ def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
     asking |= {s for s in flow.of(Unresolved) if any(map(names_it, s.args))}
     for effect in flow.of(Effect):
         is_downgrade = any(
-            states.is_state(effect.resource, c) and literals(v)
+            (literals(v) and states.is_state(effect.resource, c))
+            or (isinstance(v, Const) and isinstance(v.value, bool))
             for c, v in work.overwritten(effect).items()
         )
         is_keyed = any(map(fields, provenance.keys(effect)))

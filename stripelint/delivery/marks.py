@@ -9,7 +9,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.runs import State, States, Stop, Work
 from stripelint.delivery.schedules import Checker, Deliveries
 from stripelint.delivery.store import Log
-from stripelint.delivery.verdicts import Breach
+from stripelint.delivery.verdicts import Breach, Unproven, spent
 from stripelint.graph.steps import Effect, Failure, Respond, Step, StripeCall, Unresolved
 from stripelint.graph.values import ANY_EXCEPTION, Const
 from stripelint.graph.vocabulary import Kind
@@ -61,7 +61,7 @@ class EarlyMark(Breach):
         return any(map(provenance.holds_event, self.mark.values.values()))
 
 
-def early_marks(checker: Checker) -> Iterator[EarlyMark]:
+def early_marks(checker: Checker) -> Iterator[EarlyMark | Unproven]:
     """Fail a delivery at each step that follows a mark, and run the retry."""
     course, flow = checker.course, checker.course.flow
     # What is skipped because of a write to its own table was not left undone by a mark.
@@ -98,6 +98,8 @@ def early_marks(checker: Checker) -> Iterator[EarlyMark]:
                     commit=_commit(flow, mark, failed, is_returned),
                     is_returned=is_returned,
                 )
+    if deliveries.is_spent:
+        yield spent(flow)
 
 
 def _is_accepted(end: State) -> bool:

@@ -1,5 +1,6 @@
 """One payment that is credited by two different messages."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.row_keys import Event
+from stripelint.delivery.runs import Stop
+from stripelint.delivery.schedules import Schedule
 from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
 from stripelint.graph.entries import Role
@@ -39,31 +42,57 @@ class DoubleCredit(Breach):
     second: Credit
 
 
-def double_credits(integration: Integration, flow: Flow) -> Iterator[DoubleCredit]:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Race(Breach):
+    """Two messages about one payment both pass a check, although it stops the later of them."""
+
+    guard: Stop
+    rival: Credit
+
+
+def double_credits(integration: Integration, flow: Flow) -> Iterator[DoubleCredit | Race]:
     """Each pair in which a flow has a part. The other part's flow gives the same pair."""
     credits = [*_credits(integration)] if flow.is_payment_success else []
-    for index, first in enumerate(credits):
-        for second in credits[index + 1 :]:
-            own = next((each for each in (first, second) if each.flow is flow), None)
-            modes = _modes(integration, first, second) if own else []
-            if own and modes and _same_effect(first.step, second.step):
-                doubts = [
-                    doubt
-                    for mode in modes
-                    for pair in ((first, second), (second, first))
-                    if (doubt := _both_count(integration, *pair, mode)) is not None
-                ]
-                if doubts and not _part(first, second):
-                    aside = harms.doubt(first.flow, first.step) or harms.doubt(
-                        second.flow, second.step
-                    )
-                    yield DoubleCredit(
-                        flow=flow,
-                        step=own.step,
-                        doubt=aside or min(doubts),
-                        first=first,
-                        second=second,
-                    )
+    for first, second in itertools.combinations(credits, 2):
+        own, rival = (first, second) if first.flow is flow else (second, first)
+        modes = _modes(integration, first, second) if own.flow is flow else []
+        if not (modes and _same_effect(first.step, second.step)) or _part(first, second):
+            continue
+        aside = harms.doubt(first.flow, first.step) or harms.doubt(second.flow, second.step)
+        doubts = [
+            doubt
+            for mode in modes
+            for pair in ((first, second), (second, first))
+            if (doubt := _both_count(integration, *pair, mode)) is not None
+        ]
+        if doubts:
+            doubt = aside or min(doubts)
+            yield DoubleCredit(flow=flow, step=own.step, doubt=doubt, first=first, second=second)
+        elif guard := next(filter(None, (_race(integration, own, rival, m) for m in modes)), None):
+            yield Race(flow=flow, step=own.step, doubt=aside, guard=guard, rival=rival)
+
+
+def _race(integration: Integration, own: Credit, rival: Credit, mode: str) -> Stop | None:
+    """The guard that two messages can pass together, once a claim on the event's id is no help."""
+    flow, checker = own.flow, integration.checker(own.flow)
+    if any(each.step is own.step for each in integration.redelivery(flow).repeats):
+        return None
+    cells, bit = checker.course.deciding([own.step]), checker.course.bits[own.step]
+    other = checker.deliveries(
+        cells,
+        Event(own.source),
+        closed=_closed(own, mode),
+        doubted=frozenset(guards.opaque_calls(flow)),
+        other=Event(own.source, 1),
+    )
+    theirs = integration.checker(rival.flow).deliveries(
+        cells, Event(rival.source), closed=_closed(rival, mode)
+    )
+    if not theirs.reached & theirs.course.bits[rival.step]:
+        return None
+    guard = guards.best(flow, other.outcome(Schedule.RESTART, bit).stops, own.step)
+    is_seen = guard and not guards.is_out_of_sight(guard)
+    return guard if is_seen and other.outcome(Schedule.TOGETHER, bit).done & bit else None
 
 
 def _credits(integration: Integration) -> Iterator[Credit]:

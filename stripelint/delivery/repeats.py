@@ -9,9 +9,9 @@ from stripelint.delivery.harms import Harm
 from stripelint.delivery.runs import Stop
 from stripelint.delivery.schedules import Checker, Deliveries, Outcome, Schedule
 from stripelint.delivery.slices import Cell
-from stripelint.delivery.verdicts import Breach, Proof, Reason, Unproven
+from stripelint.delivery.verdicts import Breach, Guard, Proof, Reason, Unproven, spent
 from stripelint.graph.entries import Role
-from stripelint.graph.steps import Effect, Failure, Step, Test, Unresolved
+from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test, Unresolved
 from stripelint.graph.values import Site
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import tables
@@ -66,6 +66,11 @@ class Redelivery:
     def repeats(self) -> list[Repeat]:
         found = (self._repeat(step, harm) for step, harm in self.harmful.items())
         return [each for each in found if each and self._counts(each)]
+
+    def results(self) -> Iterator[Repeat | Reason]:
+        yield from self.repeats
+        if self.harmful and self.deliveries.is_spent:
+            yield spent(self.flow)
 
     def _counts(self, repeat: Repeat) -> bool:
         """A second message is slight, and what a library does is a guess.
@@ -123,6 +128,9 @@ class Redelivery:
     def _doubt(self, step: Step, schedule: Schedule, guard: Stop | None) -> str:
         flow, bit = self.flow, self.course.bits[step]
         outcome = self.deliveries.outcome(schedule, self._at_stake)
+        closing = {each.step for each in outcome.stops if isinstance(each.step, Test)}
+        if any(t in closing and flow.decides(t, step) for t in outcome.settled):
+            return ""  # The guard lets by one of the states that the handler itself leaves.
         if not outcome.always(bit):
             return "Some paths that do this record it, and the others may never be taken."
         other = guards.best(flow, outcome.stops, step)
@@ -161,7 +169,8 @@ class Redelivery:
                 continue
             reason = harms.why_harmless(self.flow, step, self.course.is_unique)
             if reason and step not in self.harmful:
-                harmless.append(Proof(step.site, reason))
+                is_keyed = isinstance(step, StripeCall) and step.key is not None
+                harmless.append((Guard if is_keyed else Proof)(step.site, reason))
             else:
                 yield from self._guarded(step)
         yield from harmless
@@ -179,7 +188,8 @@ class Redelivery:
         guard = guards.best(flow, outcome(Schedule.LATER).stops, step)
         # A step in an `except` clause is on no path that was run.
         is_run = deliveries.reached & bit
-        if not (guard and is_run) or any(outcome(each).done & bit for each in Schedule):
+        is_open = not is_run or any(outcome(each).done & bit for each in Schedule)
+        if not guard or is_open or deliveries.is_spent:
             action = work.describe(step)
             return [Unproven(step.site, f"Nothing shows that this is safe twice: it {action}.")]
         if flow.entry.role is Role.RECEIVER and guard.step.site == flow.entry.site:
@@ -188,6 +198,6 @@ class Redelivery:
         is_claim = guard.mark.kind is not Kind.SET and self.course.is_unique(guard.mark)
         lock = None if is_claim else guards.best(flow, waits, step)
         return [
-            Proof(guard.step.site, "This guard stops a second delivery."),
-            *([Proof(lock.step.site, "This lock makes a second delivery wait.")] if lock else ()),
+            Guard(guard.step.site, "This guard stops a second delivery."),
+            *([Guard(lock.step.site, "This lock makes a second delivery wait.")] if lock else ()),
         ]

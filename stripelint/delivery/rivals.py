@@ -6,7 +6,7 @@ from stripelint import guesses
 from stripelint.delivery import late_events, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
-from stripelint.delivery.verdicts import Proof, Reason, Unproven
+from stripelint.delivery.verdicts import Guard, Proof, Reason, Unproven
 from stripelint.graph.steps import Effect, Step, StripeCall, Test
 from stripelint.graph.values import Const, Result, Value, sources
 from stripelint.graph.vocabulary import Kind
@@ -64,7 +64,7 @@ def _column(
     if fetch := _fetch_behind(value):
         return Proof(fetch.site, "What is written is fetched from Stripe.")
     if guard := _guard(flow, write, column):
-        return Proof(guard.site, "The write depends on the event's time or the present state.")
+        return Guard(guard.site, "The write depends on the event's time or the present state.")
     if column == ANY_COLUMN:
         return Unproven(write.site, "Which fields this writes is not known.")
     if rival := _rival(integration, flow, write, column, value):

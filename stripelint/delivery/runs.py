@@ -272,6 +272,8 @@ class Run:
             return None
         elif answer:
             self.settled.add(test)
+        if bit := self.course.unchanged.get(test):
+            done = Work(done.done & ~bit, done.open & ~bit)
         void = self.course.void_locks.get(test)
         return (replace(state, locks=state.locks - void) if void else state), done
 

@@ -64,13 +64,14 @@ class Deliveries:
         *,
         closed: Iterable[Step] = (),
         doubted: frozenset[Step] | None = None,
+        other: Event | None = None,
     ) -> None:
-        """No delivery passes `closed`.
+        """No delivery passes `closed`. Each takes the writes of the rest for those of `other`.
 
         With `doubted`, the code gets the benefit of the doubt: those steps stop a second delivery,
         and a key that may be unique is.
         """
-        self.slice, self.event = sliced, event
+        self.slice, self.event, self._other = sliced, event, other or event
         self.course = course = sliced.course
         self._closed = course.blank_ids.union(closed)
         self._doubted = doubted
@@ -125,7 +126,7 @@ class Deliveries:
         return runs.done_in(self.first[1])
 
     def left(self, end: State) -> Log:
-        return runs.left_by(end.log, self.event)
+        return runs.left_by(end.log, self._other)
 
     def after(
         self,
@@ -185,7 +186,7 @@ class Deliveries:
             """A path that records nothing repeats its work without any race."""
             mixed = done & at_stake & in_turn.done
             if mixed:
-                whole = store.elsewhere(tuple(replace(each, by=self.event) for each in log))
+                whole = store.elsewhere(tuple(replace(each, by=self._other) for each in log))
                 done &= ~self.following([(whole, mixed)]).done
             return done & at_stake
 
@@ -197,11 +198,11 @@ class Deliveries:
             outcome.learn(other)
             found = ((end.log, guarded(end.log, work.done)) for end, work in ends.items())
             return [
-                (store.elsewhere(runs.left_by(log, self.event)), did) for log, did in found if did
+                (store.elsewhere(runs.left_by(log, self._other)), did) for log, did in found if did
             ]
 
         def rival(state: State, step: Step) -> Iterator[tuple[Log, int]]:
-            paused = State(pending=runs.left_by(state.pending, self.event), locks=state.locks)
+            paused = State(pending=runs.left_by(state.pending, self._other), locks=state.locks)
             thread = step.context.detached
             for worker in (None, thread) if thread in self.course.pollers else (None,):
                 yield from interlude(store.elsewhere(self.left(state)), worker, paused)
@@ -229,18 +230,15 @@ class Checker:
         *,
         closed: frozenset[Step] = frozenset(),
         doubted: frozenset[Step] | None = None,
+        other: Event | None = None,
     ) -> Deliveries:
-        key = (cells, event, closed, doubted)
+        key = (cells, event, closed, doubted, other)
         if key not in self._deliveries:
             self._deliveries[key] = Deliveries(
                 Slice(self.course, cells),
                 event or Event(self.course.flow.event),
                 closed=closed,
                 doubted=doubted,
+                other=other,
             )
         return self._deliveries[key]
-
-    @property
-    def is_spent(self) -> bool:
-        """Whether any run so far has had to leave states out."""
-        return any(each.is_spent for each in self._deliveries.values())

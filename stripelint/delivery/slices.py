@@ -49,6 +49,8 @@ class Course:
             thread = step.context.detached
             self.threads.setdefault(thread, []).append(step)
             for earlier in step.before:
+                if step in self._receipts and self._follows_work(earlier, thread):
+                    continue  # What the worker takes next is another delivery.
                 if earlier.context.detached is thread:
                     self.following[earlier].append(step)
                 elif step not in self.first.setdefault(thread, []):
@@ -58,6 +60,18 @@ class Course:
                 place = step if flow.is_followed(step) else (step.site, step.context.calls, what)
                 self.bits[step] = 1 << places.setdefault(place, len(places))
         self._ended: dict[object, tuple[frozenset[Step], int]] = {}
+
+    @cached_property
+    def _receipts(self) -> set[Effect]:
+        """The reads from a queue. Unlike in a table, each delivery has a message of its own."""
+        waiting = [each for each in self.flow.of(Effect) if each.is_inbox]
+        stored = {each.resource.key for each in waiting if each.kind is Kind.INSERT}
+        reads = (each for each in waiting if each.kind is Kind.READ and each.context.detached)
+        return {each for each in reads if each.resource.key not in stored}
+
+    def _follows_work(self, step: Step, thread: Effect | None) -> bool:
+        own = (each for each in self.flow.possible_work if each.context.detached is thread)
+        return any(each is step or self.flow.precedes(each, step) for each in own)
 
     def bits_of(self, steps: Iterable[Step]) -> int:
         return sum({self.bits[each] for each in steps})
@@ -104,6 +118,7 @@ class Course:
             if each.is_inbox
             and each.context.detached
             and each.row is None
+            and each not in self._receipts
             and (each.kind is Kind.READ or (each.kind is Kind.SET and each.selected))
             and not any(isinstance(a, Payload | Result) for a in sources_of(provenance.keys(each)))
         ]
@@ -182,6 +197,20 @@ class Course:
             if void:
                 found[test] = void
         return found
+
+    @cached_property
+    def unchanged(self) -> dict[Test, int]:
+        """The arms that show that a write has changed no row, each with that write's bit."""
+        return {
+            test: self.bits[write]
+            for test in self.reads
+            for atom in provenance.stored(test.value)
+            if (write := store.read_of(atom)).kind is Kind.SET
+            and write in self.bits
+            and atom.path == (CHANGED,)
+            and logic.truth_if(test.value, atom, logic.NOTHING) == test.outcome
+            and logic.truth_if(test.value, atom, logic.SOMETHING) != test.outcome
+        }
 
     @cached_property
     def claims(self) -> dict[StripeCall, Effect]:
@@ -309,7 +338,14 @@ class Slice:
             or (each.kind is Kind.READ and each.store in added)
         )
         versioned = (read for reads in course.versions.values() for read in reads)
-        found = (*self.pauses, *course.polls, *course.void_locks, *ends, *versioned)
+        found = (
+            *self.pauses,
+            *course.polls,
+            *course.void_locks,
+            *course.unchanged,
+            *ends,
+            *versioned,
+        )
         return {*found, *flow.of(Respond), *flow.of(Failure)}
 
 

@@ -10,6 +10,7 @@ from stripelint.delivery.verdicts import Breach
 from stripelint.graph.steps import (
     Catch,
     Cause,
+    Done,
     Effect,
     Failure,
     Parse,
@@ -34,6 +35,8 @@ from stripelint.interpreter.program import instructions, spellings
 from stripelint.libraries import inert
 from stripelint.syntax import ir
 
+_KEPT = "The event is stored, although nothing was seen to take it up again."
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Swallowed(Breach):
@@ -55,7 +58,8 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
         for test in flow.of(Test)
         if provenance.concerns_exception(test.value) and _passes_on(flow, test)
     }
-    stops |= {step for step in flow.steps if keeps_for_retry(step)}
+    kept = [step for step in flow.of(Effect) if keeps_for_retry(step)]
+    stops |= {step for step in kept if step.is_inbox or step.kind is Kind.ENQUEUE}
     giving_up = [test for test in flow.of(Test) if _passes_on(flow, test)]
     arrivals = [*flow.of(Verify), *flow.of(Parse)]
     for failure in flow.of(Failure):
@@ -74,7 +78,12 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
         catches = [c for c in clauses if c in reached and flow.path(flow.successes, ends, c)]
         if catches and (loss := _loss(flow, failure, working, later)):
             for catch in catches:
-                yield Swallowed(flow=flow, step=loss[0], doubt=loss[1], failed=step, catch=catch)
+                is_kept = not flow.path(failure, {*stops, *kept}) or not (
+                    catch in flow.reachable({*stops, *kept}, failure)
+                    and flow.path(flow.successes, {*ends, *kept}, catch)
+                )
+                doubt = loss[1] or (_KEPT if is_kept else "")
+                yield Swallowed(flow=flow, step=loss[0], doubt=doubt, failed=step, catch=catch)
 
 
 def next_catchers(flow: Flow, catch: Catch) -> Iterator[Site]:
@@ -167,7 +176,7 @@ def _loss(
         if flow.doubt(step) or _is_only_work(step, working):
             return step, flow.doubt(step)
         return step, f"`{step.name}` could not be followed. List it under `effects` or `harmless`."
-    possible = [each for each in flow.possible_work if not each.context.detached]
+    possible = [s for s in flow.possible_work if s.context.detached is step.context.detached]
     if isinstance(step, Effect) and step.kind in (Kind.FLUSH, Kind.COMMIT):
         commits = {each for each in flow.steps if work.commits(each) and each is not step}
         pending = (each for each in possible if work.is_write(each) and not work.commits(each))
@@ -245,43 +254,44 @@ def matters(step: Step) -> bool:
 
 
 def _given_up(flow: Flow) -> Iterator[Swallowed]:
-    """Failures of a worker's work, after which it marks the event as it does after a success."""
-    written = [
-        e
-        for e in flow.of(Effect)
-        if e.is_inbox and e.context.detached and e.kind in (Kind.SET, Kind.DELETE)
-    ]
-    working = [each for each in flow.work if each.context.detached] if written else []
+    """Failures of a worker's work, after which it ends as it does after a success."""
+    working = [each for each in flow.work if each.context.detached]
+    effects = flow.of(Effect) if working else []
+    # A test may give up after the last attempt, or pick out an error that is expected.
+    stops: set[Step] = {*flow.of(Test), *working}
+    stops |= {
+        each
+        for each in effects
+        if (each.kind is Kind.INSERT and any(map(provenance.holds_event, each.values.values())))
+        # What the worker takes from the queue next is another delivery.
+        or (each.is_inbox and each.kind is Kind.READ)
+    }
     for failure in flow.of(Failure) if working else ():
         step = failure.step
         if failure.reason != "fault" or not step.context.detached or work.is_side_work(step):
             continue
-        lost = [each for each in working if each is step or flow.precedes(step, each)]
-        done = _marks(
-            each
-            for each in written
-            if each in flow.ordinary and any(flow.precedes(s, each) for s in lost)
-        )
-        # A test may give up after the last attempt, or pick out an error that is expected.
-        stops = {each for each in flow.steps if isinstance(each, Test) or each in working}
-        stops |= {
-            each
-            for each in flow.of(Effect)
-            if each.kind is Kind.INSERT and any(map(provenance.holds_event, each.values.values()))
-        }
-        # What the worker takes from the queue next is another delivery.
-        stops |= {each for each in flow.of(Effect) if each.is_inbox and each.kind is Kind.READ}
-        reached = flow.reachable(stops, failure)
-        catch = next(
-            (
-                each
-                for each in flow.of(Catch)
-                if each in reached and each.statement in failure.context.tries
-            ),
-            None,
-        )
-        if catch and done and done <= _marks(each for each in written if each in reached):
-            yield Swallowed(flow=flow, step=lost[0], failed=step, catch=catch)
+        own = [each for each in working if each.context.detached is step.context.detached]
+        lost = [each for each in own if each is step or flow.precedes(step, each)]
+        reached, ends = flow.reachable(stops, failure), flow.acceptances(step)
+        clauses = (c for c in flow.of(Catch) if c.statement in failure.context.tries)
+        if not lost or not (catch := next(filter(reached.__contains__, clauses), None)):
+            continue
+        ticks = [each for each in ends if isinstance(each, Effect)]
+        ordinary = [each for each in ticks if each in flow.ordinary]
+        done = _marks(e for e in ordinary if any(flow.precedes(s, e) for s in lost))
+        if done:
+            if done <= _marks(each for each in ticks if each in reached):
+                yield Swallowed(flow=flow, step=lost[0], failed=step, catch=catch)
+        elif any(isinstance(each, Done) and each in reached for each in ends):
+            # With a row that is marked first, the failure may undo or change that mark.
+            is_undone = ticks and any(
+                each in reached
+                and (each in ticks or (each.kind is Kind.ROLLBACK and len(each.context.atomic) < 2))
+                for each in effects
+            )
+            later = [each for each in own if flow.precedes(failure, each)]
+            if not is_undone and (loss := _loss(flow, failure, own, later)):
+                yield Swallowed(flow=flow, step=loss[0], doubt=loss[1], failed=step, catch=catch)
 
 
 def _marks(written: Iterable[Effect]) -> set[tuple[str, object]]:

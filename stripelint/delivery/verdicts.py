@@ -1,6 +1,6 @@
 """What is known of one flow under one hazard. Findings, the summary and the map all read this."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -49,17 +49,31 @@ class Proof(Reason):
     """A line that makes a flow safe."""
 
 
+class Guard(Proof):
+    """One whose job that is, so that the flow is no longer safe without it."""
+
+
 class Unproven(Reason):
     """A line that keeps a flow from being called safe, although no breach is known."""
+
+
+TOO_MANY_STATES = "it has too many paths for every schedule of deliveries to be run"
+
+
+def spent(flow: Flow) -> Unproven:
+    return Unproven(flow.entry.site, f"{TOO_MANY_STATES.capitalize()}.")
 
 
 B = TypeVar("B", bound=Breach)
 
 
 class Verdict:
-    def __init__(self, breaches: Iterable[Breach], reasons: Callable[[], Iterable[Reason]]) -> None:
-        """The reasons are sought only when something asks for them."""
-        self.breaches = tuple(breaches)
+    def __init__(
+        self, found: Sequence[Breach | Reason], reasons: Callable[[], Iterable[Reason]]
+    ) -> None:
+        """Beyond those that the schedules gave, reasons are sought only when something asks."""
+        self.breaches = tuple(each for each in found if isinstance(each, Breach))
+        self.met = tuple(each for each in found if isinstance(each, Reason))
         self._find_reasons = reasons
 
     @cached_property

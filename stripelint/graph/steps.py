@@ -281,6 +281,11 @@ class Respond(Step):
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
+class Done(Step):
+    """A task returns, and so its queue will not run it again."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
 class Sent(Step):
     """The view has returned, and FastAPI may have sent its response before the dependency ends."""
 

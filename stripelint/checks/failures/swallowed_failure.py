@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import judging, swallowing
+from stripelint.delivery import judging, swallowing, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
+from stripelint.graph.steps import Effect
+from stripelint.graph.values import Site
 
 RULE = Rule("PAY501", "swallowed-failure", Severity.ERROR)
 
@@ -27,12 +29,12 @@ def check(integration: Integration) -> Iterator[Finding]:
             yield RULE.finding(
                 each.catch.site,
                 (
-                    "A failure caught here still ends in a 2xx response, so Stripe never retries "
-                    "the event."
+                    "A failure caught here still ends in a 2xx response, so Stripe does not retry, "
+                    f"and the handler never {work.describe(each.step)}."
                 ),
                 flow=flow,
                 through=each.failed,
-                evidence=[(each.failed.site, "can fail"), (each.catch.site, "catches the failure")],
+                evidence=_evidence(each),
                 sequence=[
                     (
                         f"Stripe delivers {flow.quoted_event} during a brief outage, and the work "
@@ -48,21 +50,37 @@ def check(integration: Integration) -> Iterator[Finding]:
             )
 
 
+def _evidence(swallowed: swallowing.Swallowed) -> list[tuple[Site, str]]:
+    return [
+        (swallowed.step.site, f"never {work.describe(swallowed.step)}"),
+        (swallowed.failed.site, "can fail"),
+        (swallowed.catch.site, "catches the failure"),
+    ]
+
+
 def _in_worker(flow: Flow, swallowed: swallowing.Swallowed) -> Finding:
-    failed, catch = swallowed.failed, swallowed.catch
+    is_marked = any(isinstance(each, Effect) for each in flow.acceptances(swallowed.failed))
     return RULE.finding(
-        catch.site,
-        "After a failure caught here the worker still counts the event as done, so it is lost.",
+        swallowed.catch.site,
+        (
+            "After a failure caught here the worker still counts the event as done, and never "
+            f"{work.describe(swallowed.step)}."
+        ),
         flow=flow,
-        through=failed,
-        evidence=[(failed.site, "can fail"), (catch.site, "catches the failure")],
+        through=swallowed.failed,
+        evidence=_evidence(swallowed),
         sequence=[
             f"Stripe delivers {flow.quoted_event}, and the handler hands it on and answers 2xx.",
             "The work fails during a brief outage, and the worker catches the error.",
-            "It marks or acknowledges the event as after a success, and the work is never done.",
+            "It ends as after a success, so nothing runs the work again.",
         ],
         fix=(
             "Mark or acknowledge the event only if the work succeeded. After a failure, roll the "
             "work back and leave the event waiting."
+            if is_marked
+            else "Re-raise after logging, and see that the queue retries the task. Celery, RQ and "
+            "Huey do so only when told to."
         ),
+        doubt=swallowed.doubt,
+        cause=RULE.cause(flow, swallowed.failed.order),
     )

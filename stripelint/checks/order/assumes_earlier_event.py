@@ -8,7 +8,7 @@ from stripelint.delivery import early_events, judging, places
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
-from stripelint.graph.steps import Catch
+from stripelint.graph.steps import Test
 
 RULE = Rule("PAY402", "assumes-earlier-event", Severity.ERROR)
 
@@ -19,10 +19,11 @@ def check(integration: Integration) -> Iterator[Finding]:
             early_events.Drop
         ):
             resource, provider, write = drop.resource, drop.provider, drop.write
+            when = "no row is changed" if drop.place is drop.step else "the row is missing"
             yield RULE.finding(
-                places.with_object(flow, drop.place)
-                if isinstance(drop.place, Catch)
-                else drop.place.site,
+                drop.place.site
+                if isinstance(drop.place, Test)
+                else places.with_object(flow, drop.place),
                 (
                     f"`{flow.event}` is dropped if it comes before `{provider.event}`, which "
                     f"stores the `{resource.label}.{drop.column}` that it looks for."
@@ -39,7 +40,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"`{provider.event}` arrives, and the row never learns of the other event.",
                 ],
                 fix=advice.before_retrying(integration, drop.step.site)
-                + "When the row is missing, raise an exception that nothing swallows, so that "
+                + f"When {when}, raise an exception that nothing swallows, so that "
                 "Stripe retries. A returned error would commit an open transaction.",
                 files=provider.run.files | set(integration.project.containing(drop.column)),
                 doubt=drop.doubt,

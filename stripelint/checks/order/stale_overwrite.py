@@ -62,9 +62,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                 evidence=[(effect.site, f"writes {target}")],
                 sequence=sequence,
                 fix=(
-                    f"Retrieve the {overwrite.subject} from Stripe, and {cure}. The event's "
-                    "`created` "
-                    "is no sure guide, as seconds tie."
+                    f"Lock the row, retrieve the {overwrite.subject} from Stripe, and {cure}. "
+                    "The event's `created` is no sure guide, as seconds tie."
                 ),
                 doubt=overwrite.doubt,
                 is_guess=overwrite.undoes_payment,

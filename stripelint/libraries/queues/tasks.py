@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stripelint.graph.steps import (
     Cause,
+    Done,
     Effect,
     Gap,
     path_of,
@@ -337,6 +338,8 @@ def detach(
                     for after, result in outcomes
                     for each in _run(m, after, kind, link, Arguments(), result, site)
                 ]
+            for after, _ in outcomes if kind is Kind.ENQUEUE else ():
+                m.emit(after, Done(site=site))
     return derived()
 
 

@@ -24,6 +24,7 @@ from stripelint.graph.values import (
     derived,
     is_true,
     options,
+    term,
     text_of,
 )
 from stripelint.interpreter import containers, operators
@@ -237,6 +238,9 @@ def _mapping(state: State, given: Value, adds: bool = False) -> Clauses:
             yield from _joined(connective, (_mapping(state, each) for each in parts))
         elif name in ("$expr", "$where", "$text"):
             yield UNREAD
+        elif name == "$max":
+            for column, least in containers.entries(state, value).fields:
+                yield Filter(str(column), "==", term("max", Column(str(column)), least))
         elif name.startswith("$"):
             yield from _mapping(state, value, name in _ADDING)
         elif adds or (isinstance(value, Ref) and value.last in tables.INCREMENTS):

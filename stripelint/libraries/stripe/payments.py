@@ -194,16 +194,20 @@ CHANGING_FIELDS = {
         "price": "active nickname",
         "plan": "active name nickname amount trial_period_days",
         "customer": "delinquent balance",
-        **dict.fromkeys(("payment_intent", "charge", "refund", "dispute", "payout"), "status"),
+        **dict.fromkeys(("payment_intent", "refund", "dispute", "payout"), "status"),
+        "charge": "status amount_refunded",
         "subscription_schedule": "status phases current_phase",
     }.items()
 }
 """The fields of an object that a later event can contradict."""
 INTERIM_ACTIONS = (
     *("created", "updated", "paused", "resumed", "pending", "processing", "finalized"),
-    "payout.paid",
+    *("payout.paid", "charge.refunded"),
 )
-"""The endings of event types after which the object goes on changing. A paid payout can fail."""
+"""The endings of event types after which the object goes on changing.
+
+A paid payout can fail, and a charge can be refunded bit by bit.
+"""
 SENT_BACK = {
     "payout.paid": "payout.failed",
     **{

@@ -1,0 +1,224 @@
+"""Verdicts that only a run of two deliveries can give, each beside its nearest opposite."""
+
+from analysis.programs import cases, on, paid, using, verified
+from harness import expect
+
+BOTH_EVENTS = """
+def fulfil(event, order_id):
+    with transaction.atomic():
+        if ProcessedEvent.objects.get_or_create(event_id=event.id)[1]:
+            ship(order_id)
+"""
+
+
+def for_both_events(case):
+    return using(verified, BOTH_EVENTS)(
+        """
+        if event.type == "payment_intent.succeeded":
+            fulfil(event, obj.metadata["order"])
+        if event.type == "charge.succeeded":
+            fulfil(event, obj.metadata["order"])
+        # module:
+        """.rstrip(" ")
+        + case
+    )
+
+
+@cases(
+    for_both_events,
+    a_claim_on_the_event_does_not_keep_two_events_apart="""
+        def ship(order_id):
+            order = Order.objects.get(pk=order_id)
+            if not order.paid:  # expect: PAY302
+                order.paid = True
+                order.save()
+                Shipment.objects.create(order_id=order_id)
+    """,
+    a_lock_on_the_order_does="""
+        def ship(order_id):
+            order = Order.objects.select_for_update().get(pk=order_id)
+            if not order.paid:
+                order.paid = True
+                order.save()
+                Shipment.objects.create(order_id=order_id)
+    """,
+)
+def test_two_events_of_one_payment_race(tmp_path, source):
+    expect(tmp_path, source)
+
+
+@cases(
+    paid,
+    the_guard_lets_by_a_state_that_the_handler_leaves="""
+        with transaction.atomic():
+            order = Order.objects.select_for_update().get(intent_id=obj.id)
+            if order.status != "refunded":
+                $CREDIT  # expect: PAY301
+                if obj.metadata["late"]:
+                    order.status = "refunded"
+                else:
+                    order.status = "confirmed"
+                order.save()
+    """,
+    it_admits_only_the_state_before="""
+        with transaction.atomic():
+            order = Order.objects.select_for_update().get(intent_id=obj.id)
+            if order.status == "pending":
+                $CREDIT
+                if obj.metadata["late"]:
+                    order.status = "refunded"
+                else:
+                    order.status = "confirmed"
+                order.save()
+    """,
+    an_update_that_changed_no_row_is_no_work="""
+        with transaction.atomic():
+            ProcessedEvent.objects.create(event_id=event.id)
+            if not $CREDIT:
+                ProcessedEvent.objects.filter(event_id=event.id).delete()
+    """,
+)
+def test_a_second_delivery(tmp_path, source):
+    expect(tmp_path, source)
+
+
+STREAM = """
+import json, os, psycopg, redis, stripe
+from flask import Flask, request
+app, broker = Flask(__name__), redis.Redis()
+
+@app.post("/stripe")
+def receive():
+    header = request.headers["Stripe-Signature"]
+    stripe.Webhook.construct_event(request.data, header, os.environ["SECRET"])
+    broker.xadd("events", {"body": request.data})
+    return ""
+
+def consume():
+    for _, entries in broker.xreadgroup("shop", "one", {"events": ">"}):
+        for entry, fields in entries:
+            event = json.loads(fields["body"])
+            if event["type"] == "payment_intent.succeeded":
+                with psycopg.connect() as db:
+                    who = event["data"]["object"]["customer"]
+                    db.execute("UPDATE w SET n = n + 1 WHERE id = %s", [who])  # expect: PAY301
+            broker.xack("events", "shop", entry)
+"""
+
+
+def test_acknowledging_one_message_does_not_stop_the_next(tmp_path):
+    expect(tmp_path, STREAM)
+
+
+@cases(
+    on("charge.refunded"),
+    the_running_total_is_overwritten="""
+        orders = Order.objects.filter(pk=obj.metadata["order"])
+        orders.update(back=obj.amount_refunded)  # expect: PAY401
+    """,
+    it_only_grows="""
+        order = Order.objects.get(pk=obj.metadata["order"])
+        order.back = max(order.back, obj.amount_refunded)
+        order.save()
+    """,
+    a_smaller_total_is_refused="""
+        orders = Order.objects.filter(pk=obj.metadata["order"], back__lt=obj.amount_refunded)
+        orders.update(back=obj.amount_refunded)
+    """,
+)
+def test_a_late_partial_refund(tmp_path, source):
+    expect(tmp_path, source)
+
+
+def after_the_payment(case):
+    return verified(
+        """
+        if event.type == "payment_intent.succeeded":
+            Payment.objects.get_or_create(intent_id=obj.id)
+        if event.type == "charge.dispute.created":
+        """.rstrip(" ")
+        + case
+    )
+
+
+@cases(
+    after_the_payment,
+    nothing_asks_whether_a_row_matched="""
+            payments = Payment.objects.filter(intent_id=obj.payment_intent)
+            payments.update(refunded=True)  # expect: PAY402
+    """,
+    no_match_fails_the_delivery="""
+            if not Payment.objects.filter(intent_id=obj.payment_intent).update(refunded=True):
+                raise Payment.DoesNotExist
+    """,
+    the_row_is_made_if_need_be="""
+            Payment.objects.update_or_create(intent_id=obj.payment_intent, defaults={"back": 1})
+    """,
+)
+def test_an_early_update(tmp_path, source):
+    expect(tmp_path, source)
+
+
+@cases(
+    on("customer.subscription.deleted"),
+    by_customer="""
+        Account.objects.filter(customer_id=obj.customer).update(gone=True)  # expect: PAY405
+    """,
+    by_subscription="""
+        Account.objects.filter(subscription_id=obj.id).update(gone=True)
+    """,
+)
+def test_a_flag_of_any_name_is_a_downgrade(tmp_path, source):
+    expect(tmp_path, source)
+
+
+@cases(
+    paid,
+    logged="""
+        settle.delay(obj)
+        # module:
+        @shared_task(autoretry_for=(Exception,))
+        def settle(obj):
+            try:
+                $MARK_PAID
+            except Exception:  # expect: PAY501
+                logger.exception("could not settle")
+    """,
+    raised_again="""
+        settle.delay(obj)
+        # module:
+        @shared_task(autoretry_for=(Exception,))
+        def settle(obj):
+            try:
+                $MARK_PAID
+            except Exception:
+                logger.exception("could not settle")
+                raise
+    """,
+    retried="""
+        settle.delay(obj)
+        # module:
+        @shared_task(bind=True)
+        def settle(self, obj):
+            try:
+                $MARK_PAID
+            except Exception as error:
+                self.retry(exc=error)
+    """,
+)
+def test_a_failure_in_a_task(tmp_path, source):
+    expect(tmp_path, source)
+
+
+def test_a_swallowed_failure_names_the_work_that_is_lost(tmp_path):
+    source = """
+        try:
+            order = Order.objects.get(intent_id=obj.id)
+            order.paid = True
+            order.save()
+        except Exception:  # expect: PAY501
+            pass
+    """
+    (finding,) = expect(tmp_path, paid(source)).findings
+
+    assert finding.message.endswith("never writes `Order.paid`.")
