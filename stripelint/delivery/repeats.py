@@ -128,9 +128,6 @@ class Redelivery:
     def _doubt(self, step: Step, schedule: Schedule, guard: Stop | None) -> str:
         flow, bit = self.flow, self.course.bits[step]
         outcome = self.deliveries.outcome(schedule, self._at_stake)
-        closing = {each.step for each in outcome.stops if isinstance(each.step, Test)}
-        if any(t in closing and flow.decides(t, step) for t in outcome.settled):
-            return ""  # The guard lets by one of the states that the handler itself leaves.
         if not outcome.always(bit):
             return "Some paths that do this record it, and the others may never be taken."
         other = guards.best(flow, outcome.stops, step)

@@ -85,7 +85,7 @@ class Run:
     stops: dict[Stop, None] = field(default_factory=dict)
     unsure: dict[Test, Effect] = field(default_factory=dict)
     """The arms on which a write bears, although it cannot be told how."""
-    settled: set[Test] = field(default_factory=set)
+    settled: dict[Test, Effect] = field(default_factory=dict)
     """The arms that a write has opened."""
     is_spent: bool = False
 
@@ -271,7 +271,7 @@ class Run:
             self.stops[Stop(test, answer.write.effect)] = None
             return None
         elif answer:
-            self.settled.add(test)
+            self.settled[test] = answer.write.effect
         if bit := self.course.unchanged.get(test):
             done = Work(done.done & ~bit, done.open & ~bit)
         void = self.course.void_locks.get(test)

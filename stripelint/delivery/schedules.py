@@ -13,6 +13,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.row_keys import Event
 from stripelint.delivery.runs import Run, State, States, Stop, Work
 from stripelint.delivery.slices import Cell, Course, Slice
+from stripelint.delivery.states import words
 from stripelint.delivery.store import IsUnique, Log, Reader
 from stripelint.graph.steps import Effect, Step, Test
 from stripelint.graph.vocabulary import Conflict
@@ -43,7 +44,7 @@ class Outcome:
     """What it leaves out after some first delivery that did it."""
     stops: dict[Stop, None] = field(default_factory=dict)
     unsure: dict[Test, Effect] = field(default_factory=dict)
-    settled: set[Test] = field(default_factory=set)
+    settled: dict[Test, Effect] = field(default_factory=dict)
 
     def learn(self, other: "Outcome | Run") -> None:
         self.stops |= other.stops
@@ -175,7 +176,16 @@ class Deliveries:
             log = log if schedule is Schedule.TWICE else store.elsewhere(log)
             return store.after(log, store.LAST_RETRY - 1) if schedule is Schedule.LATER else log
 
-        return self.following((kept(self.left(end)), w.done) for end, w in self.first[1].items())
+        firsts = [(kept(self.left(end)), work.done) for end, work in self.first[1].items()]
+        outcome = self.following(firsts)
+        # A guard that lets by one of the states that the handler writes is not excused by others.
+        guards = {each.step for each in outcome.stops} if not self.is_spent else set()
+        for log, done in firsts if outcome.done & outcome.spared else ():
+            run, ends = self.after(log)
+            for test, write in run.settled.items():
+                if test in guards and any(map(words, write.values.values())):
+                    outcome.spared &= ~(done & runs.done_in(ends) & self.course.only_after(test))
+        return outcome
 
     def _together(self, at_stake: int) -> Outcome:
         outcome, in_turn = Outcome(), self.outcome(Schedule.RESTART, at_stake)

@@ -147,11 +147,11 @@ class Course:
             for test in flow.of(Test)
             if not test.outcome
             and test.twin
-            and self._only_after(test.twin) & keyed.get(test.value, 0)
-            and not self._only_after(test) & working
+            and self.only_after(test.twin) & keyed.get(test.value, 0)
+            and not self.only_after(test) & working
         )
 
-    def _only_after(self, test: Test) -> int:
+    def only_after(self, test: Test) -> int:
         return self.ahead[test] & ~self.ahead[test.twin] if test.twin else 0
 
     @cached_property
@@ -247,7 +247,7 @@ class Course:
         """The cells in which a write can keep a delivery from one of these steps."""
         steps = [*at_stake]
         bits, found = self.bits_of(steps), set()
-        gates = {test for test in self.flow.of(Test) if self._only_after(test) & bits}
+        gates = {test for test in self.flow.of(Test) if self.only_after(test) & bits}
         # In `if a and b: return`, only `b` decides, although `a` is as much a guard.
         for test in reversed(self.flow.of(Test)):
             if test.twin and not gates.isdisjoint(self.following[test.twin]):

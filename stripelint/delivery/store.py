@@ -220,7 +220,8 @@ class Reader:
                     and _may_hold(effect.resource, asking.resource)
                     and row_keys.is_same_row(asking, self.event, effect, each.by or self.event)
                 )
-            if not known[each]:
+            is_gone = bool(row) and not _exists(row)
+            if not known[each] or (is_gone and effect.kind is Kind.SET and not effect.creates):
                 continue
             # A worker gets the newest row, whatever has been noted on the others.
             is_handed = asking.context.detached not in (None, effect.context.detached)
