@@ -354,6 +354,10 @@ def is_charged_amount(name: str) -> bool:
     return (is_scaled or _has(name, "amount price")) and not _has(name, "percent pct ratio change")
 
 
+def holds_settings(name: str) -> bool:
+    return _has(name, "settings config secret secrets webhook")
+
+
 def is_container(name: str) -> bool:
     """Something that is asked for a class, and gives an instance of it."""
     return _has(name, "container injector services svcs locator")

@@ -43,6 +43,7 @@ from stripelint.interpreter.state import State
 from stripelint.libraries import travel
 from stripelint.libraries.queues import brokers
 from stripelint.libraries.queues.brokers import Message
+from stripelint.libraries.queues.systems import BROKERS
 from stripelint.libraries.stores import inbox, models
 from stripelint.syntax import ir
 
@@ -129,6 +130,12 @@ class Consumers:
         ends = _acknowledgements(m.run, table)
         if not ends:
             return
+        if streamed := brokers.of_new_row(first):
+            with m.within(first.context):
+                m.emit(State(tuple(table.writes)), streamed)
+            if self._try(streamed, _words(Message(BROKERS[streamed.store], streamed)), None):
+                return
+            m.run.steps.pop()
         stored = Seq(tuple(value for write in table.writes for value in given_to(write)))
         start = Effect(
             site=first.site,

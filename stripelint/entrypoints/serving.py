@@ -88,9 +88,7 @@ def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
         trials.introduce(m, state, request, view)
     with m.collecting() as exits:
         outcomes = layers.through(stack, call_view, [state])
-    return outcomes + [
-        (each.state, each.value) for each in exits if exchange.is_success(each.value)
-    ]
+    return outcomes + [(e.state, sent) for e in exits if (sent := exchange.as_success(e.value))]
 
 
 def _is_atomic(m: Machine) -> bool:

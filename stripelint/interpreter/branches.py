@@ -163,7 +163,9 @@ def _narrow(holds: list[State], fails: list[State], tested: ir.Expr) -> None:
         for state in holds:
             value = state.variables.get(tested.id)
             if is_truthy and isinstance(value, Setting) and text_of(value.default) == "":
-                state.variables[tested.id] = replace(value, default=None)
+                # A temporary such as `secret.strip()` speaks for its variable too.
+                names = [name for name, held in state.variables.items() if held is value]
+                state.variables.update(dict.fromkeys(names, replace(value, default=None)))
             elif isinstance(value, Union):
                 kept = [each for each in value.options if not is_none(each) and each != FALSE]
                 state.variables[tested.id] = join(kept or value.options)

@@ -55,6 +55,7 @@ from stripelint.interpreter import (
     registries,
     scopes,
     strings,
+    wiring,
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Outcomes
@@ -68,10 +69,10 @@ _TEXT_LIKE = (PerType, Setting, Body, Header, ClientInput, Fresh, Digest)
 def call(m: Machine, state: State, node: ir.Call, *, spawned: bool = False) -> Outcomes:
     """`spawned` says that the call is a coroutine which nothing waits for."""
     site, m.call = m.site(node), node
-    task = expressions.evaluate(m, state, node.callee) if spawned else NONE
-    if any(isinstance(each, Func | Partial | Object) for each in options(task)):
-        arguments = _arguments(m, state, node)
-        return [(state, m.hooks.spawned(m, state, task, arguments, site) or UNKNOWN)]
+    if spawned:
+        task, arguments = expressions.evaluate(m, state, node.callee), _arguments(m, state, node)
+        if handle := m.hooks.spawned(m, state, task, arguments, site):
+            return [(state, handle)]
     if isinstance(node.callee, ir.Attr):
         receiver = expressions.receiver(m, state, node.callee.value)
         arguments = _arguments(m, state, node)
@@ -274,6 +275,7 @@ def _on_project_class(
         and (own := state.load(subject, name))
         and not is_none(own)
     ):
+        own = wiring.of_part(m, subject, name, own) or own
         return invoke(m, state, own, arguments, site)
     if isinstance(subject, Object) and not after:
         if others := hierarchy.implementations(m, subject, name):

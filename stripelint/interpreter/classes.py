@@ -69,6 +69,8 @@ def _bases(m: Machine, cls: Class) -> tuple[tuple[Class, ...], tuple[Ref, ...]]:
         library: list[Ref] = []
         assert cls.members.parent
         for thunk in cls.definition.bases:
+            if isinstance(thunk.value, ir.Index):
+                thunk = replace(thunk, value=thunk.value.value)
             for base in options(scopes.evaluate_in(m, cls.members.parent, thunk)):
                 if isinstance(base, Class):
                     own += ancestry(m, base)

@@ -1,43 +1,101 @@
 """Coroutines that a function does not wait for, or whose exceptions it does not let out.
 
-The IR drops `await`, so a task counts as left running only if nothing could be waiting for it.
+A coroutine is run where it is called, so what becomes of it is read from the code beforehand.
 """
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
 from stripelint.cache.memos import memoised
+from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.syntax import ir
 
-_SPAWNS_COROUTINE = frozenset(("create_task", "ensure_future"))
-_AWAITS_COROUTINES = frozenset(
-    "gather wait wait_for as_completed TaskGroup run_until_complete".split()
-)
-_KEEPS_TASK = ("add", "append", "add_done_callback")
+_MAKES_TASK = frozenset(("create_task", "ensure_future", "run_coroutine_threadsafe"))
+_TAKES_OVER = frozenset(("add_task", "spawn"))
+"""Sanic's and aiojobs'. Waiting for one of these is not waiting for its coroutine."""
+_SPAWNS = _MAKES_TASK | _TAKES_OVER
+_WAITS = frozenset("gather wait wait_for shield as_completed run_until_complete".split())
+_KEEPS_TASK = frozenset(("add", "append", "add_done_callback"))
+_MAX_NAMESAKES = 4
+
+
+def is_left_running(m: Machine, function: ir.Function, call: ir.Call) -> bool:
+    """Whether a call, such as `f()` in `asyncio.create_task(f())`, runs after the response."""
+    takers = _takers(function)
+    taker = None if call.is_awaited else takers.get(call)
+    while taker and _method(taker) in _WAITS:
+        taker = None if taker.is_awaited else takers.get(taker)
+    if taker is None or _method(call) in _WAITS:
+        return False
+    if (name := _method(taker)) in _SPAWNS:
+        return not _is_waited_for(function, taker)
+    return m.run.is_webhook and m.memo(("spawner", name), partial(_is_spawner, m, name), False)
+
+
+def _is_spawner(m: Machine, name: str) -> bool:
+    """Whether the project's function of this name leaves a parameter running as a task."""
+    paths = m.project.defining(name)
+    spawning = set(m.project.containing("create_task") + m.project.containing("ensure_future"))
+    found = [
+        each.function
+        for path in (paths if len(paths) <= _MAX_NAMESAKES and spawning & set(paths) else ())
+        for each in m.program.definitions(path)
+        if each.function.name == name
+    ]
+    return bool(found) and all(map(_spawns_parameter, found))
+
+
+def _spawns_parameter(function: ir.Function) -> bool:
+    names = {each.name for each in function.params}
+    return not _MAKES_TASK.isdisjoint(function.words) and any(
+        isinstance(each, ir.Call)
+        and _method(each) in _MAKES_TASK
+        and not names.isdisjoint(getattr(given, "id", "") for given in each.args[:1])
+        and not _is_waited_for(function, each)
+        for each in instructions(function.body)
+    )
 
 
 @memoised
-def left_running(function: ir.Function) -> frozenset[ir.Call]:
-    """The calls, such as `f()` in `asyncio.create_task(f())`, that run after the response."""
-    words = set(function.words)
-    if words.isdisjoint(_SPAWNS_COROUTINE) or words & _AWAITS_COROUTINES:
-        return frozenset()
-    nodes = list(instructions(function.body))
-    calls = {node.target: node for node in nodes if isinstance(node, ir.Call)}
-    keeping = {call.line for call in calls.values() if _method(call) in _KEEPS_TASK}
-    read_later = {
-        node.value.id
-        for node in nodes
-        if isinstance(node, ir.Assign)
-        and isinstance(node.value, ir.Name)
-        and isinstance(node.target, ir.Name)
-        and function.last_read.get(node.target.id, 0) not in (0, *keeping)
-    }
-    return frozenset(
-        calls[given.id]
-        for call in calls.values()
-        if _method(call) in _SPAWNS_COROUTINE and call.target not in read_later
-        for given in call.args[:1]
-        if isinstance(given, ir.Name) and given.id in calls
-    )
+def _takers(function: ir.Function) -> dict[ir.Call, ir.Call]:
+    """For each call, the call to which its result is passed, by itself or through a variable."""
+    made: dict[str, ir.Call] = {}
+    found: dict[ir.Call, ir.Call] = {}
+    for node in instructions(function.body):
+        if isinstance(node, ir.Call):
+            given = (each.id for each in node.args if isinstance(each, ir.Name))
+            found |= {made[name]: node for name in given if name in made}
+            made[node.target] = node
+        elif isinstance(node, ir.Assign) and (call := made.get(getattr(node.value, "id", ""))):
+            made |= {node.target.id: call} if isinstance(node.target, ir.Name) else {}
+    return found
+
+
+def _is_waited_for(function: ir.Function, spawn: ir.Call) -> bool:
+    if _method(spawn) in _TAKES_OVER:
+        return False
+    is_grouped = "TaskGroup" in function.words and "asyncio" not in spellings(spawn.callee)
+    return spawn.is_awaited or is_grouped or any(_waits(function, spawn))
+
+
+def _waits(function: ir.Function, spawn: ir.Call) -> Iterator[bool]:
+    """For each instruction after a task is made, whether it may be waiting for that task."""
+    code = list(instructions(function.body))
+    keeping = {e.line for e in code if isinstance(e, ir.Call) and _method(e) in _KEEPS_TASK}
+    for node in code[code.index(spawn) :]:
+        if isinstance(node, ir.Call):
+            yield _method(node) in _WAITS or _method(node) == "result"
+        elif isinstance(node, ir.Assign) and getattr(node.value, "id", "") == spawn.target:
+            name = getattr(node.target, "id", "")
+            yield function.last_read.get(name, 0) not in (0, *keeping)
+
+
+def is_dropped(function: ir.Function, call: ir.Call) -> bool:
+    """Whether nothing waits for, or keeps, what a call gives."""
+    return not call.is_awaited and call.target not in function.last_read
 
 
 @memoised

@@ -30,6 +30,7 @@ from stripelint.interpreter import (
     calls,
     classes,
     containers,
+    coroutines,
     expressions,
     hints,
     loops,
@@ -41,7 +42,7 @@ from stripelint.interpreter import (
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Activation, Assignment, Exit, Frame, Machine
-from stripelint.interpreter.program import Definition, instructions
+from stripelint.interpreter.program import Definition, instructions, spellings
 from stripelint.interpreter.state import State
 from stripelint.syntax import ir
 
@@ -217,10 +218,25 @@ def call(m: Machine, state: State, func: Func, arguments: Arguments, site: Site)
                 else derived(*arguments.frozen(state).all()),
             )
         ]
+    if func.function.is_async and _is_never_awaited(m, func, site):
+        return [(state, m.hooks.spawned(m, state, func, arguments, site) or UNKNOWN)]
     if func.function.is_generator and _is_looped_over(m, site):
         return [(state, loops.Suspended(func, arguments, site))]
     return summaries.call(
         m, state, func, arguments, site, lambda: _run(m, state, func, arguments, site)
+    )
+
+
+def _is_never_awaited(m: Machine, func: Func, site: Site) -> bool:
+    """A coroutine that is dropped has done nothing by the time of the response."""
+    call, caller, handed = m.call, m.frame.func, m.context.detached
+    return (
+        call is not None
+        and caller is not None
+        and not (func.marks or call.is_awaited or (handed and handed.site == site))
+        and site == m.site(call)
+        and next(spellings(call.callee), "") == func.function.name
+        and coroutines.is_dropped(caller.function, call)
     )
 
 

@@ -71,7 +71,7 @@ def _call(m: Machine, node: ir.Call, state: State) -> list[State]:
     if function and (gather := coroutines.gathered(function).get(node)):
         outcomes = unwinding.as_results(m, m.site(gather), lambda: calls.call(m, state, node))
     else:
-        is_spawned = function is not None and node in coroutines.left_running(function)
+        is_spawned = function is not None and coroutines.is_left_running(m, function, node)
         outcomes = calls.call(m, state, node, spawned=is_spawned)
     for after, value in outcomes:
         after.variables[node.target] = value

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from msgspec.structs import replace
+
 from stripelint.graph.values import (
     UNKNOWN,
     Const,
@@ -44,6 +46,10 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
         return folded
     if name in SAME_TEXT or (isinstance(subject, Setting) and name in ("lower", "upper")):
         return subject
+    if isinstance(subject, Setting) and name == "split":
+        # Splitting at white space leaves nothing of an empty default.
+        is_gone = not arguments.positional and text_of(subject.default) == ""
+        return Seq((replace(subject, default=None) if is_gone else subject,), exact=False)
     if isinstance(subject, Fresh) and _is_coarse(name, arguments):
         return derived()
     if name in ("quantize", "to_integral_value"):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import cast
 
+from msgspec.structs import replace
+
 from stripelint.cache.memos import memoised
 from stripelint.graph.steps import Catch
 from stripelint.graph.values import (
@@ -77,11 +79,20 @@ def lineage(m: Machine, exception: Value) -> tuple[str, ...]:
 def try_(m: Machine, node: ir.Try, states: list[State]) -> list[State]:
     if not node.final:
         return _try_except(m, node, states)
+    if isinstance(last := node.final[-1], ir.Return):
+        node = _ending_exceptions(node, last)
     return _protect(
         m,
         lambda: _try_except(m, node, states),
         lambda state, _: statements.block(m, node.final, [state]),
     )
+
+
+@memoised
+def _ending_exceptions(node: ir.Try, last: ir.Return) -> ir.Try:
+    """A `return` in `finally` ends any exception, as an empty clause would."""
+    clause = ir.Except(last.line, last.column, None, None, [])
+    return replace(node, body=[replace(node, final=[])], handlers=[clause], otherwise=[])
 
 
 def _try_except(m: Machine, node: ir.Try, states: list[State]) -> list[State]:

@@ -100,7 +100,10 @@ def of_global(m: Machine, path: str, name: str) -> Value | None:
 def of_part(m: Machine, subject: Object, name: str, own: Value | None) -> Value | None:
     """A part of an instance that is known only by its class, where the project makes just one."""
     cls = subject.cls
-    if cls is None or classes.UNBUILT not in subject.fields or not m.run.is_webhook:
+    if cls is None or classes.UNBUILT not in subject.fields:
+        return None
+    # An initialiser may take its settings out of an object that it is given.
+    if not (m.run.is_webhook or (own is None and m.building and m.run.assigned is None)):
         return None
     if own is None and name not in classes.field_names(m, cls):
         return None

@@ -27,7 +27,7 @@ VERBS = frozenset(("get", "post", "put", "patch", "delete"))
 
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
-    if not callee.name.startswith(_CLIENTS):
+    if not callee.name.startswith(_CLIENTS) or callee.name.startswith("aiohttp.web."):
         return None
     verb, arguments = callee.last, arguments.frozen(state)
     if verb == "request":

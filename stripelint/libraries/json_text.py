@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from stripelint.graph.values import (
     Body,
+    LoopItem,
     Object,
     Payload,
     Record,
@@ -20,10 +21,13 @@ from stripelint.graph.values import (
     Value,
     join,
     options,
+    sources,
     term,
+    text_of,
 )
 from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import travel
@@ -49,7 +53,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return None
     if callee.name in DUMPERS:
         return term("json", state.freeze(first))
-    if callee.name in LOADERS:
+    if callee.name in LOADERS or (callee.name == "json.load" and _is_body(first)):
         return join(loaded(m, state, each, site) for each in options(first))
     return None
 
@@ -65,12 +69,40 @@ def _parts(value: Value) -> Iterator[Payload | Result]:
             yield from (part for _, each in value.fields for part in _parts(each))
 
 
+def _is_body(text: Value) -> bool:
+    """It may have been put together from chunks, or wrapped in a stream."""
+    atoms = {each for each in sources(text) if not isinstance(each, LoopItem)}
+    is_whole = isinstance(text, Body | Ref) or (isinstance(text, Term) and text.op != "json")
+    return is_whole and atoms == {Body()}
+
+
 def loaded(m: Machine, state: State, text: Value, site: Site) -> Value:
     data = travel.as_data(text)
-    if isinstance(data, Body):
+    if _is_body(data):
         return exchange.parse(m, state, site)
     if isinstance(data, Record):
         return containers.new_dict(data)
     if isinstance(data, Result):
         return replace(data, plain=True)
     return data if isinstance(data, Payload | Term | Seq | Object | Union) else term("json", data)
+
+
+def _item(
+    m: Machine, state: State, body: Body, key: Value, site: Site, default: Value | None = None
+) -> Value | None:
+    """Bytes have no keys, so a platform has parsed the body on its way to this consumer."""
+    if not (m.context.detached and text_of(key)):
+        return None
+    return containers.item(m, state, exchange.parse(m, state, site), key, site, default)
+
+
+def _method(
+    m: Machine, state: State, body: Body, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    key = arguments.get(0) if name == "get" else None
+    return _item(m, state, body, key, site, arguments.get(1)) if key else None
+
+
+def register(hooks: Hooks) -> None:
+    hooks.item.add(_item, Body)
+    hooks.method.add(_method, Body)

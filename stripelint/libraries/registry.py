@@ -5,15 +5,17 @@ from stripelint.libraries import (
     declared,
     exceptions,
     injectors,
+    json_text,
     library,
     mail,
     schemas,
     settings,
     state_machines,
+    swallowing,
     untyped,
 )
 from stripelint.libraries.queues import tasks
-from stripelint.libraries.stdlib import higher_order, memory, tables
+from stripelint.libraries.stdlib import computed, higher_order, memory, tables
 from stripelint.libraries.stores import protocol
 from stripelint.libraries.stripe import mentions, notifications, stripe_objects
 from stripelint.libraries.web import application, exchange, injection, layers, trials, views
@@ -23,7 +25,18 @@ _LIBRARIES = (
     *(declared, stripe_objects, notifications, memory),
     *(exchange, views, layers, trials, injection, application),
     *(settings, schemas, tasks, protocol),
-    *(mail, state_machines, higher_order, tables, injectors, library, untyped),
+    *(
+        mail,
+        state_machines,
+        swallowing,
+        json_text,
+        computed,
+        higher_order,
+        tables,
+        injectors,
+        library,
+        untyped,
+    ),
 )
 
 

@@ -7,20 +7,25 @@ import re
 from collections.abc import Iterator
 
 from stripelint import guesses
+from stripelint.graph.steps import path_of
 from stripelint.graph.values import (
     NONE,
     Class,
     Const,
+    Object,
     Ref,
+    Seq,
     Setting,
     Site,
     Term,
+    Union,
+    Unknown,
     Value,
     join,
     term,
     text_of,
 )
-from stripelint.interpreter import classes, scopes
+from stripelint.interpreter import classes, containers, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
@@ -31,11 +36,12 @@ from stripelint.project import SourceError
 from stripelint.syntax import ir
 
 _READERS = re.compile(
-    r"os\.(getenv|environ\.get)|decouple\.config|(environ|environs)\.Env\(\)(\.str)?"
+    r"os\.(getenv|environ\.(get|setdefault))|decouple\.config|(environ|environs)\.Env\(\)(\.str)?"
     r"|starlette\.config\.Config\(\)(\.get)?|streamlit\.secrets\.get"
+    r"|dynaconf\.Dynaconf\(\)\.get|firebase_functions\.params\.(String|Secret)Param"
 )
 _MAPPINGS = frozenset(("os.environ", "streamlit.secrets"))
-_UPDATES = re.compile(rb"\.config\.(?:from_mapping|update)\(")
+_UPDATES = re.compile(rb"\.config\.(?:from_mapping|update|setdefault)\(")
 _DJANGO = "django.conf.settings"
 _FLASK_OWN = {"flask.current_app.debug": "DEBUG", "flask.current_app.testing": "TESTING"}
 
@@ -43,7 +49,11 @@ _FLASK_OWN = {"flask.current_app.debug": "DEBUG", "flask.current_app.testing": "
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
     name, key, default = callee.name, arguments.get(0), arguments.get(1, "default")
     if _READERS.fullmatch(name):
-        is_optional = name.startswith(("os.", "streamlit"))
+        is_optional = name.startswith(("os.", "streamlit", "dynaconf"))
+        # django-environ is told of variables beforehand, as `Env(NAME=(str, default))`.
+        declared = callee.argument(None, text_of(key) or "")
+        if default is None and isinstance(declared, Seq) and len(declared.items) == 2:
+            default = declared.items[1]
         return Setting(text_of(key) or "", default or (NONE if is_optional else None), site)
     if name.endswith(".config.get") and key:
         return from_mapping(m, callee.receiver, key, default or NONE, site)
@@ -75,11 +85,20 @@ def _from_class(
     m: Machine, state: State, cls: Class, name: str, found: Value | None, site: Site
 ) -> Value | None:
     """A field of a pydantic settings class, which the environment overrides."""
-    if not classes.derives_from(m, cls, "BaseSettings"):
-        return None
-    if isinstance(found, Ref) and found.last == "Field":
-        given = found.argument(0, "default")
-        found = given if text_of(given) or not found.argument(None, "min_length") else None
+    return _field(m, cls, name, found, 2) if classes.derives_from(m, cls, "BaseSettings") else None
+
+
+def _field(m: Machine, cls: Class, name: str, found: Value | None, depth: int) -> Value:
+    kind = classes.annotation(m, cls, name)
+    is_section = isinstance(kind, Class) and classes.derives_from(m, kind, "BaseModel")
+    if isinstance(kind, Class) and is_section and depth and not isinstance(found, Object):
+        names = classes.field_names(m, kind)
+        fields = ((n, _field(m, kind, n, classes.member(m, kind, n), depth - 1)) for n in names)
+        return m.memo(("section", kind), lambda: Object("instance", dict(fields), kind), NONE)
+    extras = kind.args[1:] if isinstance(kind, Term) and kind.op == "Annotated" else ()
+    for field in (e for e in (found, *extras) if isinstance(e, Ref) and e.last == "Field"):
+        found = field.argument(0, "default") if found in (field, None) else found
+        found = None if text_of(found) == "" and field.argument(None, "min_length") else found
     if found is not None and not isinstance(found, Const | Term):
         return found
     default = found if isinstance(found, Const) else None
@@ -88,8 +107,7 @@ def _from_class(
         default,
         (default and default.site) or Site(cls.members.path, cls.definition.line, 1, ""),
     )
-    is_float = classes.annotation(m, cls, name) == Ref("builtins.float")
-    return term("float", setting) if is_float else setting
+    return term("float", setting) if kind == Ref("builtins.float") else setting
 
 
 def _configured(m: Machine, name: str, default: Value | None, site: Site) -> Value:
@@ -121,7 +139,22 @@ def _search(m: Machine, name: str, folder: str) -> Value | None:
     ]
     chosen = [value for label, value in live if guesses.is_production(label)]
     chosen = chosen or [value for _, value in live]
-    return join(chosen) if chosen else registrations.given_as(m, m.project.matching(_UPDATES), name)
+    return join(chosen) if chosen else _from_factory(m, name)
+
+
+def _from_factory(m: Machine, name: str) -> Value | None:
+    """What a Flask application is given in a call, where a literal is only a default."""
+    paths = [p for p in m.project.matching(_UPDATES) if not guesses.is_development_settings(p)]
+    if part := registrations.given_as(m, paths, name):
+        return part
+    for path in sorted(set(paths).intersection(m.project.containing(name))):
+        for at in registrations.found_in(m, path, frozenset(("from_mapping", "setdefault"))):
+            is_first = bool(at.given) and getattr(at.given[0], "value", None) == name
+            named = [each.value for each in at.call.keywords if each.name == name]
+            for each in () if at.is_conditional else at.given[1:2] if is_first else named:
+                value = registrations.evaluate(m, at, each)
+                return Setting(name, value, at.site) if isinstance(value, Const) else value
+    return None
 
 
 def _unquoted(m: Machine, path: str) -> bytes:
@@ -183,7 +216,24 @@ def _item(
     return from_mapping(m, subject, key, default, site)
 
 
+def _with_fallback(
+    m: Machine, state: State, holder: Value, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    """A secret that is looked up in anything that cannot be seen into, with a literal to spare."""
+    fallback = arguments.get(None, "fallback") if name == "get" else None
+    key = arguments.get(1 if fallback else 0) if name == "get" else None
+    default, label = fallback or arguments.get(1, "default"), text_of(key)
+    if not (key and label and text_of(default) is not None):
+        return None
+    is_library = isinstance(holder, Ref) and holder.package in ("os", "flask", "quart", "streamlit")
+    if is_library or not guesses.holds_settings(" ".join((*path_of(holder)[-1:], label))):
+        return None
+    found = containers.item(m, state, holder, key, site)
+    return found if isinstance(found, Setting | Const | Union) else Setting(label, default, site)
+
+
 def register(hooks: Hooks) -> None:
+    hooks.method.add(_with_fallback, Ref, Unknown, Term)
     hooks.attribute.add(_attribute, Ref)
     hooks.item.add(_item, Ref)
     hooks.default.add(_from_class)

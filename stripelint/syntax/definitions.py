@@ -171,6 +171,7 @@ def _function(builder: Builder, node: cst.FunctionDef) -> None:
         decorators=decorators,
         body=body,
     )
+    function.is_async = node.asynchronous is not None
     builder.code.append(function)
     builder.vocabulary = around
     if outer.function is not None:

@@ -248,7 +248,12 @@ def _dict(builder: Builder, node: cst.Dict) -> ir.Expr:
 
 def _await(builder: Builder, node: cst.Await) -> ir.Expr:
     builder.take("await")
-    return builder.expression(node.expression)
+    result = builder.expression(node.expression)
+    if isinstance(node.expression, cst.Call):
+        for call in builder.code[-1:]:
+            if type(call) is ir.Call:
+                call.is_awaited = True
+    return result
 
 
 def _walrus(builder: Builder, node: cst.NamedExpr) -> ir.Expr:

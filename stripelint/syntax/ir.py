@@ -1,8 +1,8 @@
 """The intermediate representation: a small, serialisable subset of Python.
 
 Expressions are pure. Every call is an instruction of its own, in evaluation order, and leaves its
-result in a temporary named `$1`, `$2` and so on. `await` is dropped, and `match`, comprehensions,
-`assert` and augmented assignment are rewritten in terms of the instructions below.
+result in a temporary named `$1`, `$2` and so on. `await` only marks its call, and `match`,
+comprehensions, `assert` and augmented assignment are rewritten in terms of the instructions below.
 
 Lines and columns count from 1, columns in characters.
 """
@@ -166,6 +166,7 @@ class Call(Placed):
     callee: Expr
     args: list[Expr]
     keywords: list[Keyword]
+    is_awaited: bool = False
 
 
 class Assign(Placed):
@@ -308,6 +309,7 @@ class Function(Placed):
     """Names, attributes, keywords and imported names anywhere in it, decorators included."""
     strings: list[str]
     """Its string literals and f-string pieces of up to 100 characters, docstrings aside."""
+    is_async: bool = False
 
     @property
     def body(self) -> list[Instruction]:

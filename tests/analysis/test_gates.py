@@ -1,48 +1,8 @@
 """What a framework runs round a view: hooks, middleware, policies and error handlers."""
 
-import pytest
 from analysis.programs import cases, module, using
+from analysis.twins import DRF, FASTAPI, FLASK, WORK, both, twins
 from harness import expect
-
-WORK = """
-def handle(event):
-    if event["type"] == "payment_intent.succeeded":
-        obj = event["data"]["object"]
-        $MARK_PAID
-def check(body, headers):
-    return stripe.Webhook.construct_event(body, headers["Stripe-Signature"], SECRET)
-"""
-FLASK = """
-from flask import Blueprint, Flask, abort, g, jsonify, request, session
-app = Flask(__name__)
-"""
-FASTAPI = """
-from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request
-from fastapi.responses import JSONResponse
-from starlette.middleware.base import BaseHTTPMiddleware
-app = FastAPI()
-"""
-DRF = """
-from rest_framework import authentication, parsers, permissions, views
-from rest_framework.response import Response
-"""
-
-
-def variant(source, old, new, code):
-    """The program with one edit, and the finding that the edit brings at `# here`."""
-    assert source.count(old) == 1
-    return source.replace(old, new).replace("# here", f"# expect: {code}")
-
-
-def twins(**programs):
-    """Each is a correct program, and the arguments of `variant` that break it."""
-    return pytest.mark.parametrize("twin", programs.values(), ids=[*programs])
-
-
-def both(tmp_path, twin):
-    source, *edit = twin
-    assert len(expect(tmp_path / "good", module(WORK + source)).handlers) == 1
-    expect(tmp_path / "bad", module(WORK + variant(source, *edit)))
 
 
 @twins(
@@ -614,6 +574,67 @@ def stripe_hook(request):
 MIDDLEWARE = ["app.Calm"]
 """,
         *("return None", 'return HttpResponse("sorry")', "PAY501"),
+    ),
+    status_of_a_subclass=(
+        FASTAPI
+        + """
+class Problem(Exception):
+    status = 500
+class Outage(Problem):
+    status = 503
+@app.exception_handler(Problem)
+async def answer(request, error):  # here
+    return JSONResponse({}, status_code=error.status)
+@app.post("/stripe")
+async def stripe_hook(request: Request):
+    event = check(await request.body(), request.headers)
+    try:
+        handle(event)
+    except Exception:
+        raise Outage()
+""",
+        *("503", "202", "PAY501"),
+    ),
+    raised_success=(
+        FASTAPI
+        + """
+@app.post("/stripe")
+async def stripe_hook(request: Request):
+    event = check(await request.body(), request.headers)
+    try:
+        handle(event)
+    except Exception:  # here
+        raise HTTPException(503)
+""",
+        *("503", "202", "PAY501"),
+    ),
+    return_in_finally=(
+        FLASK
+        + """
+@app.post("/stripe")
+def stripe_hook():
+    event = check(request.data, request.headers)
+    try:
+        handle(event)
+    finally:
+        print("")  # here
+    return ""
+""",
+        *('print("")', 'return ""', "PAY501"),
+    ),
+    decorator_of_a_library=(
+        FLASK
+        + """
+import loguru
+@loguru.logger.catch(reraise=True)  # here
+def work(event):
+    handle(event)
+@app.post("/stripe")
+def stripe_hook():
+    work(check(request.data, request.headers))
+    return ""
+""",
+        *("reraise=True", "", "PAY501"),
     ),
 )
 def test_an_error_handler_decides_the_status(tmp_path, twin):

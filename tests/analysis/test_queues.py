@@ -194,6 +194,42 @@ def apply(event):
         def hear(sender, obj, **rest):
             credit(obj)
     """,
+    arq_under_another_name="""
+        request.app.pool.enqueue_job("stripe", event.to_dict())
+        # module:
+        async def job(ctx, event):
+            apply(event)
+        class WorkerSettings:
+            functions = [arq.func(job, name="stripe")]
+    """,
+    dynamodb_stream="""
+        item = {"pk": event.id, "body": request.body.decode()}
+        boto3.resource("dynamodb").Table("inbox").put_item(Item=item)
+        # module:
+        import boto3
+        def consume(batch, context):
+            for record in batch["Records"]:
+                apply(json.loads(record["dynamodb"]["NewImage"]["body"]["S"]))
+    """,
+    firestore_trigger="""
+        firestore.client().collection("inbox").document(event.id).set(event.to_dict())
+        # module:
+        from firebase_admin import firestore
+        from firebase_functions import firestore_fn
+        @firestore_fn.on_document_created(document="inbox/{id}")
+        def consume(change):
+            apply(change.data.to_dict())
+    """,
+    azure="""
+        QueueClient("url", "inbox").send_message(request.body)
+        # module:
+        import azure.functions
+        from azure.storage.queue import QueueClient
+        functions = azure.functions.FunctionApp()
+        @functions.queue_trigger(arg_name="message", queue_name="inbox")
+        def consume(message):
+            apply(message.get_json())
+    """,
     post_save="""
         SeenEvent.objects.create(event_id=event.id, body=event.to_dict())
         # module:
@@ -238,6 +274,35 @@ def gaps(root):
                 except Exception:  # expect: PAY501
                     logger.exception("failed")
                 sqs.delete_message(QueueUrl="q", ReceiptHandle=each["ReceiptHandle"])
+    """,
+    offset_committed_after_a_failure="""
+        aiokafka.AIOKafkaProducer().send_and_wait("paid", json.dumps(obj.to_dict()))
+        # module:
+        import aiokafka
+        async def poll():
+            consumer = aiokafka.AIOKafkaConsumer("paid")
+            async for each in consumer:
+                obj = json.loads(each.value)
+                try:
+                    $MARK_PAID
+                except Exception:  # expect: PAY501
+                    logger.exception("failed")
+                await consumer.commit()
+    """,
+    processed_despite_a_failure="""
+        sent = aio_pika.Message(json.dumps(obj.to_dict()))
+        request.app.exchange.publish(sent, routing_key="paid")
+        # module:
+        import aio_pika
+        async def on_message(message):
+            async with message.process():
+                obj = json.loads(message.body)
+                try:
+                    $MARK_PAID
+                except Exception:  # expect: PAY501
+                    logger.exception("failed")
+        async def listen(source):
+            await source.consume(on_message)
     """,
     reported_as_failed="""
         boto3.client("sqs").send_message(QueueUrl="q", MessageBody=json.dumps(obj.to_dict()))

@@ -6,21 +6,48 @@ from enum import Enum
 
 from stripelint.checks.forgery import credentials
 from stripelint.delivery.integration import Integration
+from stripelint.graph import logic
 from stripelint.graph.entries import Entry
 from stripelint.graph.steps import Verify
-from stripelint.graph.values import TRUE, Func, Ref, Site, Value, is_true, options
+from stripelint.graph.values import (
+    NONE,
+    TRUE,
+    Func,
+    Ref,
+    Seq,
+    Site,
+    Value,
+    is_true,
+    options,
+    text_of,
+)
 from stripelint.interpreter import classes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import spellings
+from stripelint.interpreter.state import NOWHERE
 from stripelint.libraries import registrations
-from stripelint.libraries.web import gates, policies, routing
-from stripelint.libraries.web.frameworks import django, drf, flask, ninja, pyramid, tornado
+from stripelint.libraries.web import gates, policies, routing, views
+from stripelint.libraries.web.frameworks import (
+    django,
+    drf,
+    flask,
+    litestar,
+    ninja,
+    pyramid,
+    tornado,
+)
 from stripelint.libraries.web.views import View
 
 _LOGIN_DECORATORS = frozenset(
     "login_required jwt_required permission_required staff_member_required auth_required".split()
 )
+_LOGIN_MARKS = (
+    "starlette.authentication.requires",
+    "tornado.web.authenticated",
+    "sanic_jwt.protected",
+)
 _LOGIN_MIXINS = ("LoginRequiredMixin", "PermissionRequiredMixin")
+_LITESTAR_AUTH = ("on_app_init", "middleware")
 _DJANGO_LOGIN = rb"""(?m)^[^#\n]*["']django\.contrib\.auth\.middleware\.LoginRequiredMiddleware"""
 _DJANGO_CSRF = rb"""(?m)^[^#\n]*["']django\.middleware\.csrf\.CsrfViewMiddleware"""
 _FLASK_CSRF = rb"(?m)^[^#\n]*CSRFProtect\("
@@ -54,10 +81,21 @@ def barrier(integration: Integration, entry: Entry) -> Barrier | None:
 
 
 def _of_framework(integration: Integration, entry: Entry, view: View) -> Barrier | None:
-    for mark in entry.marks:
-        if mark.last in _LOGIN_DECORATORS and mark.argument(None, "optional") is None:
-            return Barrier(Demand.LOGIN, mark.site or entry.site)
     m = integration.machine
+    for mark in getattr(views.callee(m, view)[0], "marks", ()) + entry.marks:
+        is_login = mark.last in _LOGIN_DECORATORS or mark.name.startswith(_LOGIN_MARKS)
+        if is_login and mark.argument(None, "optional") is None:
+            return Barrier(Demand.LOGIN, (mark in entry.marks and mark.site) or entry.site)
+    for name in view.framework.login_options:
+        if logic.truth(view.option(name) or NONE) is not False:
+            return Barrier(Demand.CREDENTIAL, entry.site, fix=f"Take `{name}` off the route.")
+    if view.framework is pyramid.FRAMEWORK and (
+        files := _pyramid_default(integration, entry, view)
+    ):
+        fix = "Give the view `permission=NO_PERMISSION_REQUIRED`."
+        return Barrier(Demand.LOGIN, entry.site, tuple(files), fix)
+    if view.framework is litestar.FRAMEWORK:
+        return _of_litestar(m, entry, view)
     if entry.login or (view.cls and classes.derives_from(m, view.cls, *_LOGIN_MIXINS)):
         return Barrier(Demand.LOGIN, entry.site)
     if view.framework is ninja.FRAMEWORK:
@@ -70,8 +108,40 @@ def _of_framework(integration: Integration, entry: Entry, view: View) -> Barrier
     if view.framework is django.FRAMEWORK:
         return _django_csrf(integration, entry, view) or _django_login(integration, entry, view)
     asking = (ask(integration, entry, view) for each, ask in _CSRF.items() if entry.runs_on(each))
-    files = next(asking, None)
+    files = next(asking, [])
     return Barrier(Demand.CSRF, entry.site, tuple(files)) if files else None
+
+
+def _of_litestar(m: Machine, entry: Entry, view: View) -> Barrier | None:
+    levels = [given for _, given, is_certain in gates.levels(m, view) if is_certain]
+    held = (NOWHERE.freeze(value) for given in levels for value in given.values())
+    for each in (e for one in held for e in (one.items if isinstance(one, Seq) else (one,))):
+        if not (isinstance(each, Ref) and each.site):
+            continue
+        if each.last == "CSRFConfig":
+            kind, option = Demand.CSRF, "exclude_from_csrf"
+        elif each.name.startswith("litestar.security.") and each.last in _LITESTAR_AUTH:
+            kind, option = Demand.LOGIN, "exclude_from_auth"
+        else:
+            continue
+        is_marked = (
+            any({option, "opt"} & given.keys() for given in levels)
+            or any(name.startswith("exclude_") for name, _ in each.keywords)
+            or (view.cls and classes.member(m, view.cls, "opt"))
+        )
+        if not (is_marked or _may_match(each.argument(None, "exclude"), view.route(m).address)):
+            return Barrier(kind, entry.site, (each.site.path,), f"Give the route `{option}=True`.")
+    return None
+
+
+def _may_match(patterns: Value | None, address: str | None) -> bool:
+    """Only patterns that are plain paths are read, so none of the project's is ever run."""
+    held = NOWHERE.freeze(patterns or Seq(()))
+    for text in map(text_of, held.items if isinstance(held, Seq) else (held,)):
+        plain = re.fullmatch(r"\^?([\w/-]*)(?:\.?\*)?\$?", text or "?")
+        if plain is None or address is None or plain[1].rstrip("/") in address:
+            return True
+    return False
 
 
 def _drf_permission(integration: Integration, entry: Entry, view: View) -> Barrier | None:
@@ -107,6 +177,14 @@ def _may_cover(m: Machine, exempted: Value, view: View) -> bool:
     ):
         return True
     return registrations.identity(exempted) in (registrations.identity(e.parent) for e in links)
+
+
+def _pyramid_default(integration: Integration, entry: Entry, view: View) -> list[str]:
+    """A default permission, unless the project may grant it to everyone."""
+    is_own = view.option("permission") or "permission" in _spelled(integration, entry, view)
+    if is_own or integration.mentions(rb"\bEveryone\b"):
+        return []
+    return integration.mentions(rb"(?m)^[^#\n]*\.set_default_permission\(")
 
 
 def _pyramid_csrf(integration: Integration, entry: Entry, view: View) -> list[str]:
@@ -148,7 +226,27 @@ def _django_login(integration: Integration, entry: Entry, view: View) -> Barrier
 def _is_marked(integration: Integration, entry: Entry, view: View, mark: str) -> bool:
     """By a decorator, or by a call in the URL table."""
     wrapped = rf"{mark}\([\w.(\s]*\b{re.escape(view.name)}\b".encode()
-    return mark in _spelled(integration, entry, view) or bool(integration.mentions(wrapped))
+    is_spelled = mark in _spelled(integration, entry, view)
+    is_misplaced = is_spelled and _is_only_on_method(integration.machine, view, mark)
+    return (is_spelled and not is_misplaced) or bool(integration.mentions(wrapped))
+
+
+def _is_only_on_method(m: Machine, view: View, mark: str) -> bool:
+    """Django copies marks from `dispatch` alone, so one on `post` has no effect."""
+    if view.cls is None or any(e.package != "django" for e in classes.library_bases(m, view.cls)):
+        return False
+    places = [
+        name
+        for cls in classes.ancestry(m, view.cls)
+        for name in (
+            *(unit.binds[0] for unit in cls.definition.body if mark in unit.words and unit.binds),
+            *(
+                "post" if "post" in spellings(thunk) else "dispatch"
+                for thunk in cls.definition.decorators
+            ),
+        )
+    ]
+    return set(places) == {"post"}
 
 
 def _django_csrf(integration: Integration, entry: Entry, view: View) -> Barrier | None:

@@ -200,6 +200,10 @@ def _by_owner(call: StripeCall, atoms: list[Atom]) -> Iterator[Sharing]:
     payload = call.params.get("payload")
     parties = [call.params.get(name) for name in ("customer", "destination")]
     parties += [payload.get("stripe_customer_id")] if isinstance(payload, Record) else []
+    # A reward for a referral goes to one customer, and is keyed by the one who was referred.
+    customers = {e for e in atoms if isinstance(e, Payload) and e.path[-1:] == ("customer",)}
+    if not customers.issubset(sources(Seq((*call.ids, call.params)))):
+        return
     if all(atom in parties or _names_owner(atom) for atom in atoms):
         yield Sharing(f"every {_noun(call)} for the same customer")
     elif (amount := call.params.get("amount")) in attempts.parts(call.key or NONE) and all(

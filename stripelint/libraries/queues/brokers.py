@@ -12,6 +12,8 @@ from stripelint.graph.steps import (
     Step,
 )
 from stripelint.graph.values import (
+    Const,
+    Record,
     Ref,
     Result,
     Seq,
@@ -30,13 +32,13 @@ from stripelint.interpreter import (
     containers,
 )
 from stripelint.interpreter.arguments import Arguments
-from stripelint.interpreter.hooks import Answer, Hooks
+from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import nodes, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
 from stripelint.libraries.queues import names
-from stripelint.libraries.queues.description import Broker, Send
+from stripelint.libraries.queues.description import PROCESSING, Broker, Send
 from stripelint.libraries.queues.systems import BROKERS
 from stripelint.syntax import ir
 
@@ -212,5 +214,45 @@ def _stream(m: Machine, state: State, source: Ref, site: Site) -> Value | None:
     return None
 
 
+def _commit(
+    m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
+) -> Value | None:
+    held = _in_flight(m) if m.context.detached else None
+    is_meant = held and callee.last in held.broker.commits and _is_client(held.broker, callee)
+    return Result(acknowledge(m, state, held, site)) if held and is_meant else None
+
+
+def _processing(
+    m: Machine, state: State, manager: Value, site: Site, body: Block
+) -> list[State] | None:
+    """aio-pika's `message.process()` acknowledges unless its block raises."""
+    held = _in_flight(m)
+    if held is None or manager != PROCESSING:
+        return None
+    with m.collecting() as exits:
+        done = body(state)
+    m.exits += exits
+    for each in (*done, *(each.state for each in exits if each.how != "raise")):
+        acknowledge(m, each, held, site)
+    return done
+
+
+def of_new_row(write: Effect) -> Effect | None:
+    """The message that a store's own stream makes of a row."""
+    broker = next((each for each in BROKERS.values() if each.watches == write.store), None)
+    if broker is None or not write.store:
+        return None
+    return Effect(
+        site=write.site,
+        kind=Kind.ENQUEUE,
+        store=broker.name,
+        resource=write.resource,
+        condition=(Filter("channel", "==", Const(write.resource.name)),),
+        values={_BODY: Record(tuple(write.values.items()), tuple(write.values.values()))},
+    )
+
+
 def register(hooks: Hooks) -> None:
+    hooks.call.add(_commit, Ref)
+    hooks.manage.add(_processing, Ref)
     hooks.forced.add(_stream, Ref)

@@ -21,6 +21,10 @@ Wrap: TypeAlias = Callable[[Value], Value]
 """Puts the body of a message into what its reader is given."""
 
 
+PROCESSING = Ref("$processing")
+"""A context manager within which a message is being dealt with."""
+
+
 class Arg(NamedTuple):
     position: int | None = None
     keyword: str = ""
@@ -77,8 +81,12 @@ class Broker:
     """Classes and methods whose results yield messages to a loop."""
     triggers: tuple[Trigger, ...] = ()
     acknowledges: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()
+    """Those that do so only on one of its own clients, since databases have the same names."""
     distinctive: tuple[str, ...] = ()
     """Senders, and keywords of senders, that tell it from others on a client of unknown type."""
+    watches: str = ""
+    """The store whose new rows it delivers, each as a mapping of its columns."""
     pushes: Wrap | None = None
     """Gives the body of the request by which it delivers a message to a route."""
     waits: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ from stripelint.interpreter import (
     scopes,
 )
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.program import Definition, instructions, spellings
+from stripelint.interpreter.program import Definition, code_of, instructions, spellings
 from stripelint.syntax import ir
 
 _MIN_PREFIX = 4
@@ -74,9 +74,26 @@ def _task(m: Machine, label: str) -> Func | None:
     found = found or [
         each for each in defined if each.function.decorators and _is_method_of(each, own)
     ]
+    if not found and (renamed := _renamed(m, paths, label)):
+        return renamed
     if len(found) > 1:
         found = [each for each in found if each.function.decorators]
     return functions.resolve(m, found[0]) if len(found) == 1 else None
+
+
+def _renamed(m: Machine, paths: list[str], label: str) -> Func | None:
+    """As by arq's `func(process, name=label)`, or by `app.task(process, name=label)`."""
+    for path in paths:
+        module = m.program.module(path)
+        top = code_of(module) if module else []
+        inside = (node for each in top if isinstance(each, ir.Class) for node in code_of(each))
+        for call in (each for each in (*top, *inside) if isinstance(each, ir.Call) and each.args):
+            named = (each.value for each in call.keywords if each.name in ("name", "actor_name"))
+            if any(getattr(each, "value", None) == label for each in named):
+                given = ir.Thunk(call.line, call.column, [], call.args[0])
+                found = scopes.evaluate_in(m, scopes.namespace_of(m, path), given)
+                return found if isinstance(found, Func) else None
+    return None
 
 
 def _is_method_of(definition: Definition, name: str) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from stripelint.graph.steps import (
@@ -38,6 +40,8 @@ from stripelint.interpreter import (
     calls,
     classes,
     containers,
+    coroutines,
+    unwinding,
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Hooks, Outcomes
@@ -46,10 +50,11 @@ from stripelint.interpreter.program import nodes, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, travel
 from stripelint.libraries.queues import brokers, emitters, names, signals, systems
+from stripelint.libraries.web import exchange
 from stripelint.syntax import ir
 
 _RUNS_NOW = {
-    **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync", "start_soon"), 0),
+    **dict.fromkeys(("to_thread", "run_in_threadpool", "run_sync"), 0),
     "run_in_executor": 1,
 }
 """Wrappers that call the function at this position with the arguments after it."""
@@ -59,8 +64,11 @@ _RUNS_LATER = {
     ),
     **dict.fromkeys(("add_job", "call_soon", "call_soon_threadsafe", "call_on_close"), 0),
     **dict.fromkeys(("BackgroundTask", "add_background_task", "spawn_callback", "add_callback"), 0),
-    "call_later": 1,
+    **dict.fromkeys(("call_later", "run_in_executor"), 1),
+    "start_soon": 0,
 }
+_OUTCOMES = ("result", "exception")
+_GROUPS = frozenset(("create_task_group", "open_nursery"))
 _THREADS = frozenset(("threading.Thread", "multiprocessing.Process", "threading.Timer"))
 _RETRY_DECORATORS = ("retry", "on_exception", "retrying")
 _QUEUES_ON_CALL = frozenset(each.package for each in systems.TASK_QUEUES if each.queues_on_call)
@@ -154,7 +162,12 @@ def hand_over(
     if target is None:
         return None
     rest = arguments.after(position + 1, "func", "fn", "f")
-    if name in _RUNS_NOW or (name == "submit" and _calls(m, "result", "wait", "as_completed")):
+    if name == "submit" and _calls(m, "wait", "as_completed") and not _calls(m, *_OUTCOMES):
+        # A future keeps its exception until it is asked.
+        return unwinding.as_results(m, site, partial(calls.invoke, m, state, target, rest, site))
+    if name in ("schedule", "schedule_sync") and receiver == exchange.RESPONSE:
+        return _later(m, state, target, rest, site)
+    if _is_waited_for(m, name):
         return calls.invoke(m, state, target, rest, site)
     is_packed = name == "send_task" or not {"args", "kwargs"}.isdisjoint(rest.keywords)
     if name in systems.STEPS and (step := _task(m, target)):
@@ -162,14 +175,7 @@ def hand_over(
         with m.within(m.context._replace(attempt=site)):
             return calls.invoke(m, state, step, given, site)
     if name in _RUNS_LATER and _may_be_work(m, options(target)[0]):
-        return detach(
-            m,
-            state,
-            Kind.BACKGROUND,
-            Partial(target, (), ()) if isinstance(target, Unknown) else target,
-            _unpacked(m, state, rest, 0) if is_packed else rest,
-            site,
-        )
+        return _later(m, state, target, _unpacked(m, state, rest, 0) if is_packed else rest, site)
     if name in systems.LOOKUPS and (task := names.task_named(m, target)):
         return _signature(task, _unpacked(m, state, rest, 0))
     if name not in systems.SUBMITTERS:
@@ -220,7 +226,10 @@ def _inherited(
     arguments: Arguments,
     site: Site,
 ) -> Answer | None:
-    """What a task that is a class gets from its queue."""
+    """What a task that is a class gets from its queue, and a thread from `Thread`."""
+    if name == "start" and classes.derives_from(m, cls, "Thread", "Process"):
+        run = None if _calls(m, "join") else classes.special(m, subject, "run")
+        return _later(m, state, run, Arguments(), site) if run else None
     if not any(base.package in _PACKAGES for base in classes.library_bases(m, cls)):
         return None
     if name == "retry":
@@ -325,7 +334,7 @@ def detach(
         and any(map(travel.carries_event, (*given, target)))
     ):
         m.emit(state, Gap(site=site, cause=Cause.READER, name=label, args=given))
-    context = m.context._replace(catches=frozenset(), atomic=(), detached=effect)
+    context = m.context._replace(catches=frozenset(), atomic=(), is_deferred=False, detached=effect)
     if kind is Kind.ENQUEUE:
         # A queue runs a task again if it fails.
         context = context._replace(attempt=site)
@@ -393,8 +402,30 @@ def _with_task_self(m: Machine, state: State, func: Func, arguments: Arguments) 
     return None
 
 
-def _spawned(m: Machine, state: State, task: Value, arguments: Arguments, site: Site) -> Value:
-    return detach(m, state, Kind.BACKGROUND, task, arguments, site)
+def _spawned(
+    m: Machine, state: State, task: Value, arguments: Arguments, site: Site
+) -> Value | None:
+    position = _RUNS_NOW.get(task.last) if isinstance(task, Ref) else None
+    if position is not None and (inner := arguments.get(position)):
+        task, arguments = inner, arguments.after(position + 1)
+    is_work = any(_may_be_work(m, each) for each in options(task))
+    return _later(m, state, task, arguments, site) if is_work else None
+
+
+def _later(m: Machine, state: State, task: Value, arguments: Arguments, site: Site) -> Value:
+    target = Partial(task, (), ()) if isinstance(task, Unknown) else task
+    return detach(m, state, Kind.BACKGROUND, target, arguments, site)
+
+
+def _is_waited_for(m: Machine, name: str) -> bool:
+    """Whether the function that is handed to this method has ended before the response."""
+    if name == "submit":
+        return _calls(m, "result", "wait", "as_completed")
+    if name == "start_soon":
+        return any(not _GROUPS.isdisjoint(each.func.function.words) for each in m.active)
+    if name == "run_in_executor" and m.frame.func and m.call:
+        return not coroutines.is_dropped(m.frame.func.function, m.call)
+    return name in _RUNS_NOW
 
 
 def _retried(m: Machine, state: State, func: Func, body: Block) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from stripelint.graph.values import (
+    NONE,
     UNKNOWN,
     Column,
     Digest,
@@ -18,10 +19,12 @@ from stripelint.graph.values import (
     Ref,
     Site,
     Value,
+    derived,
     text_of,
 )
 from stripelint.interpreter import floats, operators
 from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import known
@@ -39,6 +42,7 @@ _MATCHERS: dict[str, Callable[[str, str], object]] = {
     "re.fullmatch": re.fullmatch,
     "re.search": re.search,
 }
+_MESSAGE = "$message"
 _MAX_REPEATS = 3
 _MAX_NAME = 80
 
@@ -105,3 +109,18 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if isinstance(first, Func) and len(arguments.all()) == 1 and name.endswith("()"):
         return replace(first, marks=(*first.marks, callee))
     return None
+
+
+def _of_digest(
+    m: Machine, state: State, digest: Digest, name: str, arguments: Arguments, site: Site
+) -> Value | None:
+    """An HMAC that is given its message in parts."""
+    fed = state.load(digest, _MESSAGE)
+    if name == "update":
+        state.store(digest, _MESSAGE, derived(fed or digest.message, *arguments.all()))
+        return NONE
+    return replace(digest, message=fed) if fed and name in ("digest", "hexdigest") else None
+
+
+def register(hooks: Hooks) -> None:
+    hooks.method.add(_of_digest, Digest)

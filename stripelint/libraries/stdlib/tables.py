@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from stripelint.graph.values import (
     NONE,
     Object,
     Ref,
     Seq,
+    Setting,
     Site,
     Value,
     is_none,
     literals,
     sources_of,
+    text_of,
 )
 from stripelint.interpreter import branches, calls, containers
 from stripelint.interpreter.arguments import Arguments
@@ -70,6 +74,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             said = (
                 items if is_none(given[0]) else _mapped(m, state, given[0], _zipped([items]), site)
             )
+            if is_none(given[0]):
+                items = Seq(tuple(map(_unless_blank, items.items)), items.exact)
             answers = [branches.decide(m, state, each) for each in said.items]
             if not items.exact or len(answers) != len(items.items):
                 return Seq(tuple(each for each in items.items if not is_none(each)), exact=False)
@@ -83,6 +89,11 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
                 f"{callee.name}()", (), fields, site, sources=carried(state, arguments.all())
             )
     return None
+
+
+def _unless_blank(value: Value) -> Value:
+    is_blank = isinstance(value, Setting) and text_of(value.default) == ""
+    return replace(value, default=None) if is_blank else value
 
 
 def named_tuple(**fields: Value) -> Ref:

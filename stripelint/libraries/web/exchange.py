@@ -42,10 +42,12 @@ from stripelint.libraries.stores import rows
 from stripelint.libraries.stripe import verification
 from stripelint.libraries.web import frameworks
 from stripelint.libraries.web.framework import Framework, Part, Passing
-from stripelint.libraries.web.frameworks import aws_lambda, fastapi, pyramid
+from stripelint.libraries.web.frameworks import aws_lambda, fastapi, powertools, pyramid
 
 RESPONSE = Ref("$response")
 """Holds a status that is set on the side, as by `send_response` or an injected response."""
+FINISHED = "complete"
+"""On the response, that the view is not to be called. Falcon's middleware sets it by this name."""
 PARSER = "$parser"
 """On a request, the project's own function that turns its body into data."""
 PUSHED = "$pushed"
@@ -53,6 +55,7 @@ PUSHED = "$pushed"
 SESSION = Unknown("request", ("session",))
 START_RESPONSE = Ref("$start_response")
 _OF_ENVIRON = {"wsgi.input": "body", "PATH_INFO": "path", "REQUEST_METHOD": "method"}
+_HEADER_READERS = ("get_header", "get_header_value", "get_first_header", "get_single_header")
 _ADDS_METHOD = frozenset(("add_request_method",))
 _DESCRIBING = ("is_", "get_host", "get_port", "get_full_path", "accepts", "get_signed_cookie")
 _USER_PROXIES = ("flask_login.current_user", "flask_jwt_extended.current_user")
@@ -64,8 +67,8 @@ def _proxied(m: Machine, state: State, value: Ref) -> Value | None:
         return Request(framework, framework.proxies[value.name])
     if value.name in frameworks.RESPONSE_PROXIES:
         return RESPONSE
-    if aws_lambda.CURRENT_REQUEST.fullmatch(value.name):
-        return Request(aws_lambda.FRAMEWORK)
+    if value.package == "aws_lambda_powertools" and value.name.endswith("().context"):
+        return Request(powertools.FRAMEWORK)
     if value.name in ("flask.session", "quart.session"):
         return replace(value, sources=(SESSION,))
     return _user(m) if value.name in _USER_PROXIES else None
@@ -114,8 +117,8 @@ def request_attribute(
             return replace(request, path=("query",))
         case Part.COOKIES:
             return replace(request, path=("query", "cookies"))
-    if name == "_request":
-        return request
+        case Part.ITSELF:
+            return request
     if added := _added(m, request, name):
         return _ask(m, state, request, name, added, site)
     return _user(m) if name == "user" else Unknown("request", (name,))
@@ -159,10 +162,14 @@ def request_item(m: Machine, state: State, request: Request, name: str, site: Si
 def request_method(
     m: Machine, state: State, request: Request, name: str, arguments: Arguments, site: Site
 ) -> Value | None:
-    if name in ("get", "getlist") and arguments.positional:
+    if name == "append_context":
+        for label, value in arguments.keywords.items():
+            state.store(request, label, value)
+        return NONE
+    if name in ("get", "getlist", "setdefault") and arguments.positional:
         key = text_of(arguments.positional[0])
         return request_item(m, state, request, key, site) if key else derived(request)
-    if name in ("get_header_value", "get_header") and (key := text_of(arguments.get(0, "name"))):
+    if name in _HEADER_READERS and (key := text_of(arguments.get(0, "name"))):
         return header(m, key)
     if name == "items" and request.path == ("headers",):
         return Seq((Seq((derived(request), Header(""))),), exact=False)
@@ -191,10 +198,18 @@ def statuses(state: State, value: Value, framework: Framework | None) -> list[in
     return [None] if is_mixed else codes
 
 
-def is_success(raised: Value) -> bool:
-    """Whether an exception is one that its framework sends as a 2xx response."""
-    kind = frameworks.response(raised) if isinstance(raised, Ref) else None
-    return kind is not None and kind.status < 300
+def as_success(raised: Value) -> Value | None:
+    """The 2xx response that a framework sends for an exception, if that is what it sends."""
+    if not isinstance(raised, Ref):
+        return None
+    if raised.name.startswith("tornado.web.Finish"):
+        return NONE
+    if raised.last in ("HTTPException", "HTTPStatus"):
+        given = raised.argument(0, "status_code", "status") or NONE
+        raised = Ref("?.Response()", keywords=(("status", given),))
+        return raised if all(code and code < 300 for code in _codes(given)) else None
+    kind = frameworks.response(raised)
+    return raised if kind is not None and kind.status < 300 else None
 
 
 def _statuses(state: State, value: Value, framework: Framework) -> list[int | None]:
@@ -210,7 +225,8 @@ def _statuses(state: State, value: Value, framework: Framework) -> list[int | No
         return _codes(given) if given else [kind.status]
     if isinstance(value, Seq) and len(value.items) > 1 and framework.status_in_tuple is not None:
         return _codes(value.items[framework.status_in_tuple])
-    if isinstance(value, Object | Record) and framework.passing is not Passing.INJECTED:
+    is_data = framework.passing is Passing.INJECTED or not framework.has_status_in_mapping
+    if isinstance(value, Object | Record) and not is_data:
         entries = containers.entries(state, value)
         if given := entries.get("statusCode") or entries.get("status_code"):
             return _codes(given)
@@ -308,7 +324,13 @@ def _raising(
     return []
 
 
+def _finishing(m: Machine, state: State, subject: Ref, name: str, value: Value, site: Site) -> None:
+    if name == FINISHED and subject == RESPONSE:
+        state.flags |= {FINISHED}
+
+
 def register(hooks: Hooks) -> None:
+    hooks.set_attribute.add(_finishing, Ref)
     hooks.reference.add(_proxied, Ref)
     hooks.attribute.add(request_attribute, Request)
     hooks.attribute.add(_status, Ref)

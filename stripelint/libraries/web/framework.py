@@ -34,6 +34,7 @@ class Part(Enum):
     INPUT = auto()
     """Query, form or path parameters."""
     COOKIES = auto()
+    ITSELF = auto()
     URL = auto()
     """The address for the path, or the name of a route, that it is given."""
 
@@ -90,8 +91,12 @@ class Framework:
     """The one that it gives the keywords in the view's row of the routing table."""
     own_methods: tuple[str, ...] = ()
     """What such a view inherits, to write its response."""
+    finishers: tuple[str, ...] = ()
+    """Those of its methods after which, in a prelude, the view is not called."""
     wrappers: tuple[str, ...] = ()
     """The attributes of such a view, and the keywords of a route, that list decorators."""
+    installers: tuple[str, ...] = ()
+    """Methods of an application that are given a decorator for all its views."""
     tables: tuple[str, ...] = ()
     """Calls that are given a path and a view."""
     calls: Callable[[Signature], bool] | None = None
@@ -117,15 +122,18 @@ class Framework:
 
     responses: Mapping[str, Response] = field(default_factory=dict)
     """Its response classes and helpers, by their last name."""
-    response_packages: tuple[str, ...] = ()
-    """Where those come from, if importing it marks no routes."""
     status_in_tuple: int | None = None
     """Which item of a returned tuple is the status."""
     status_of_none: int = 200
+    has_status_in_mapping: bool = True
+    """Whether a returned dictionary may be a response, with a `statusCode`."""
     status_setters: tuple[str, ...] = ()
     """Methods of a class-based view that are given the status."""
     raising: Mapping[str, str] = field(default_factory=dict)
     """Calls that raise, by qualified name, each with its exception."""
+
+    login_options: tuple[str, ...] = ()
+    """The keywords by which a route asks its platform for a credential."""
 
     raw_body: str = ""
     """In advice, how to get the bytes of a request."""

@@ -78,9 +78,13 @@ def _gates(m: Machine, view: View) -> Iterator[Gate]:
         return
     route = view.route(m)
     registered = by_owner(m, framework)
-    for owner, keywords, is_certain in levels(m, view):
+    listed = list(levels(m, view))
+    for place, (owner, keywords, is_certain) in enumerate(listed):
+        inner = {name for _, each, _ in listed[place + 1 :] for name in each}
+        # The innermost authentication takes the place of those above it.
+        replaced = {name for name in inner if framework.stages.get(name) is Stage.AUTHENTICATE}
         found = [
-            *_given(m, framework, keywords),
+            *_given(m, framework, {k: v for k, v in keywords.items() if k not in replaced}),
             *registered.get(registrations.identity(owner), ()),
         ]
         yield from (each._replace(is_certain=each.is_certain and is_certain) for each in found)

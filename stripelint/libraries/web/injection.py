@@ -35,7 +35,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import NOWHERE, RESUME, Resume, State, describe, merge
-from stripelint.libraries.web import exchange, gates, layers, parameters, routing
+from stripelint.libraries.web import exchange, frameworks, gates, layers, parameters, routing
 from stripelint.libraries.web.layers import Layer, Onward
 from stripelint.libraries.web.views import View
 from stripelint.syntax import ir
@@ -101,6 +101,9 @@ class Plan:
         m, kind = self.m, hints.named_type(declared)
         dependency = marker.argument(0, "dependency") or kind or Unknown(name)
         if isinstance(dependency, Ref) and dependency.last in _SCHEMES:
+            name = text_of(dependency.argument(None, "name")) or ""
+            if frameworks.SIGNATURE_HEADER.search(name):
+                return lambda _: exchange.header(m, name)
             if dependency.argument(None, "auto_error") != Const(False):
                 self.entry.login = self.entry.site
             return lambda _: Header("authorization")

@@ -29,6 +29,7 @@ from stripelint.graph.values import (
     Unknown,
     Value,
     is_none,
+    is_true,
     join,
     options,
     text_of,
@@ -121,6 +122,9 @@ def _before(
     answered: Outcomes = []
     for state in states:
         for after, value in calls.invoke(m, state, gate.callee, given, gate.site):
+            if is_true(after.load(RESPONSE, exchange.FINISHED)):
+                answered.append((after, NONE))
+                continue
             answers = [each for each in options(value) if not is_none(each)]
             # A call that was not followed may have given nothing.
             if len(answers) < len(options(value)) or any(map(_is_opaque, answers)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from stripelint import guesses
+from stripelint.graph.steps import spelling
 from stripelint.graph.values import (
     NONE,
     UNKNOWN,
@@ -18,14 +19,15 @@ from stripelint.graph.values import (
     Request,
     Seq,
     Site,
+    Term,
     Value,
     is_none,
     options,
 )
-from stripelint.interpreter import branches, calls, classes, containers
+from stripelint.interpreter import branches, calls, classes, containers, functions
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
-from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.machine import Frame, Machine
 from stripelint.interpreter.state import NOWHERE, State, merge_alike
 from stripelint.libraries.web import exchange, gates
 from stripelint.libraries.web.layers import Onward
@@ -40,13 +42,37 @@ def declared(m: Machine, view: View, name: str) -> list[Value]:
     marks = view.func.marks
     given = (mark.argument(0) if mark.last == name else mark.argument(None, name) for mark in marks)
     listed = next(filter(None, given), None)
+    if view.cls and name == "permission_classes" and classes.method(m, view.cls, "get_permissions"):
+        listed = m.memo(("permissions", view), lambda: _computed(m, view), NONE) or listed
     if listed is None and view.instance and view.cls:
         listed = view.instance.fields.get(name) or classes.member(m, view.cls, name)
-    is_computed = view.cls and classes.method(m, view.cls, "get_permissions")
-    if listed is None and name == "permission_classes" and not is_computed:
+    if listed is None and name == "permission_classes":
         return _default_permissions(m, view)
     held = NOWHERE.freeze(listed or NONE)
-    return list(held.items) if isinstance(held, Seq) else []
+    return [each for one in held.items for each in _required(one)] if isinstance(held, Seq) else []
+
+
+def _computed(m: Machine, view: View) -> Value | None:
+    """What `get_permissions` gives for this action; `None` if it leaves that to its base."""
+    assert view.instance
+    with m.scratch(Frame(view.definition.path, view.func.scope)) as result:
+        state, site = result.fork(), functions.site_of(view.func)
+        state.store(view.instance, "action", Const(view.definition.function.name))
+        method = Bound(view.instance, "get_permissions")
+        found = state.freeze(calls.in_place(m, state, method, Arguments(), site))
+    return None if spelling(found).endswith("get_permissions") else found
+
+
+def _required(permission: Value) -> list[Value]:
+    """`A & B` needs both. Of `A | B`, only the project's own could let Stripe in."""
+    if isinstance(permission, Term) and permission.op == "&":
+        return [each for part in permission.args for each in _required(part)]
+    either = permission.args if isinstance(permission, Term) else options(permission)
+    if len(either) == 1:
+        return [classes.class_of(permission) or permission]
+    is_open = any(getattr(each, "last", "") == "AllowAny" for each in either)
+    own: list[Value] = [each for each in either if isinstance(each, Class)]
+    return [] if is_open else own[:1]
 
 
 def settings(m: Machine, view: View) -> list[str]:

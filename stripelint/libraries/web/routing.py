@@ -25,7 +25,7 @@ from stripelint.graph.values import (
     options,
     text_of,
 )
-from stripelint.interpreter import scopes
+from stripelint.interpreter import classes, scopes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import Definition, spellings
 from stripelint.interpreter.state import NOWHERE
@@ -106,8 +106,13 @@ def decorated(m: Machine, definition: Definition) -> Link | None:
         _link(m, at, None) for at in own if at.call.args or at.call.keywords or at.name == "post"
     ]
     link = next((each for each in links if each.parent or each.prefix), None)
+    if not (link and definition.within) or link.parent:
+        return link
     # A controller may put a path of its own in front.
-    return link._replace(prefix=None) if link and definition.within and not link.parent else link
+    owner = scopes.enclosing_scope(m, definition)[1]
+    is_known = owner and classes.derives_from(m, owner, "Controller")
+    front = text_of(classes.member(m, owner, "path") or Const("")) if owner and is_known else None
+    return link._replace(prefix=None if None in (front, link.prefix) else f"{front}/{link.prefix}")
 
 
 def tabled(m: Machine, framework: Framework, view: Func | Class) -> list[Link]:
@@ -158,12 +163,12 @@ def contents(value: Value, depth: int = 4) -> Iterator[Value]:
     elif isinstance(value, Partial):
         inner = (value.callee,)
     elif isinstance(value, Func):
-        inner = tuple(filter(None, [_wrapped(value)]))
+        inner = tuple(filter(None, [wrapped(value)]))
     for each in inner if depth else ():
         yield from contents(each, depth - 1)
 
 
-def _wrapped(func: Func) -> Value | None:
+def wrapped(func: Func) -> Value | None:
     """What a decorator's wrapper calls: that was the decorator's first variable."""
     cells = func.scope.cells.values() if isinstance(func.scope, scopes.Closure) else ()
     return next(iter(cells), None)
@@ -172,8 +177,8 @@ def _wrapped(func: Func) -> Value | None:
 def innermost(func: Func) -> Func:
     """The function whose signature a framework reads, through `functools.wraps`."""
     mark = func.mark("wraps")
-    wrapped = mark.argument(0) if mark else None
-    return innermost(wrapped) if isinstance(wrapped, Func) else func
+    inner = mark.argument(0) if mark else None
+    return innermost(inner) if isinstance(inner, Func) else func
 
 
 def _holding(

@@ -32,7 +32,7 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import classes, scopes
+from stripelint.interpreter import classes, hierarchy, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks, Outcomes
 from stripelint.interpreter.machine import Frame, Machine, Run
@@ -43,9 +43,10 @@ from stripelint.libraries import exceptions, known, registrations
 from stripelint.libraries.web import exchange, frameworks, gates, layers
 from stripelint.libraries.web.framework import Framework
 from stripelint.libraries.web.layers import Gate
-from stripelint.libraries.web.views import View
+from stripelint.libraries.web.views import ENDPOINT, View
 
 FUEL = 1_000
+_MAX_ERRORS = 12
 _SERVED = Ref("$served")
 _PATHS = (
     *(("path",), ("path_info",), ("url", "path"), ("rel_url", "path"), ("scope", "path")),
@@ -148,13 +149,11 @@ def _try(m: Machine, stack: tuple[Gate, ...], framework: Framework, view: View |
                 if not isinstance(subject, Object) or not is_code(v)
             )
             trial.supplies |= any(map(_is_supply, left))
-            failed = state.fork()
-            failed.faulted = True
-            failed.store(_SERVED, "failed", TRUE)
-            own = classes.unbuilt(gate.error) if isinstance(gate.error, Class) else gate.error
-            m.throw(
-                failed, own if isinstance(own, Object | Ref) else Caught(exceptions.STORE_FAULT)
-            )
+            for error in _errors(m, gate):
+                failed = state.fork()
+                failed.faulted = True
+                failed.store(_SERVED, "failed", TRUE)
+                m.throw(failed, error)
         return [(state, Unknown("response")) for state in states]
 
     with m.running(trial.run, Frame(gate.site.path, scopes.namespace_of(m, gate.site.path))):
@@ -170,6 +169,15 @@ def _try(m: Machine, stack: tuple[Gate, ...], framework: Framework, view: View |
                 trial.accepts_failure |= any(code and code < 300 for code in codes)
     m.run.files |= trial.run.files
     return trial
+
+
+def _errors(m: Machine, gate: Gate) -> list[Value]:
+    """A handler may take its status from the exception, which each subclass sets."""
+    if not isinstance(gate.error, Class):
+        return [gate.error if isinstance(gate.error, Ref) else Caught(exceptions.STORE_FAULT)]
+    has_status = any("status" in name for name in gate.error.members.binders)
+    below = hierarchy.subclasses(m, gate.error)[:_MAX_ERRORS] if has_status else []
+    return [classes.unbuilt(each) for each in (gate.error, *below)]
 
 
 def is_out_of_sight(m: Machine, definition: Definition, handlers: list[Entry]) -> bool:
@@ -195,6 +203,8 @@ def is_out_of_sight(m: Machine, definition: Definition, handlers: list[Entry]) -
 def _facts(m: Machine, view: View | None) -> Iterator[tuple[tuple[str, ...], Value]]:
     yield from ((path, Const("http")) for path in (("type",), ("scope", "type")))
     route = view.route(m) if view else None
+    if view:
+        yield ("match_info", "handler"), view.cls or view.func
     if view is None or route is None or not route.links:
         yield ("method",), Const("POST")
         if view and (address := _by_route_name(m, view)):
@@ -211,7 +221,8 @@ def _facts(m: Machine, view: View | None) -> Iterator[tuple[tuple[str, ...], Val
         if isinstance(link.parent, Ref) and link.parent.last == "Blueprint"
     ]
     parts = [text_of(each.argument(0, "name")) for each in reversed(blueprints)]
-    own = first.options.get("endpoint") or first.options.get("name")
+    made = first.child.fields.get(ENDPOINT) if isinstance(first.child, Object) else None
+    own = first.options.get("endpoint") or first.options.get("name") or made
     name = text_of(own) if own else view.name if first.at.decorated and not view.cls else None
     if (
         name

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from stripelint.graph.values import (
     NONE,
+    TRUE,
     Body,
     Class,
     Const,
@@ -39,6 +40,8 @@ from stripelint.syntax import ir
 
 _DISPATCHERS = ("dispatch", "dispatch_request")
 _METHOD = "$method"
+ENDPOINT = "$endpoint"
+"""On the instance of a view, the name under which Flask routes it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -95,6 +98,7 @@ def _views(m: Machine, definition: Definition, imported: Framework | None) -> It
     own = routing.decorated(m, definition)
     is_placed = own is not None and own.parent is not None
     if owner is None:
+        func = _as_registered(func) if is_placed else func
         rows = [] if is_placed else routing.tabled(m, framework, Func(definition.function, scope))
         yield View(definition, framework, func, None, own, rows)
         return
@@ -111,6 +115,27 @@ def _views(m: Machine, definition: Definition, imported: Framework | None) -> It
         for instance, rows in _instances(cls, links):
             is_served = True
             yield View(definition, framework, func, instance, own, rows)
+
+
+def _as_registered(func: Func) -> Func:
+    """A decorator that stands above the route's wraps a function that is already registered."""
+    inner = routing.wrapped(func)
+    is_registered = isinstance(inner, Func) and any(
+        mark.last in frameworks.ROUTE_DECORATORS and "()." in mark.name for mark in inner.marks
+    )
+    return _as_registered(inner) if isinstance(inner, Func) and is_registered else func
+
+
+def _is_shadowed(m: Machine, cls: Class, owner: Class) -> bool:
+    """Whether the framework's own view comes before a mixin, whose methods it never calls."""
+    assert cls.members.parent
+    for thunk in () if cls is owner else cls.definition.bases:
+        base = scopes.evaluate_in(m, cls.members.parent, thunk)
+        if isinstance(base, Class) and owner in classes.ancestry(m, base):
+            return _is_shadowed(m, base, owner)
+        if isinstance(base, Ref) and base.last.endswith("View"):
+            return not classes.library_bases(m, owner)
+    return False
 
 
 def _defining(m: Machine, cls: Class, name: str) -> Class | None:
@@ -184,9 +209,19 @@ def _with_listed(m: Machine, state: State, view: View, found: Value) -> Value:
     wrappers = listed_wrappers(view)
     if wrappers and view.framework is pyramid.FRAMEWORK:
         found = _Mapped(found, len(startup.required(view.definition.function)))
-    for wrapper in filter(is_code, wrappers):
-        found = calls.in_place(m, state, wrapper, Arguments([found]), functions.site_of(view.func))
+    for wrapper in filter(is_code, (*wrappers, *_installed(m, view))):
+        # A plugin of Bottle's may be an object that is given the route too.
+        apply = classes.special(m, wrapper, "apply")
+        given = Arguments([found, Unknown("route")] if apply else [found])
+        found = calls.in_place(m, state, apply or wrapper, given, functions.site_of(view.func))
     return found
+
+
+def _installed(m: Machine, view: View) -> Iterator[Value]:
+    owner = registrations.identity(view.own.parent if view.own else None)
+    for at in reversed(registrations.find(m, frozenset(view.framework.installers))):
+        if at.given and registrations.identity(registrations.receiver(m, at)) in (owner, None):
+            yield registrations.evaluate(m, at, at.given[0])
 
 
 class _Mapped(Value, frozen=True):
@@ -208,7 +243,8 @@ def _wrapped(m: Machine, state: State, view: View) -> tuple[Value, bool]:
         given = (each for link in view.rows[:1] for each in routing.contents(link.child or NONE))
         listed = next((each for each in given if isinstance(each, Func | Partial)), view.func)
         return listed, isinstance(listed, Func)
-    dispatch = next((name for name in _DISPATCHERS if classes.method(m, view.cls, name)), None)
+    owners = ((name, _defining(m, view.cls, name)) for name in _DISPATCHERS)
+    dispatch = next((n for n, each in owners if each and not _is_shadowed(m, view.cls, each)), None)
     found = _bound(m, state, view.instance, dispatch or view.definition.function.name) or view.func
     wrappers: list[Value] = []
     for cls in classes.ancestry(m, view.cls):
@@ -252,10 +288,13 @@ def _inherited(
     """What a class-based view gets from its framework."""
     if isinstance(view, Class):
         return _as_view(m, state, view, arguments, site) if name == "as_view" else None
+    request, target = state.load(view, "request"), text_of(state.load(view, _METHOD))
+    if isinstance(request, Request) and name in request.framework.finishers:
+        state.store(exchange.RESPONSE, exchange.FINISHED, TRUE)
+        state.flags |= {exchange.FINISHED}
     if name in frameworks.STATUS_SETTERS and arguments.positional:
         state.store(exchange.RESPONSE, "status_code", arguments.positional[0])
         return NONE
-    request, target = state.load(view, "request"), text_of(state.load(view, _METHOD))
     if not (isinstance(view, Object) and isinstance(request, Request) and target):
         return None
     if name in (*request.framework.preludes, *request.framework.own_methods):
@@ -276,10 +315,13 @@ def _as_view(m: Machine, state: State, cls: Class, arguments: Arguments, site: S
         else arguments
     )
     if classes.method(m, cls, "__init__"):
-        return classes.construct(m, state, cls, given, site)
-    made = classes.unbuilt(cls)
-    made.fields.update(given.keywords.items())
-    return made
+        outcomes = classes.construct(m, state, cls, given, site)
+    else:
+        outcomes = [(state, made := classes.unbuilt(cls))]
+        made.fields.update(given.keywords.items())
+    for after, each in outcomes:
+        after.store(each, ENDPOINT, arguments.get(0, "name") or NONE)
+    return outcomes
 
 
 def register(hooks: Hooks) -> None:

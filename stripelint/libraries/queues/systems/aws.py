@@ -1,6 +1,6 @@
 """SQS, SNS and EventBridge, through boto3, and the Lambda functions that they trigger."""
 
-from stripelint.graph.values import Record, Seq, Value, term
+from stripelint.graph.values import Const, Record, Seq, Value, term
 from stripelint.libraries.queues.description import (
     Arg,
     Broker,
@@ -32,14 +32,16 @@ def _polls(wrap: Wrap) -> dict[str, Receive]:
     }
 
 
+def _record(body: Value) -> Value:
+    return message(body=body, json_body=decoded(body))
+
+
 def _batches(wrap: Wrap) -> dict[str, Subscribe]:
     """Powertools gives a function each record, and reports those for which it raises."""
 
-    def record(body: Value) -> Value:
-        return message(body=wrap(body), json_body=decoded(wrap(body)))
-
+    how = Subscribe(Arg(1, "record_handler"), lambda body: _record(wrap(body)), acknowledges=True)
     names = ("process_partial_response", "async_process_partial_response")
-    return dict.fromkeys(names, Subscribe(Arg(1, "record_handler"), record, acknowledges=True))
+    return dict.fromkeys(names, how)
 
 
 def _entry(entries: Value) -> Value:
@@ -75,6 +77,7 @@ SQS = Broker(
     subscribes=_batches(itself),
     triggers=(
         Trigger("Records", 2, lambda body: _records(body=body), "batchItemFailures"),
+        Trigger("SQSEvent", None, lambda body: message(records=several(_record(body)))),
         Trigger("on_sqs_message", None, lambda body: several(message(body=body))),
     ),
     acknowledges=("delete_message", "delete_message_batch"),
@@ -122,4 +125,19 @@ LAMBDA = Broker(
     },
     triggers=(Trigger("context", 2, decoded),),
     distinctive=("FunctionName", "stateMachineArn", "StreamName"),
+)
+
+
+def _change(row: Value) -> Value:
+    columns = row.fields if isinstance(row, Record) else ()
+    image = Record(tuple((name, mapping(S=value, N=value)) for name, value in columns))
+    return _records(eventName=Const("INSERT"), dynamodb=mapping(NewImage=image, Keys=image))
+
+
+DYNAMODB_STREAM = Broker(
+    "DynamoDB stream",
+    (),
+    sends={},
+    watches="dynamodb",
+    triggers=(Trigger("NewImage", 2, _change, "batchItemFailures"),),
 )

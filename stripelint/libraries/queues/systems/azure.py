@@ -1,19 +1,18 @@
 """Azure's Service Bus and storage queues, and the functions that they trigger."""
 
-from stripelint.graph.values import Value
+from stripelint.graph.values import Partial, Ref, Value
 from stripelint.libraries.queues.description import (
     Arg,
     Broker,
     Send,
     Trigger,
-    decoded,
     message,
     returning,
 )
 
 
 def _message(body: Value) -> Value:
-    return message(get_body=returning(body), get_json=returning(decoded(body)))
+    return message(get_body=returning(body), get_json=Partial(Ref("json.loads"), (body,), ()))
 
 
 AZURE = Broker(

@@ -10,6 +10,7 @@ from stripelint.libraries.queues.description import (
     Trigger,
     mapping,
     message,
+    returning,
     several,
 )
 
@@ -46,4 +47,18 @@ CLOUD_TASKS = Broker(
     ("google.cloud.tasks",),
     sends={"create_task": Send(Arg(0, "task"), Arg(None, "parent"))},
     pushes=_request_body,
+)
+
+FIRESTORE_TRIGGER = Broker(
+    "Firestore trigger",
+    (),
+    sends={},
+    watches="firestore",
+    triggers=(
+        Trigger(
+            "on_document_created",
+            None,
+            lambda row: message(data=message(to_dict=returning(row))),
+        ),
+    ),
 )

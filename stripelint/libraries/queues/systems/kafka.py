@@ -27,6 +27,7 @@ KAFKA = Broker(
         ),
         "getone": Receive(lambda body: message(value=body)),
     },
+    commits=("commit", "commit_async"),
     distinctive=("send_and_wait",),
 )
 
@@ -38,5 +39,6 @@ CONFLUENT = Broker(
         "poll": Receive(lambda body: message(value=returning(body))),
         "consume": Receive(lambda body: several(message(value=returning(body)))),
     },
+    commits=("commit", "store_offsets"),
     waits=("flush",),
 )

@@ -1,7 +1,8 @@
 """RabbitMQ, through pika, aio-pika or Kombu."""
 
-from stripelint.graph.values import UNKNOWN, Seq
+from stripelint.graph.values import UNKNOWN, Seq, Value
 from stripelint.libraries.queues.description import (
+    PROCESSING,
     Arg,
     Broker,
     Receive,
@@ -10,6 +11,7 @@ from stripelint.libraries.queues.description import (
     decoded,
     itself,
     message,
+    returning,
     several,
 )
 
@@ -27,15 +29,19 @@ RABBITMQ = Broker(
 )
 
 
+def _incoming(body: Value) -> Value:
+    return message(body=body, process=returning(PROCESSING))
+
+
 AMQP = Broker(
     "AMQP",
     ("aio_pika.", "kombu."),
     sends={"publish": Send(Arg(0, "message"), Arg(None, "routing_key"))},
     subscribes={
-        "consume": Subscribe(Arg(0, "callback"), lambda body: message(body=body)),
+        "consume": Subscribe(Arg(0, "callback"), _incoming),
         "Consumer": Subscribe(Arg(None, "callbacks"), decoded),
     },
-    streams={"iterator": Receive(lambda body: message(body=body))},
+    streams={"iterator": Receive(_incoming)},
     acknowledges=("ack",),
     distinctive=("routing_key",),
 )

@@ -32,14 +32,18 @@ _RESPONSES = {
     name: Response(kind.status, None)
     for each in reversed(ALL)
     for name, kind in each.responses.items()
-    if "_" in name or name in ("jsonify", "redirect") or not name.islower()
+    if name.endswith("_response") or name in ("jsonify", "redirect") or not name.islower()
 }
 """Those whose names say what they are, whichever package they are imported from."""
-_MAKERS = {name: each for each in ALL for name in each.response_packages}
 RESPONSE_PROXIES = frozenset(each.response_proxy for each in ALL)
 STATUS_SETTERS = frozenset(name for each in ALL for name in each.status_setters)
 RAISING = {name: error for each in ALL for name, error in each.raising.items()}
-PARTS = {name: part for each in reversed(ALL) for name, part in each.parts.items()} | {
+PARTS = {
+    name: part
+    for each in reversed(ALL)
+    for name, part in each.parts.items()
+    if part is not Part.ITSELF or name.startswith("_")
+} | {
     # Where it is not known whose request it is, this is taken as the riskier of its two meanings.
     "data": Part.PARSED
 }
@@ -55,13 +59,14 @@ def among(packages: Container[str]) -> Framework | None:
 
 def response(made: Ref) -> Response | None:
     """What kind of response a call makes, if it makes one."""
-    own = BY_PACKAGE.get(made.package) or _MAKERS.get(made.package)
+    own = BY_PACKAGE.get(made.package)
     return (own.responses.get(made.last) if own else None) or _RESPONSES.get(made.last)
 
 
 def status_constant(owner: str, name: str) -> int | None:
     if match := _STATUS_NAME.match(name):
         return int(match[1])
-    if owner == "http.HTTPStatus" and name in HTTPStatus.__members__:
+    name = name.removeprefix("HTTP_") if owner.startswith("falcon") else name
+    if owner.startswith(("http.HTTPStatus", "falcon")) and name in HTTPStatus.__members__:
         return HTTPStatus[name].value
     return None

@@ -6,24 +6,21 @@ from stripelint.libraries.web.framework import (
     Framework,
     Part,
     parts,
-    responses,
 )
 
 _PARAMETERS = re.compile(r"_?(event|evt) _?(\w*context|ctx|_)")
-CURRENT_REQUEST = re.compile(r"(aws_lambda_powertools|chalice)\..*\(\)\.current_(event|request)")
 
 FRAMEWORK = Framework(
     name="lambda",
     calls=lambda seen: (
-        seen.bases is None and bool(_PARAMETERS.fullmatch(" ".join(seen.params[:2])))
+        (seen.bases is None or seen.function.name == "__call__")
+        and bool(_PARAMETERS.fullmatch(" ".join(seen.params[:2])))
     ),
     parts={
         **parts(Part.BODY, "raw_body decoded_body get_body"),
         **parts(Part.INPUT, "queryStringParameters pathParameters"),
         "multiValueHeaders": Part.HEADERS,
     },
-    responses=responses(200, "Response", 0),
-    response_packages=("aws_lambda_powertools",),
     raw_body='`event["body"]`, decoded if `isBase64Encoded`',
     refusal='return `{{"statusCode": {status}}}`',
 )

@@ -13,6 +13,7 @@ FRAMEWORK = Framework(
     proxies={"bottle.request": ()},
     response_proxy="bottle.response",
     wrappers=("apply",),
+    installers=("install",),
     responses={**responses(200, "HTTPResponse", 1), **responses(500, "HTTPError", 0)},
     raising={"bottle.abort": "HTTPError"},
     raw_body="`request.body.read()`",

@@ -18,7 +18,12 @@ FRAMEWORK = Framework(
     tables=django.FRAMEWORK.tables,
     routers=django.FRAMEWORK.routers,
     preludes=("setup", "initial"),
-    parts={"data": Part.PARSED, "stream": Part.BODY, "query_params": Part.INPUT},
+    parts={
+        "_request": Part.ITSELF,
+        "data": Part.PARSED,
+        "stream": Part.BODY,
+        "query_params": Part.INPUT,
+    },
     responses=responses(200, "Response", 1),
     status_of_none=500,
     raw_body="`request.body`, read before any use of `request.data`",

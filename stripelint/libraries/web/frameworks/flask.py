@@ -38,7 +38,7 @@ FRAMEWORK = Framework(
         "cookies": Part.COOKIES,
     },
     responses={
-        **responses(200, "Response make_response", 1),
+        **responses(200, "Response make_response response_class", 1),
         **responses(200, "jsonify"),
         **responses(302, "redirect"),
     },

@@ -14,7 +14,7 @@ FRAMEWORK = Framework(
     route_decorators=("view_config", "view"),
     makes_middleware=True,
     tables=("add_view",),
-    stages={"add_tween": Stage.AROUND},
+    stages={"add_tween": Stage.AROUND, "exception_view_config": Stage.ERROR},
     wrappers=("decorator",),
     parts={
         **parts(Part.INPUT, "params matchdict"),

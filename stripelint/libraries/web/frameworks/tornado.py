@@ -12,6 +12,7 @@ FRAMEWORK = Framework(
     preludes=("prepare",),
     initialiser="initialize",
     own_methods=("write", "finish", "flush", "set_header", "add_header"),
+    finishers=("finish", "send_error", "redirect"),
     applications=("Application",),
     status_setters=("set_status", "send_error"),
     csrf_exemption="Override `check_xsrf_cookie` in this handler, to do nothing.",
