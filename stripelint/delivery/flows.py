@@ -24,6 +24,7 @@ from stripelint.graph.steps import (
 from stripelint.graph.values import OTHER, Value
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.machine import Run
+from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, thin
 
 S = TypeVar("S", bound=Step)
@@ -266,6 +267,8 @@ def _doubt(step: Step) -> str:
         and not provenance.stems_from_event(step)
     ):
         return "The request carries nothing from the event, so it may be no part of the work."
+    if isinstance(step, Effect) and (step.kind, step.store) == (Kind.DELETE, tables.REDIS.name):
+        return "Deleting a key from Redis may only clear a cache."
     return ""
 
 

@@ -33,9 +33,11 @@ from stripelint.graph.values import (
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.program import instructions, spellings
 from stripelint.libraries import inert
+from stripelint.libraries.stripe import payments
 from stripelint.syntax import ir
 
 _KEPT = "The event is stored, although nothing was seen to take it up again."
+_SLIGHT = "No money or entitlement is seen to depend on what is lost."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -186,9 +188,9 @@ def _loss(
         lost = [step, *(s for s in working if flow.precedes(step, s) and s.site not in done)]
     else:
         # A look-up that fails loses the work only if the handler then does none.
-        goes_on = later or any(
-            work.commits(s) and flow.precedes(failure, s) for s in flow.of(Effect)
-        )
+        is_begun = any(flow.precedes(each, failure) for each in possible)
+        saves = (work.commits(s) and flow.precedes(failure, s) for s in flow.of(Effect))
+        goes_on = later or (is_begun and any(saves))
         lost = [] if goes_on else [s for s in possible if flow.precedes(step, s)]
     if not lost:
         return None
@@ -212,7 +214,16 @@ def _loss(
         return lost[
             0
         ], "The handler's other work is not inside this `try`, so this may be optional."
-    return min(lost, key=lambda each: not matters(each)), ""
+    worst = min(lost, key=lambda each: not matters(each))
+    return worst, "" if any(_has_value(flow, each) for each in lost) else _SLIGHT
+
+
+def _has_value(flow: Flow, lost: Step) -> bool:
+    """Not so the note that an unpaid order is still unpaid, or a task's call to another service."""
+    if not isinstance(lost, Effect) or work.incremented(lost):
+        return True
+    is_note = lost.kind is Kind.SET and flow.types and set(flow.types) <= set(payments.NEVER_PAID)
+    return not (is_note or (lost.kind is Kind.HTTP and lost.context.detached))
 
 
 def _is_only_work(call: Unresolved, working: list[Step]) -> bool:

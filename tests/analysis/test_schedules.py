@@ -210,6 +210,41 @@ def test_a_failure_in_a_task(tmp_path, source):
     expect(tmp_path, source)
 
 
+@cases(
+    on("payment_intent.canceled"),
+    a_note="""
+        try:
+            Order.objects.filter(intent_id=obj.id).update(status="cancelled")
+        except Exception:  # audit: PAY501
+            pass
+    """,
+    a_release_of_what_was_reserved="""
+        try:
+            with transaction.atomic():
+                ProcessedEvent.objects.create(event_id=event.id)
+                $CREDIT
+        except Exception:  # expect: PAY501
+            pass
+    """,
+)
+def test_what_is_lost_when_nothing_was_paid(tmp_path, source):
+    expect(tmp_path, source)
+
+
+def test_a_clause_for_duplicates_is_told_to_narrow(tmp_path):
+    source = """
+        with transaction.atomic():
+            try:
+                ProcessedEvent.objects.create(event_id=event.id)
+            except Exception:  # expect: PAY501
+                return HttpResponse()
+            $CREDIT
+    """
+    (finding,) = expect(tmp_path, paid(source)).findings
+
+    assert finding.fix.startswith("Catch only the error for a duplicate key")
+
+
 def test_a_swallowed_failure_names_the_work_that_is_lost(tmp_path):
     source = """
         try:

@@ -11,21 +11,25 @@ from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Effect
 from stripelint.graph.values import Site
+from stripelint.graph.vocabulary import Kind
 
 RULE = Rule("PAY501", "swallowed-failure", Severity.ERROR)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
-        for each in judging.verdict(integration, flow, Hazard.FAILED).broken_by(
-            swallowing.Swallowed
-        ):
+        verdict = judging.verdict(integration, flow, Hazard.FAILED)
+        found = [*verdict.broken_by(swallowing.Swallowed)]
+        swallowers = {each.catch.statement for each in found if not each.doubt}
+        for each in found:
             if each.failed.context.detached:
                 yield _in_worker(flow, each)
                 continue
             is_in_helper = each.catch.site.function != flow.entry.site.function
             outer = [*swallowing.next_catchers(flow, each.catch)] if is_in_helper else []
             also = "".join(f" Do the same at {site.path}:{site.line}." for site in outer)
+            # Clauses that stand one inside the other have to change together.
+            outermost = next((t for t in each.failed.context.tries if t in swallowers), None)
             yield RULE.finding(
                 each.catch.site,
                 (
@@ -44,10 +48,24 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Stripe counts the event as delivered, and the work is never done.",
                 ],
                 fix=advice.before_retrying(integration, each.catch.statement)
-                + f"Re-raise after logging, so that the request fails.{also}",
+                + f"{_cure(integration, each)}, so that the request fails.{also}",
                 doubt=each.doubt,
-                cause=RULE.cause(flow, each.failed.order),
+                cause=RULE.cause(flow, outermost or each.failed.order),
             )
+
+
+def _cure(integration: Integration, swallowed: swallowing.Swallowed) -> str:
+    """A clause that is there for duplicates has to go on catching those."""
+    flow, failed = swallowed.flow, swallowed.failed
+    inside = {s.site for s in flow.of(Effect) if swallowed.catch.statement in s.context.tries}
+    is_claim = (
+        isinstance(failed, Effect)
+        and failed.kind is Kind.INSERT
+        and swallowed.step is not failed
+        and inside == {failed.site}
+        and integration.checker(flow).course.is_unique(failed) is not False
+    )
+    return "Catch only the error for a duplicate key" if is_claim else "Re-raise after logging"
 
 
 def _evidence(swallowed: swallowing.Swallowed) -> list[tuple[Site, str]]:

@@ -170,6 +170,11 @@ SHOWS_PAID = {
     "PaymentIntent.retrieve": '`status == "succeeded"`',
 }
 """The calls that ask whether a payment was made, with the test that their answer must pass."""
+NEVER_PAID = (
+    *("payment_intent.payment_failed", "payment_intent.canceled", "charge.failed"),
+    "checkout.session.expired",
+)
+"""Events that only say that something which was not paid for is still not paid for."""
 RETURN_PARAMETERS = frozenset(("payment_intent_client_secret", "redirect_status"))
 """What Stripe.js adds to a `return_url`, and nothing else would be called."""
 SUBSCRIPTION_ENDED = "customer.subscription.deleted"
