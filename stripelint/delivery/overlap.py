@@ -75,7 +75,12 @@ def double_credits(integration: Integration, flow: Flow) -> Iterator[DoubleCredi
 def _race(integration: Integration, own: Credit, rival: Credit, mode: str) -> Stop | None:
     """The guard that two messages can pass together, once a claim on the event's id is no help."""
     flow, checker = own.flow, integration.checker(own.flow)
-    if any(each.step is own.step for each in integration.redelivery(flow).repeats):
+    redelivery = integration.redelivery(flow)
+    # Without such a claim, two deliveries of one event have shown all that two events would.
+    marks = (provenance.inputs(each) for each in redelivery.deliveries.slice.marks)
+    if not any(map(provenance.has_event_id, itertools.chain(*marks))) or any(
+        each.step is own.step for each in redelivery.repeats
+    ):
         return None
     cells, bit = checker.course.deciding([own.step]), checker.course.bits[own.step]
     other = checker.deliveries(

@@ -194,8 +194,9 @@ def _loss(
         lost = [] if goes_on else [s for s in possible if flow.precedes(step, s)]
     if not lost:
         return None
-    if flow.doubt(step) or set(lost).isdisjoint(working):
-        return lost[0], flow.doubt(step) or flow.doubt(lost[0])
+    aside = "" if work.is_record_of_event(step) else flow.doubt(step)
+    if aside or set(lost).isdisjoint(working):
+        return lost[0], aside or flow.doubt(lost[0])
     lost = [each for each in lost if each in working]
     if isinstance(lost[0], StripeCall) and not money.moves_money(lost[0]):
         return None
