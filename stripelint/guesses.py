@@ -64,6 +64,15 @@ def is_undo(name: str) -> bool:
     return _has(name, "down downgrade undo rollback rollbacks revert reverse backward backwards")
 
 
+def is_outbox(resource: str) -> bool:
+    return _has(resource, "outbox")
+
+
+def names_topic(column: str) -> bool:
+    """A column that says what kind of message a row holds."""
+    return _has(column, "topic type kind name subject")
+
+
 def names_sender(column: str) -> bool:
     """A column that says whose event a row holds, in a table that several services write to."""
     return _has(column, "provider source gateway vendor origin processor psp")

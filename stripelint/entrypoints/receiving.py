@@ -25,7 +25,7 @@ def start(m: Machine, state: State, reader: Reader, message: Message | None) -> 
             statements.block(m, code_of(module) if module else [], [state])
         return
     if message and message.broker.pushes and readers.is_route(m.program, reader):
-        _pushed(m, state, reader, message, message.broker.pushes(message.body))
+        _pushed(m, state, reader, message, message.wrapped(message.broker.pushes))
         return
     func: Value = functions.resolve(m, reader)
     assert isinstance(func, Func)
@@ -37,7 +37,7 @@ def start(m: Machine, state: State, reader: Reader, message: Message | None) -> 
         calls.invoke(m, state, func, Arguments(), site)
         return
     for after, value in calls.invoke(
-        m, state, func, Arguments([trigger.passes(message.body)]), site
+        m, state, func, Arguments([message.wrapped(trigger.passes)]), site
     ):
         answer = containers.entries(after, value)
         refused = containers.elements(m, after, answer.get(trigger.refusal) or Seq(()), None)

@@ -196,6 +196,8 @@ def elements(m: Machine, state: State, value: Value, site: Site | None) -> Seq:
             return found if isinstance(found, Seq) else Seq((UNKNOWN,), exact=False)
         case Class() if members := enums.members(m, value):
             return members
+        case Ref() | Unknown() if rows := m.hooks.iterated(m, state, value):
+            return elements(m, state, rows, None)
         case _ if site and (forced := m.hooks.forced(m, state, value, site)):
             return elements(m, state, forced, None)
         case Term() if value is LOST_CODE:

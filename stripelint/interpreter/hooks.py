@@ -75,6 +75,8 @@ class Hooks:
         self.contains: Hook[[Value, Site], Value] = Hook()
         self.compared: Hook[[str, Value], Value] = Hook()
         """`subject <operator> other`."""
+        self.iterated: Hook[[], Value] = Hook()
+        """What a library's object goes through in a loop, as a cursor does its last result."""
         self.forced: Hook[[Site], Value] = Hook()
         """A lazy value, at the point where its contents are needed."""
         self.set_attribute: Hook[[str, Value, Site], bool] = Hook()

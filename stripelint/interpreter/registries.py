@@ -174,7 +174,7 @@ def _may_write(
 def _passes_code_on(definition: Definition, alias: Alias) -> bool:
     """Whether a function stores what it is handed, where a cache stores what it works out."""
     function = definition.function
-    outer = (each for each in definition.within if isinstance(each, ir.Function))
+    outer = [each for each in definition.within if isinstance(each, ir.Function)]
     handed = {param.name for each in (function, *outer) for param in each.params}
 
     def holds(node: object) -> bool:
@@ -197,9 +197,9 @@ def _passes_code_on(definition: Definition, alias: Alias) -> bool:
             is_given = any(map(holds, (*node.args, *(each.value for each in node.keywords))))
             if is_given and callee in (alias.writers or (alias.name,)):
                 return True
-            if (is_given and (callee[:1].isupper() or callee == "partial")) or (
-                isinstance(node.callee, ir.Name) and callee in handed
-            ):
+            # A decorator may wrap its function in anything before it stores it.
+            wraps = callee[:1].isupper() or callee == "partial" or bool(outer)
+            if (is_given and wraps) or (isinstance(node.callee, ir.Name) and callee in handed):
                 handed.add(node.target)
     return False
 

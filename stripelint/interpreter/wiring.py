@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterator, Set
 from itertools import islice
 
+from msgspec.structs import replace
+
 from stripelint.graph.values import (
     Class,
     Func,
@@ -125,13 +127,23 @@ def _only_instance(m: Machine, cls: Class) -> Object | None:
     piece = None if m.hooks.is_model(m, NOWHERE, cls) else _only_caller(m, cls.name)
     if piece is None:
         return None
-    if isinstance(piece.node, ir.Unit):
+    if isinstance(piece.node, ir.Unit) and "__name__" in piece.node.words:
+        piece = piece._replace(node=_as_script(piece.node, cls.name))
+    elif isinstance(piece.node, ir.Unit):
         namespace = scopes.namespace_of(m, piece.path)
         for each in (scopes.member(m, namespace, name) for name in piece.node.binds):
             if isinstance(each, Object) and each.cls is cls:
                 return each
     made = [each.value for each in _from_the_top(m, piece, cls.name, APPLICATIONS, cls, 0)]
     return made[0] if len(made) == 1 and isinstance(made[0], Object) else None
+
+
+def _as_script(unit: ir.Unit, name: str) -> ir.Unit:
+    """What stands under `if __name__ == "__main__":`, up to the call of a name."""
+    last = unit.code[-1]
+    body = last.arms[0].body if isinstance(last, ir.If) else unit.code
+    ends = (n for n, each in enumerate(body, 1) if name in spellings(getattr(each, "callee", ())))
+    return replace(unit, code=body[: next(ends, None)])
 
 
 def passed_to(m: Machine, factory: Func) -> dict[str, Value]:

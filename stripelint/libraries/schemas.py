@@ -9,6 +9,7 @@ from stripelint.graph.values import (
     NONE,
     UNKNOWN,
     Body,
+    Bound,
     Caught,
     Class,
     Const,
@@ -183,6 +184,10 @@ def _inherited(
     first = arguments.get(0)
     if isinstance(subject, Class) and name in _PARSERS and first:
         return _parse(m, state, cls, first, site)
+    if isinstance(subject, Class) and name == "_make" and first:
+        places = range(len(classes.field_names(m, cls)))
+        given = Arguments([containers.item(m, state, first, Const(n), site) for n in places])
+        return classes.construct(m, state, cls, given, site)
     if not isinstance(subject, Object):
         return None
     if name in _DUMPERS:
@@ -209,6 +214,15 @@ def _of_serializer(
     return calls.invoke(m, state, create, Arguments([data]), site) if create else None
 
 
+def _parser(
+    m: Machine, state: State, cls: Class, name: str, site: Site, as_item: bool
+) -> Value | None:
+    """One that is passed on, as to `map`."""
+    is_inherited = (name in _PARSERS or name == "_make") and not classes.member(m, cls, name)
+    return Bound(cls, name) if is_inherited else None
+
+
 def register(hooks: Hooks) -> None:
+    hooks.attribute.add(_parser, Class)
     hooks.inherited.add(_inherited)
     hooks.parsed.add(_field)

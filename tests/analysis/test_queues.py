@@ -16,6 +16,8 @@ def credit(obj):
 def apply(event):
     if event["type"] == "invoice.paid":
         credit(event["data"]["object"])
+# file: requirements.txt
+stripe==14.1.0
 """
 
 

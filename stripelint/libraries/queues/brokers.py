@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from stripelint.graph.steps import (
     Effect,
@@ -12,6 +15,7 @@ from stripelint.graph.steps import (
     Step,
 )
 from stripelint.graph.values import (
+    UNKNOWN,
     Const,
     Record,
     Ref,
@@ -20,10 +24,10 @@ from stripelint.graph.values import (
     Setting,
     Site,
     Term,
-    Unknown,
     Value,
     derived,
     join,
+    term,
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
@@ -38,11 +42,12 @@ from stripelint.interpreter.program import nodes, spellings
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
 from stripelint.libraries.queues import names
-from stripelint.libraries.queues.description import PROCESSING, Broker, Send
+from stripelint.libraries.queues.description import CHANNEL, LABELS, PROCESSING, Broker, Send, Wrap
 from stripelint.libraries.queues.systems import BROKERS
 from stripelint.syntax import ir
 
 _BODY = "body"
+_LABELS = "labels"
 _SENDERS = frozenset(name for broker in BROKERS.values() for name in broker.sends)
 
 
@@ -57,6 +62,26 @@ class Message(NamedTuple):
     @property
     def channel(self) -> Value:
         return self.step.where[0].value
+
+    def wrapped(self, wrap: Wrap) -> Value:
+        """The message as a reader gets it."""
+        parts = {LABELS: self.step.values.get(_LABELS, UNKNOWN), CHANNEL: self.channel}
+        return _filled(wrap(self.body), parts)
+
+
+def _filled(value: Value, parts: Mapping[Ref, Value]) -> Value:
+    match value:
+        case Ref() if value in parts:
+            return parts[value]
+        case Ref(name="?.Message()"):
+            return replace(value, keywords=tuple((k, _filled(v, parts)) for k, v in value.keywords))
+        case Record():
+            return replace(value, fields=tuple((k, _filled(v, parts)) for k, v in value.fields))
+        case Seq():
+            return replace(value, items=tuple(_filled(each, parts) for each in value.items))
+        case Term(op="json"):
+            return term("json", _filled(value.args[0], parts))
+    return value
 
 
 def sent_by(step: Step) -> Message | None:
@@ -131,6 +156,8 @@ def _send(
         condition=(Filter("channel", "==", channel),),
         values={_BODY: body},
     )
+    if (labels := how.labels(arguments)) and labels != Record(()):
+        effect.values[_LABELS] = labels
     if effect.kind is Kind.ENQUEUE:
         effects.perform(m, state, effect)
     else:
@@ -172,9 +199,12 @@ def _read(
         return None
     if (receive := broker.receives.get(name)) and _is_on(held, receive.channel.of(arguments)):
         _note(m, state, held, Kind.READ, site)
-        return receive.gives(held.body)
+        return held.wrapped(receive.gives)
     if (how := broker.subscribes.get(name)) and (callback := how.callback.of(arguments)):
-        given = Arguments([*[Unknown()] * how.position, how.passes(held.body)])
+        passed = held.wrapped(how.passes)
+        given = Arguments(
+            [*passed.items] if isinstance(passed, Seq) and how.is_spread else [passed]
+        )
         is_listed = isinstance(state.freeze(callback, 1), Seq)
         callback = (
             containers.any_of(containers.elements(m, state, callback, None))
@@ -210,7 +240,7 @@ def _stream(m: Machine, state: State, source: Ref, site: Site) -> Value | None:
     held = _in_flight(m)
     receive = held.broker.streams.get(source.last) if held else None
     if held and receive and _is_on(held, receive.channel.of(Arguments(list(source.args)))):
-        return Seq((receive.gives(held.body),), exact=False)
+        return Seq((held.wrapped(receive.gives),), exact=False)
     return None
 
 

@@ -21,6 +21,9 @@ Wrap: TypeAlias = Callable[[Value], Value]
 """Puts the body of a message into what its reader is given."""
 
 
+LABELS = Ref("$labels")
+CHANNEL = Ref("$channel")
+"""In what a reader is given, these stand for what was sent beside the body, and where to."""
 PROCESSING = Ref("$processing")
 """A context manager within which a message is being dealt with."""
 
@@ -38,6 +41,8 @@ class Send(NamedTuple):
     channel: Arg = Arg()
     entry: str = ""
     """For a batch, the key of the body in each of its entries."""
+    labels: Callable[[Arguments], Value | None] = Arg(None, "headers").of
+    """Gives what travels beside the body."""
 
 
 class Receive(NamedTuple):
@@ -49,8 +54,8 @@ class Receive(NamedTuple):
 class Subscribe(NamedTuple):
     callback: Arg
     passes: Wrap
-    position: int = 0
-    """Which of the callback's arguments that is."""
+    is_spread: bool = False
+    """Whether that is a sequence of all the callback's arguments."""
     acknowledges: bool = False
     """Whether the message is done with when the callback returns."""
 

@@ -53,6 +53,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             return NONE
         case "dict":
             return _dict(m, state, first, arguments, site)
+        case "iter" if first and len(arguments.positional) == 2:
+            return Seq((calls.in_place(m, state, first, Arguments(), site),), exact=False)
         case "list" | "set" | "frozenset" | "tuple" | "sorted" | "reversed" | "iter":
             if isinstance(first, PerType):
                 return first

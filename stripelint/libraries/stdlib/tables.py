@@ -41,6 +41,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return named_tuple(**(named | arguments.keywords))
     if callee.name.endswith("()"):
         return None
+    if callee.name.endswith("Executor().map") and len(given) > 1:
+        return _mapped(m, state, given[0], _zipped(listed(given[1:])), site)
     if callee.last == "defaultdict":
         table = containers.new_dict(*(containers.pairs(m, state, each) for each in given[1:]))
         table.fields.update({FACTORY: given[0]} if given else {})
@@ -58,6 +60,16 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         case "asyncio.gather":
             more = arguments.more_positional
             return Seq((*given, *([more] if more else [])), exact=more is None)
+        case "itertools.islice":
+            return Seq(listed(given[:1])[0].items, exact=False)
+        case "itertools.takewhile" | "itertools.dropwhile" if len(given) == 2:
+            return Seq(listed(given[1:])[0].items, exact=False)
+        case "itertools.batched" | "more_itertools.chunked":
+            return Seq((Seq(listed(given[:1])[0].items, exact=False),), exact=False)
+        case "itertools.groupby":
+            group, key = Seq(listed(given[:1])[0].items, exact=False), arguments.get(1, "key")
+            labels = _mapped(m, state, key, _zipped([group]), site) if key else group
+            return Seq((Seq((containers.any_of(labels), group)),), exact=False)
         case "zip":
             return _zipped(listed(given))
         case "itertools.chain":

@@ -86,6 +86,8 @@ def _holds_type(write: Effect) -> bool:
 def _is_row_per_event(insert: Effect) -> bool:
     """Not so a subscription that is upserted with a note of the last event about it."""
     keys, paths = _paths(each.value for each in insert.where), _paths(given_to(insert))
+    if _is_outbox(insert):
+        return True
     if keys and keys.isdisjoint((("id",), ())):
         return False
     return (
@@ -93,6 +95,11 @@ def _is_row_per_event(insert: Effect) -> bool:
         or (_holds_type(insert) and bool(paths))
         or (("id",) in paths and _holds_object(insert))
     )
+
+
+def _is_outbox(insert: Effect) -> bool:
+    """Its rows are messages that were made of the event."""
+    return guesses.is_outbox(insert.resource.label) and bool(_paths(insert.values.values()))
 
 
 def is_envelope(inbox: Inbox) -> bool:
@@ -106,7 +113,8 @@ def is_envelope(inbox: Inbox) -> bool:
 
 def may_be_drained(inbox: Inbox) -> bool:
     return is_envelope(inbox) or any(
-        _holds_type(each) and ("id",) in _paths(given_to(each)) for each in inbox.writes
+        _is_outbox(each) or (_holds_type(each) and ("id",) in _paths(given_to(each)))
+        for each in inbox.writes
     )
 
 
@@ -151,6 +159,7 @@ def _written(m: Machine, state: State, write: Effect, name: str) -> Value | None
         travel.is_event_type(value)
         or _paths([value])
         or (text_of(value) and guesses.names_sender(name))
+        or (text_of(value) and guesses.names_topic(name) and _is_outbox(write))
     ):
         return travel.as_data(value)
     return None

@@ -33,6 +33,7 @@ from stripelint.libraries.stores import (
     raw_sql,
     receipts,
     rows,
+    sessions,
     tables,
     transactions,
 )
@@ -202,6 +203,7 @@ def register(hooks: Hooks) -> None:
     hooks.contains.add(_contains, Result)
     hooks.compared.add(errors.compared)
     hooks.forced.add(queries.read_now, Query)
+    hooks.iterated.add(sessions.rows_of)
     hooks.set_attribute.add(_set_attribute)
     hooks.set_item.add(_set_item, Result)
     hooks.method.add(_method, Result, Query, Column)

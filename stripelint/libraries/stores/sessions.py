@@ -149,6 +149,12 @@ def call_method(
     )
 
 
+def rows_of(m: Machine, state: State, cursor: Value) -> Value | None:
+    last = state.load(cursor, _LAST_RESULT)
+    every = tables.RESULT_ACCESSORS["fetchall"]
+    return queries.take(last, every) if isinstance(last, Result) else None
+
+
 def _execute(
     m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
 ) -> Value | None:

@@ -38,6 +38,10 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     """What the project put on a holder is not the framework's, even if it was not found."""
     if callee.name == "django.apps.apps.get_app_config":
         return _app_config(m, text_of(arguments.get(0)) or "")
+    if callee.name == "django.apps.apps.get_model" and (
+        name := text_of(arguments.get(1, "model_name") or arguments.get(0))
+    ):
+        return m.memo(("model", name), lambda: _model(m, name.rpartition(".")[2]), None)
     *owners, last = path_of(callee)
     is_harmless = last in known.PURE_METHODS or last in inert.LOG_METHODS or m.run.is_scratch
     if is_harmless or callee.package not in frameworks.BY_PACKAGE or not owners:
@@ -48,6 +52,11 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if is_added or not _SHELVES.isdisjoint(owners):
         return m.hooks.unknown(m, state, callee.receiver, last, arguments, site)
     return None
+
+
+def _model(m: Machine, name: str) -> Value | None:
+    paths = [path for path in m.project.containing(f"class {name}(") if "models" in path]
+    return scopes.member(m, scopes.namespace_of(m, paths[0]), name) if len(paths) == 1 else None
 
 
 def _app_config(m: Machine, label: str) -> Value | None:

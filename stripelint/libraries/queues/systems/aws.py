@@ -1,7 +1,9 @@
 """SQS, SNS and EventBridge, through boto3, and the Lambda functions that they trigger."""
 
 from stripelint.graph.values import Const, Record, Seq, Value, term
+from stripelint.interpreter.arguments import Arguments
 from stripelint.libraries.queues.description import (
+    LABELS,
     Arg,
     Broker,
     Receive,
@@ -23,12 +25,25 @@ def _records(**record: Value) -> Value:
     return mapping(Records=several(mapping(**record)))
 
 
+def _attributes(arguments: Arguments) -> Value | None:
+    """Each kind of reader has its own name for the value of one."""
+    given = arguments.get(None, "MessageAttributes")
+    if not isinstance(given, Record):
+        return None
+    held = ((name, isinstance(e, Record) and e.get("StringValue")) for name, e in given.fields)
+    return Record(tuple((n, mapping(StringValue=v, stringValue=v, Value=v)) for n, v in held if v))
+
+
 def _polls(wrap: Wrap) -> dict[str, Receive]:
     return {
         "receive_message": Receive(
-            lambda body: mapping(Messages=several(mapping(Body=wrap(body))))
+            lambda body: mapping(
+                Messages=several(mapping(Body=wrap(body), MessageAttributes=LABELS))
+            )
         ),
-        "receive_messages": Receive(lambda body: several(message(body=wrap(body)))),
+        "receive_messages": Receive(
+            lambda body: several(message(body=wrap(body), message_attributes=LABELS))
+        ),
     }
 
 
@@ -65,7 +80,7 @@ SQS = Broker(
     "SQS",
     _CLIENTS,
     sends={
-        "send_message": Send(Arg(None, "MessageBody"), Arg(None, "QueueUrl")),
+        "send_message": Send(Arg(None, "MessageBody"), Arg(None, "QueueUrl"), labels=_attributes),
         **dict.fromkeys(
             ("send_message_batch", "send_messages"),
             Send(Arg(None, "Entries"), Arg(None, "QueueUrl"), "MessageBody"),
@@ -76,7 +91,12 @@ SQS = Broker(
     },
     subscribes=_batches(itself),
     triggers=(
-        Trigger("Records", 2, lambda body: _records(body=body), "batchItemFailures"),
+        Trigger(
+            "Records",
+            2,
+            lambda body: _records(body=body, messageAttributes=LABELS),
+            "batchItemFailures",
+        ),
         Trigger("SQSEvent", None, lambda body: message(records=several(_record(body)))),
         Trigger("on_sqs_message", None, lambda body: several(message(body=body))),
     ),
@@ -88,7 +108,7 @@ SNS = Broker(
     "SNS",
     _CLIENTS,
     sends={
-        "publish": Send(Arg(None, "Message"), Arg(None, "TopicArn")),
+        "publish": Send(Arg(None, "Message"), Arg(None, "TopicArn"), labels=_attributes),
         "publish_batch": Send(
             Arg(None, "PublishBatchRequestEntries"), Arg(None, "TopicArn"), "Message"
         ),
@@ -99,7 +119,9 @@ SNS = Broker(
         Trigger(
             "Records",
             2,
-            lambda body: _records(Sns=mapping(Message=body), body=_notification(body)),
+            lambda body: _records(
+                Sns=mapping(Message=body, MessageAttributes=LABELS), body=_notification(body)
+            ),
             "batchItemFailures",
         ),
     ),

@@ -1,7 +1,9 @@
 """Google Cloud's Pub/Sub and Tasks, and the functions that Pub/Sub triggers."""
 
-from stripelint.graph.values import Ref, Value, term
+from stripelint.graph.values import Record, Ref, Value, term
+from stripelint.interpreter.arguments import Arguments
 from stripelint.libraries.queues.description import (
+    LABELS,
     Arg,
     Broker,
     Receive,
@@ -14,22 +16,38 @@ from stripelint.libraries.queues.description import (
     several,
 )
 
+
+def _attributes(arguments: Arguments) -> Value:
+    own = ("topic", "data", "ordering_key", "retry", "timeout")
+    return Record(tuple(each for each in arguments.keywords.items() if each[0] not in own))
+
+
 PUBSUB = Broker(
     "Pub/Sub",
     ("google.cloud.pubsub",),
-    sends={"publish": Send(Arg(1, "data"), Arg(0, "topic"))},
+    sends={"publish": Send(Arg(1, "data"), Arg(0, "topic"), labels=_attributes)},
     receives={
         "pull": Receive(
-            lambda body: message(received_messages=several(message(message=message(data=body))))
+            lambda body: message(
+                received_messages=several(message(message=message(data=body, attributes=LABELS)))
+            )
         )
     },
-    subscribes={"subscribe": Subscribe(Arg(1, "callback"), lambda body: message(data=body))},
+    subscribes={
+        "subscribe": Subscribe(
+            Arg(1, "callback"), lambda body: message(data=body, attributes=LABELS)
+        )
+    },
     triggers=(
-        Trigger("b64decode", 1, lambda body: message(data=mapping(message=mapping(data=body)))),
-        Trigger("b64decode", 2, lambda body: mapping(data=body)),
+        Trigger(
+            "b64decode",
+            1,
+            lambda body: message(data=mapping(message=mapping(data=body, attributes=LABELS))),
+        ),
+        Trigger("b64decode", 2, lambda body: mapping(data=body, attributes=LABELS)),
     ),
     acknowledges=("ack", "acknowledge"),
-    pushes=lambda body: term("json", mapping(message=mapping(data=body))),
+    pushes=lambda body: term("json", mapping(message=mapping(data=body, attributes=LABELS))),
     waits=("result", "exception", "wait", "wrap_future", "as_completed", "stop"),
 )
 

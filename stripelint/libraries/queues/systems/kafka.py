@@ -2,6 +2,8 @@
 
 from stripelint.graph.values import Record
 from stripelint.libraries.queues.description import (
+    CHANNEL,
+    LABELS,
     Arg,
     Broker,
     Receive,
@@ -18,14 +20,19 @@ KAFKA = Broker(
     ("kafka.", "aiokafka."),
     sends={"send": _SEND, "send_and_wait": _SEND},
     streams=dict.fromkeys(
-        ("KafkaConsumer", "AIOKafkaConsumer"), Receive(lambda body: message(value=body), Arg(0))
+        ("KafkaConsumer", "AIOKafkaConsumer"),
+        Receive(lambda body: message(value=body, topic=CHANNEL, headers=LABELS), Arg(0)),
     ),
     receives={
         **dict.fromkeys(
             ("poll", "getmany"),
-            Receive(lambda body: Record(((0, several(message(value=body))),))),
+            Receive(
+                lambda body: Record(
+                    ((0, several(message(value=body, topic=CHANNEL, headers=LABELS))),)
+                )
+            ),
         ),
-        "getone": Receive(lambda body: message(value=body)),
+        "getone": Receive(lambda body: message(value=body, topic=CHANNEL, headers=LABELS)),
     },
     commits=("commit", "commit_async"),
     distinctive=("send_and_wait",),

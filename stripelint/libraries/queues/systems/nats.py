@@ -1,6 +1,9 @@
 """NATS, with JetStream."""
 
+from stripelint.graph.values import Value
 from stripelint.libraries.queues.description import (
+    CHANNEL,
+    LABELS,
     Arg,
     Broker,
     Receive,
@@ -10,15 +13,20 @@ from stripelint.libraries.queues.description import (
     several,
 )
 
+
+def _message(body: Value) -> Value:
+    return message(data=body, subject=CHANNEL, headers=LABELS)
+
+
 NATS = Broker(
     "NATS",
     ("nats.",),
     sends={"publish": Send(Arg(1, "payload"), Arg(0, "subject"))},
     receives={
-        "fetch": Receive(lambda body: several(message(data=body))),
-        "next_msg": Receive(lambda body: message(data=body)),
+        "fetch": Receive(lambda body: several(_message(body))),
+        "next_msg": Receive(_message),
     },
-    subscribes={"subscribe": Subscribe(Arg(None, "cb"), lambda body: message(data=body))},
-    streams={"messages": Receive(lambda body: message(data=body))},
+    subscribes={"subscribe": Subscribe(Arg(None, "cb"), _message)},
+    streams={"messages": Receive(_message)},
     acknowledges=("ack", "ack_sync"),
 )

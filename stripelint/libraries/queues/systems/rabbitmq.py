@@ -2,6 +2,8 @@
 
 from stripelint.graph.values import UNKNOWN, Seq, Value
 from stripelint.libraries.queues.description import (
+    CHANNEL,
+    LABELS,
     PROCESSING,
     Arg,
     Broker,
@@ -9,11 +11,15 @@ from stripelint.libraries.queues.description import (
     Send,
     Subscribe,
     decoded,
-    itself,
     message,
     returning,
     several,
 )
+
+
+def _delivery(body: Value) -> Value:
+    return Seq((UNKNOWN, message(routing_key=CHANNEL), UNKNOWN, body))
+
 
 RABBITMQ = Broker(
     "RabbitMQ",
@@ -23,14 +29,16 @@ RABBITMQ = Broker(
         "basic_get": Receive(lambda body: Seq((UNKNOWN, UNKNOWN, body))),
         "consume": Receive(lambda body: several(Seq((UNKNOWN, UNKNOWN, body)))),
     },
-    subscribes={"basic_consume": Subscribe(Arg(1, "on_message_callback"), itself, position=3)},
+    subscribes={
+        "basic_consume": Subscribe(Arg(1, "on_message_callback"), _delivery, is_spread=True)
+    },
     acknowledges=("basic_ack",),
     distinctive=("basic_publish",),
 )
 
 
 def _incoming(body: Value) -> Value:
-    return message(body=body, process=returning(PROCESSING))
+    return message(body=body, routing_key=CHANNEL, headers=LABELS, process=returning(PROCESSING))
 
 
 AMQP = Broker(
