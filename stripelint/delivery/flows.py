@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any, TypeVar
 
-import networkx as nx
-
 from stripelint import guesses
 from stripelint.delivery import provenance, work
 from stripelint.graph import environment
@@ -80,13 +78,6 @@ class Flow:
             if mark
             else ""
         )
-
-    @cached_property
-    def graph(self) -> "nx.DiGraph[Step]":
-        graph: nx.DiGraph[Step] = nx.DiGraph()
-        graph.add_nodes_from(self.steps)
-        graph.add_edges_from((earlier, step) for step in self.steps for earlier in step.before)
-        return graph
 
     @cached_property
     def faults(self) -> frozenset[Step]:
@@ -179,9 +170,8 @@ class Flow:
 
     def precedes(self, earlier: Step, later: Step) -> bool:
         """Whether some path passes both, in this order."""
-        return min(earlier.order, later.order) >= 0 and bool(
-            self._ancestors[later.order] >> earlier.order & 1
-        )
+        first, last = earlier.order, later.order
+        return 0 <= first < last and self._ancestors[last] >> first & 1 == 1
 
     def path(
         self,
@@ -192,20 +182,18 @@ class Flow:
         """A shortest path to one of `targets` that passes none of `avoiding` on the way."""
         start = start or self.steps[0]
         for target in [targets] if isinstance(targets, Step) else targets:
-            if not self.precedes(start, target):
-                continue
             towards: dict[Step, Step] = {}
-            for later, earlier in nx.generic_bfs_edges(
-                self.graph,
-                target,
-                lambda step: (s for s in step.before if s is start or s not in avoiding),
-            ):
-                towards[earlier] = later
-                if earlier is start:
-                    found = [start]
+            waiting = [target] if self.precedes(start, target) else []
+            for later in waiting:
+                if start in later.before:
+                    found = [start, later]
                     while found[-1] is not target:
                         found.append(towards[found[-1]])
                     return found
+                for each in later.before:
+                    if not (each in towards or each in avoiding) and self.precedes(start, each):
+                        towards[each] = later
+                        waiting.append(each)
         return None
 
     def reachable(self, avoiding: Collection[Step] = (), start: Step | None = None) -> set[Step]:

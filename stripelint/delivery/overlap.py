@@ -78,11 +78,10 @@ def _race(integration: Integration, own: Credit, rival: Credit, mode: str) -> St
     redelivery = integration.redelivery(flow)
     # Without such a claim, two deliveries of one event have shown all that two events would.
     marks = (provenance.inputs(each) for each in redelivery.deliveries.slice.marks)
-    if not any(map(provenance.has_event_id, itertools.chain(*marks))) or any(
-        each.step is own.step for each in redelivery.repeats
-    ):
+    cells, bit = redelivery.cells, checker.course.bits[own.step]
+    repeated = checker.course.bits_of(each.step for each in redelivery.repeats)
+    if repeated & bit or not any(map(provenance.has_event_id, itertools.chain(*marks))):
         return None
-    cells, bit = checker.course.deciding([own.step]), checker.course.bits[own.step]
     other = checker.deliveries(
         cells,
         Event(own.source),
@@ -121,7 +120,7 @@ def _credits(integration: Integration) -> Iterator[Credit]:
 def _both_count(integration: Integration, first: Credit, second: Credit, mode: str) -> str | None:
     """`None` if the second message leaves its work out after the first; otherwise any doubt."""
     checker = integration.checker(second.flow)
-    cells = checker.course.deciding([second.step])
+    cells = integration.redelivery(second.flow).cells
     one, other = (
         integration.checker(each.flow).deliveries(
             cells, Event(each.source), closed=_closed(each, mode)

@@ -36,12 +36,12 @@ class Redelivery:
         self.checker, self.course, self.flow = checker, checker.course, checker.course.flow
 
     @cached_property
-    def _cells(self) -> frozenset[Cell]:
+    def cells(self) -> frozenset[Cell]:
         return self.course.deciding(self.harmful)
 
     @cached_property
     def deliveries(self) -> Deliveries:
-        return self.checker.deliveries(self._cells)
+        return self.checker.deliveries(self.cells)
 
     @cached_property
     def harmful(self) -> dict[Step, Harm]:
@@ -64,8 +64,14 @@ class Redelivery:
 
     @cached_property
     def repeats(self) -> list[Repeat]:
-        found = (self._repeat(step, harm) for step, harm in self.harmful.items())
-        return [each for each in found if each and self._counts(each)]
+        """Of the copies of a statement on different paths, one speaks for all."""
+        found: dict[int, Repeat] = {}
+        for step, harm in self.harmful.items():
+            known = found.get(self.course.bits[step])
+            repeat = None if known and not known.doubt else self._repeat(step, harm)
+            if repeat and self._counts(repeat) and not (known and repeat.doubt):
+                found[self.course.bits[step]] = repeat
+        return [*found.values()]
 
     def results(self) -> Iterator[Repeat | Reason]:
         yield from self.repeats
@@ -87,10 +93,12 @@ class Redelivery:
     def _repeat(self, step: Step, harm: Harm) -> Repeat | None:
         """By the first schedule that surely repeats it, or else by the first that may."""
         bit = self.course.bits[step]
-        guard, doubtful = None, None
+        stops: Iterable[Stop] = ()
+        doubtful = None
         for schedule in Schedule:
             outcome = self.deliveries.outcome(schedule, self._at_stake)
-            if outcome.done & bit and (guard or schedule is Schedule.TWICE):
+            if outcome.done & bit and (stops or schedule is Schedule.TWICE):
+                guard = guards.best(self.flow, self._weakest(stops), step)
                 doubt = self._doubt(step, schedule, guard)
                 repeat = Repeat(
                     flow=self.flow,
@@ -105,7 +113,7 @@ class Redelivery:
                     return repeat
                 doubtful = doubtful or repeat
             if schedule is not Schedule.TOGETHER:
-                guard = guards.best(self.flow, self._weakest(outcome.stops), step)
+                stops = outcome.stops
         return doubtful
 
     def _weakest(self, stops: Iterable[Stop]) -> list[Stop]:
@@ -142,7 +150,7 @@ class Redelivery:
         )
         doubted = frozenset((*guards.opaque_calls(flow), *tests))
         is_doubted = doubted or self.deliveries.slice.has_unknown_keys
-        trusted = self.checker.deliveries(self._cells, doubted=doubted if is_doubted else None)
+        trusted = self.checker.deliveries(self.cells, doubted=doubted if is_doubted else None)
         trusting = trusted.outcome(schedule, self._at_stake)
         if not trusting.always(bit):
             return guards.doubt(flow, doubted, trusting, step)
@@ -159,10 +167,10 @@ class Redelivery:
         return ""
 
     def reasons(self) -> Iterator[Reason]:
-        broken = {each.step for each in self.repeats}
+        broken = self.course.bits_of(each.step for each in self.repeats)
         harmless = []
         for step in self.flow.effects:
-            if step in broken or self.flow.is_followed(step):
+            if self.course.bits[step] & broken or self.flow.is_followed(step):
                 continue
             reason = harms.why_harmless(self.flow, step, self.course.is_unique)
             if reason and step not in self.harmful:
@@ -176,7 +184,7 @@ class Redelivery:
         flow, bit = self.flow, self.course.bits[step]
 
         is_harmful = step in self.harmful
-        cells = self._cells if is_harmful else self.course.deciding([step])
+        cells = self.cells if is_harmful else self.course.deciding([step])
         deliveries = self.checker.deliveries(cells)
 
         def outcome(schedule: Schedule) -> Outcome:
