@@ -18,9 +18,11 @@ from typing import NamedTuple
 import msgspec
 
 from stripelint.declarations import Declarations
+from stripelint.delivery.verdicts import Hazard
 from stripelint.engine.analysis import examine
 from stripelint.findings import Confidence
 from stripelint.project import Project
+from stripelint.report.map.attribution import RULES
 from stripelint.report.map.build import build
 from stripelint.report.map.data import Event, Status
 from stripelint.report.selection import UNDECIDED_HANDLER
@@ -59,9 +61,11 @@ class Grade(StrEnum):
     FLAGGED = "flagged"
     """Reported under another rule, or as out of sight."""
     UNKNOWN = "unknown"
-    """Unreported, and the map has a doubt."""
+    """Unreported, and the map has a doubt about the hazard that the defect lets in."""
     MISSED = "missed"
-    """Unreported, although the handler's effects were seen."""
+    """Unreported, and of a kind on which the map has no mark."""
+    SAFE = "safe"
+    """Unreported, and the map calls the same events safe from that hazard as without the defect."""
     BLIND = "blind"
     """Unreported, and the handler is called free of effects or is not seen at all."""
 
@@ -98,9 +102,19 @@ def grade(defect: Defect, correct: Answer, broken: Answer) -> Grade:
         return Grade.FOUND
     if new or UNDECIDED_HANDLER in broken.codes:
         return Grade.FLAGGED
-    if any(mark.status is Status.UNKNOWN for e in broken.events for mark in e.marks.values()):
-        return Grade.UNKNOWN
-    return Grade.MISSED if any(each.effects for each in broken.events) else Grade.BLIND
+    if not any(each.effects for each in broken.events):
+        statuses = {mark.status for each in broken.events for mark in each.marks.values()}
+        return Grade.UNKNOWN if Status.UNKNOWN in statuses else Grade.BLIND
+    hazards = [hazard for hazard, codes in RULES.items() if not set(codes).isdisjoint(defect.codes)]
+    if not hazards:
+        return Grade.MISSED
+    is_safe = (_safe(broken, h) and _safe(broken, h) >= _safe(correct, h) for h in hazards)
+    return Grade.SAFE if all(is_safe) else Grade.UNKNOWN
+
+
+def _safe(given: Answer, hazard: Hazard) -> set[str]:
+    acting = (each for each in given.events if each.effects)
+    return {name for e in acting if e.marks[hazard].status is Status.SAFE for name in e.types}
 
 
 def sit(paper: Paper, correct: Answer, cache: Path) -> Iterator[tuple[Defect, Grade]]:
@@ -126,7 +140,7 @@ def main() -> int:
                     print(f"  {given:8} {defect.name} ({', '.join(defect.codes)})")
     print(f"{clean} of {len(papers)} correct applications are clean")
     print(f"{grades.total()} defects:", ", ".join(f"{grades[each]} {each}" for each in Grade))
-    return int(grades[Grade.BLIND] > 0)
+    return int(grades[Grade.BLIND] + grades[Grade.SAFE] > 0)
 
 
 if __name__ == "__main__":

@@ -105,7 +105,7 @@ def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
                 late=late,
             )
             for column, value in written
-            if column != "arguments" and not provenance.fetched_fields(value)
+            if column != "arguments" and not provenance.fetched_fields(_preferred(value))
             for events, late, applies in kinds
             for event in events
             if applies(flow, effect, column, states)
@@ -116,6 +116,11 @@ def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
             or any(f is not flow and _writes(f, overwrite) for f in states.deliveries)
         ):
             yield overwrite
+
+
+def _preferred(value: Value) -> Value:
+    """In `given or fetched.status`, the fetch is only a fallback."""
+    return value.args[0] if isinstance(value, Term) and value.op == "or" else value
 
 
 def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overwrite | Reason:
@@ -438,7 +443,8 @@ def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
     asking |= {s for s in flow.of(StripeCall) if s.method.is_list}
     asking |= {s for s in flow.of(Effect) if any(map(names_it, provenance.keys(s)))}
     asking |= {s for s in flow.of(Unresolved) if any(map(names_it, s.args))}
-    for effect in flow.of(Effect):
+    ended = flow.reachable(first_payments.closed_by_status(flow, "canceled") - flow.faults)
+    for effect in filter(ended.__contains__, flow.of(Effect)):
         is_downgrade = any(
             (literals(v) and states.is_state(effect.resource, c))
             or (isinstance(v, Const) and isinstance(v.value, bool))

@@ -158,12 +158,6 @@ class Redelivery:
             is_taken_out = guard.mark.store == tables.MEMORY.name
             if is_taken_out or guards.is_out_of_sight(guard):
                 return "How this check's row is read was not seen, so it may be locked."
-        if (
-            guard
-            and schedule is Schedule.LATER
-            and self._lifetime(guard.mark, step) > store.FIRST_RETRY
-        ):
-            return "The key outlasts the first retries, so this takes a long outage."
         return ""
 
     def reasons(self) -> Iterator[Reason]:

@@ -243,7 +243,8 @@ class Reader:
             return Found(logic.UNSETTLED, row[-1])
         deciding: list[Write] = []
         matches = conditions.matches(asking, lambda f: self._holds(asking, f, row, deciding))
-        witness = next(each for each in (*deciding, *row) if each.by)
+        latest = sorted(deciding, key=row.index, reverse=not matches)
+        witness = next(each for each in (*latest, *row) if each.by)
         is_known = any(each.is_new_row for each in row) or bool(deciding) or _was_read(asking, row)
         if matches is None or not is_known:
             return None

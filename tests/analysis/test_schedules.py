@@ -231,6 +231,54 @@ def test_what_is_lost_when_nothing_was_paid(tmp_path, source):
     expect(tmp_path, source)
 
 
+@cases(
+    on("customer.subscription.updated"),
+    the_fetch_is_only_a_fallback="""
+        current = stripe.Subscription.retrieve(obj.id)
+        status = obj.status or current.status
+        Account.objects.filter(subscription_id=obj.id).update(status=status)  # expect: PAY401
+    """,
+    the_snapshot_is_only_a_fallback="""
+        current = stripe.Subscription.retrieve(obj.id)
+        status = current.status or obj.status
+        Account.objects.filter(subscription_id=obj.id).update(status=status)
+    """,
+)
+def test_a_snapshot_beside_a_fetch(tmp_path, source):
+    expect(tmp_path, source)
+
+
+def test_a_deleted_subscription_takes_no_branch_for_a_live_one(tmp_path):
+    source = """
+        current = stripe.Subscription.retrieve(obj.id)
+        if current.status != "canceled":
+            Account.objects.filter(customer_id=obj.customer).update(plan="pro")
+    """
+    expect(tmp_path, on("customer.subscription.deleted")(source))
+
+
+def test_a_worker_that_marks_its_row_before_the_work(tmp_path):
+    source = """
+        Letter.objects.get_or_create(ref=event.id, defaults={"body": event.to_dict()})
+        deliver.delay(event.id)
+        # module:
+        from django.db import models
+
+        class Letter(models.Model):
+            ref = models.CharField(unique=True)
+
+        @shared_task
+        def deliver(ref):
+            letter = Letter.objects.filter(ref=ref, read_at=None).first()
+            if letter:
+                letter.read_at = datetime.now()  # expect: PAY304
+                letter.save()
+                obj = letter.body["data"]["object"]
+                $MARK_PAID
+    """
+    expect(tmp_path, paid(source))
+
+
 def test_a_clause_for_duplicates_is_told_to_narrow(tmp_path):
     source = """
         with transaction.atomic():

@@ -309,7 +309,7 @@ BRIEF = "store.set(key, 1, nx=True, ex=60)"
 @cases(
     with_redis,
     minute=claim(BRIEF, "  # expect: PAY303"),
-    day=claim("store.set(key, 1, nx=True, ex=timedelta(days=1))", "  # audit: PAY303"),
+    day=claim("store.set(key, 1, nx=True, ex=timedelta(days=1))", "  # expect: PAY303"),
     month=claim("store.set(key, 1, nx=True, ex=30 * 24 * 3600)"),
     expired_later=claim("store.setnx(key, 1)", "  # expect: PAY303", then="store.expire(key, 90)"),
     extended=claim(BRIEF, at_last="store.persist(key)"),
