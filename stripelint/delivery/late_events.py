@@ -25,6 +25,7 @@ from stripelint.graph.values import (
     Value,
     is_true,
     literals,
+    options,
     sources,
 )
 from stripelint.graph.vocabulary import Kind
@@ -120,7 +121,7 @@ def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
 
 def _preferred(value: Value) -> Value:
     """In `given or fetched.status`, the fetch is only a fallback."""
-    return value.args[0] if isinstance(value, Term) and value.op == "or" else value
+    return value.args[0] if isinstance(value, Term) and value.op == "or" else options(value)[0]
 
 
 def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overwrite | Reason:
