@@ -86,6 +86,11 @@ def test_only_a_real_fallback_excuses_a_removed_field(tmp_path, body):
         return found.get(name) or found["items"].data[0].get(name)
     return period("current_period_end")
 
+    key.current_period_end = found["current_period_end"]  # expect: PAY702
+
+    found["current_period_end"] = found["items"].data[0].current_period_end
+    return found.get("current_period_end")
+
     start = found.get("current_period_start")  # expect: PAY702
     return start, found["items"].data[0].current_period_end
 
@@ -242,6 +247,11 @@ def test_a_name_is_reported_for_the_releases_that_lack_it(tmp_path, line, pin, m
 
     return found.latest_invoice.customer["email"]  # expect: PAY705
 
+    key.customer = found.customer.email  # expect: PAY705
+
+    found.customer = stripe.Customer.retrieve(found.customer)
+    return found.customer.email
+
     found.schedule.release()  # expect: PAY705
 
     return [each.end for each in found.discounts]  # expect: PAY705
@@ -322,6 +332,28 @@ def test_an_upgrade_check_lists_every_place_that_nothing_leads_to(tmp_path):
             print(tags.get("b"))  # expect: PAY703
     """
     check(tmp_path, source, is_upgrade=True)
+
+
+@cases("""
+    tags = found.metadata
+    if tags:
+        return dict(tags) if hasattr(tags, "items") else {}  # expect: PAY703
+
+    tags = found.metadata
+    if not isinstance(tags, dict):  # expect: PAY703
+        return None
+    return tags.get("plan")
+
+    return found.get("name") if isinstance(found, dict) else found.name
+
+    return dict(found) if isinstance(found, dict) else json.loads(str(found))
+
+    def name_in(table):
+        return table.get("name") if isinstance(table, dict) else None
+    return name_in(found) or found.name
+""")
+def test_an_upgrade_check_finds_objects_that_are_quietly_left_unread(tmp_path, body):
+    check(tmp_path, fetching("Customer", body), is_upgrade=True)
 
 
 def test_a_caller_says_more_than_an_annotation(tmp_path):

@@ -43,8 +43,7 @@ class Body:
     def __init__(self, code: list[ir.Instruction]) -> None:
         self.settings: dict[ir.Node, Setting] = {}
         """Of every expression that is evaluated, and of every instruction."""
-        self.stored: set[str] = set()
-        """The attributes and keys that are assigned to."""
+        self._stored: set[tuple[str, ...]] = set()
         self._variables: dict[str, list[ir.Node]] = {}
         self._reaching: dict[ir.Node, tuple[ir.Node, ...]] = {}
         self._block(code, Setting())
@@ -67,6 +66,11 @@ class Body:
                 pending += self._reaching.get(node, ())
                 pending += (each for each in _parts(node) if not isinstance(each, ir.Keyword))
         return found
+
+    def assigns(self, name: str, start: Iterable[ir.Node]) -> bool:
+        """Whether the function itself sets a field that these read, on the very same object."""
+        reads = (each for each in self.sources(start) if name in spelled(each))
+        return any(_slot(each) in self._stored for each in reads)
 
     def definitions(self, name: ir.Name) -> tuple[ir.Node, ...]:
         return self._reaching.get(name, ())
@@ -157,7 +161,7 @@ class Body:
                     self._assign(each, value, setting)
             case ir.Attr() | ir.Index():
                 self._read(target.value, setting)
-                self.stored.update(spelled(target))
+                self._stored.add(_slot(target))
                 self._variables.setdefault(".".join(spellings(target)), []).append(value)
                 if isinstance(target, ir.Index):
                     self._read(target.index, setting)
@@ -230,6 +234,16 @@ def called(node: ir.Node) -> str:
     """The last name of what a call calls."""
     is_named = isinstance(node, ir.Call) and isinstance(node.callee, ir.Name | ir.Attr)
     return spelled(node.callee)[0] if is_named and isinstance(node, ir.Call) else ""
+
+
+def _slot(node: ir.Node) -> tuple[str, ...]:
+    """The same for `a.b`, `a["b"]`, `a.get("b")` and `getattr(a, "b")`."""
+    match node:
+        case ir.Attr(value=owner) | ir.Index(value=owner):
+            return *_slot(owner), *spelled(node)
+        case ir.Call(callee=ir.Attr(value=owner, name="get")) | ir.Call(args=[owner, *_]):
+            return *_slot(owner), *spelled(node)[:1]
+    return tuple(spelled(node))
 
 
 def _texts(given: list[ir.Expr]) -> list[str]:

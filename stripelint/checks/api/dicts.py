@@ -32,6 +32,8 @@ class Misuse(Enum):
     """What `to_dict()` gave goes to an encoder that knows no `Decimal`."""
     ATTRIBUTE = auto()
     """What `to_dict()` gave is read as an object."""
+    SKIPPED = auto()
+    """It is used only if it is a dict, so nothing raises and its data is dropped."""
 
 
 def misuses(code: Code) -> Iterator[tuple[Flow, Use, Misuse]]:
@@ -50,6 +52,45 @@ def misuses(code: Code) -> Iterator[tuple[Flow, Use, Misuse]]:
             )
             if not any(needed in each for each in restored) and not _is_expected(code, flow, use):
                 yield flow, use, Misuse.AS_DICT
+    # Only there is it known that the code was written for objects that were dicts.
+    if code.integration.declarations.is_upgrade:
+        for flow, use, typed in code.uses("type"):
+            if is_sdk_object(use.subject) and not typed.is_link and _is_skipped(code, flow, use):
+                is_restored = any(use.name in each for each in patches().values())
+                if typed.kind in ("object", "mapping") and not is_restored:
+                    yield flow, use, Misuse.SKIPPED
+
+
+def _is_skipped(code: Code, flow: Flow, use: Use) -> bool:
+    """As in `dict(tags) if isinstance(tags, dict) else {}`, with no other way to read it."""
+    for frame in code.frames(use)[:1]:
+        body = frame.body
+        for test in frame.nodes:
+            if not (isinstance(test, ir.Call) and (name := _tested_for_dict(test))):
+                continue
+            reads = (each for each in body.settings if isinstance(each, ir.Name))
+            # Looking for the object itself, as in `if tags:`, reads nothing from it.
+            others = {each for each in reads if each.id == name} - {test.args[0]}
+            others -= body.settings[test].tested
+            is_guarded = (test in body.sources(body.settings[each].present) for each in others)
+            if others and all(is_guarded):
+                return not _is_read_later(flow, use)
+    return False
+
+
+def _tested_for_dict(test: ir.Call) -> str:
+    match called(test), test.args:
+        case "isinstance", [ir.Name(id=name), ir.Name(id="dict" | "Mapping")]:
+            return name
+        case "hasattr", [ir.Name(id=name), ir.Const(value=asked)] if asked in payments.DICT_METHODS:
+            return name
+    return ""
+
+
+def _is_read_later(flow: Flow, test: Use) -> bool:
+    """By a caller, which may have another way."""
+    later = flow.run.uses[flow.run.uses.index(test) :]
+    return any(each.subject == test.subject and each.how != "type" for each in later)
 
 
 def _fails(flow: Flow, use: Use, typed: Typed) -> bool:

@@ -37,7 +37,7 @@ def has_fallback(code: Code, flow: Flow, use: Use, instead: Collection[str]) -> 
     frames = code.frames(use)
     site = places.naming(use, [use.name])
     start = next((n for n, frame in enumerate(frames) if frame.site == site), 0)
-    if not frames or any(use.name in frame.body.stored for frame in frames[start : start + 1]):
+    if not frames or frames[start].body.assigns(use.name, frames[start].nodes):
         return bool(frames)
     # A helper that is given the name takes care of a field that is missing.
     is_survived = start > 0 or _is_survived(frames[0], use)

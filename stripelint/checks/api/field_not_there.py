@@ -56,7 +56,7 @@ def _only_an_id(code: Code, flow: Flow, use: Use, typed: Typed) -> Finding | Non
                 return None
     frames = code.frames(use)
     field = next(name for name in reversed(subject.path) if name not in (ELEMENT, "0"))
-    if any(field in frame.body.stored for frame in frames if isinstance(subject, Payload)):
+    if any(frame.body.assigns(field, frame.nodes) for frame in frames):
         return None
     reads = fallbacks.reads_in(frames[0], use.name) if frames else []
     has_default = bool(reads) and all(
@@ -132,7 +132,7 @@ def _is_bare_chain(frames: list[Frame], use: Use) -> bool:
     """As `found.customer.email` under no condition, which a test elsewhere does not protect."""
     assert isinstance(use.subject, Payload | Result)
     field = use.subject.path[-1]
-    if any(f.body.settings[n].tested or field in f.body.stored for f in frames for n in f.nodes):
+    if any(f.body.settings[n].tested for f in frames for n in f.nodes):
         return False
     reads = (each for frame in frames[:1] for each in fallbacks.reads_in(frame, use.name))
     owners = (each.value for each in reads if isinstance(each, ir.Attr | ir.Index))

@@ -1,10 +1,11 @@
 """A Stripe object is used as a dict, which it is not from SDK 15 on, or its copy is misused."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stripelint.checks.api import dicts, objects
 from stripelint.checks.api.dicts import Misuse
 from stripelint.checks.rule import Rule
+from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Use
@@ -27,6 +28,9 @@ def check(integration: Integration) -> Iterator[Finding]:
             continue
         origin = annotated.origin(use.subject)
         assert origin
+        if misuse is Misuse.SKIPPED:
+            yield _skipped(flow, use, sdk.files)
+            continue
         what, why, fix = _wording(use, misuse)
         doubt = objects.BEHIND_VERSION if code.is_behind_version(use) else ""
         yield RULE.finding(
@@ -45,6 +49,23 @@ def check(integration: Integration) -> Iterator[Finding]:
             # One conversion cures every use of an object.
             cause=code.cause(RULE, origin.site, misuse.name),
         )
+
+
+def _skipped(flow: Flow, use: Use, files: Iterable[str]) -> Finding:
+    return RULE.finding(
+        use.site,
+        "This test is false from SDK 15 on, so the Stripe object is quietly left unread.",
+        flow=flow,
+        through=use,
+        sequence=[
+            "The code reads the object only if it is a dict, which it was up to SDK 14.",
+            "Now it takes the other branch every time, and nothing raises.",
+        ],
+        fix="Call `.to_dict()` on the object before the test.",
+        is_guess=annotated.is_annotated(use.subject),
+        severity=Severity.WARNING,
+        files=files,
+    )
 
 
 def _wording(use: Use, misuse: Misuse) -> tuple[str, str, str]:

@@ -16,6 +16,7 @@ from stripelint.libraries.stripe.stripe_api import Removal
 
 RULE = Rule("PAY702", "removed-field", Severity.ERROR)
 
+_MAY_BE_MISSING = "It may be `None`, and a resource comes as its id."
 _FETCHES = [
     f"{name}{suffix}"
     for name in ("retrieve", "list", "list_line_items", "list_sources", "list_tax_ids")
@@ -106,7 +107,9 @@ def _read_new_place(use: Use, owner: str, instead: str) -> str:
     if instead.startswith("`InvoicePayment"):
         return f"Call {instead}, instead."
     if not instead.startswith("`payments"):
-        return f"Read {place} instead. It may be `None`, and a resource comes as its id."
+        is_item = instead.startswith('`["items"]')
+        caveat = "Each item has its own." if is_item else _MAY_BE_MISSING
+        return f"Read {place} instead. {caveat}"
     fetch = (
         "Fetch the invoice"
         if _is_fetched(use)
