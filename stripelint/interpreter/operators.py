@@ -229,7 +229,7 @@ def signature_match(left: Value, right: Value, site: Site, constant_time: bool) 
     for one, other in ((left, right), (right, left)):
         digest = next((atom for atom in sources(one) if isinstance(atom, Digest)), None)
         is_length = isinstance(one, Term) and one.op == "len"
-        if digest and not is_length and not isinstance(other, Const):
+        if digest and not (is_length or isinstance(other, Const) or other == one):
             headers = tuple(atom.name for atom in sources(other) if isinstance(atom, Header))
             return SignatureMatch(digest, constant_time, site, headers)
     return None

@@ -261,6 +261,17 @@ app = Litestar([Hooks], csrf_config=CSRFConfig(SECRET), on_app_init=[jwt.on_app_
 @twins(
     litestar_csrf=(LITESTAR, ", exclude_from_csrf=True", "", "PAY106"),
     litestar_jwt=(LITESTAR, "^/hooks/", "^/webhooks/", "PAY106"),
+    litestar_guard=(
+        LITESTAR.replace("exclude_from_csrf", "public=True, exclude_from_csrf").replace(
+            "app = Litestar([Hooks],",
+            """
+def keyed(connection, handler):
+    if not (handler.opt.get("public") or connection.headers.get("authorization")):
+        raise PermissionError
+app = Litestar([Hooks], guards=[keyed],""",
+        ),
+        *("public=True, ", "", "PAY106"),
+    ),
     ninja_innermost_auth=(
         """
 from ninja import NinjaAPI

@@ -595,6 +595,18 @@ async def stripe_hook(request: Request):
 """,
         *("503", "202", "PAY501"),
     ),
+    status_set_afterwards=(
+        FLASK
+        + """
+@app.errorhandler(Exception)
+def failed(error):  # here
+    response = jsonify(error="sorry")
+    response.status = "503 Service Unavailable"
+    return response
+@app.post("/stripe")"""
+        + FLASK_HOOK.replace("# here", ""),
+        *("503 Service Unavailable", "202 Accepted", "PAY501"),
+    ),
     raised_success=(
         FASTAPI
         + """

@@ -130,7 +130,7 @@ def _origins(value: Value, depth: int) -> set[bool]:
             case ClientInput():
                 found.add(atom.is_cookie)
             case Unknown(name="request", path=(part, *_)):
-                found.add(part in ("session", "authorization", "token", "credentials"))
+                found.add(part in ("session", "authorization", "auth", "token", "credentials"))
             case Body() | Payload() | Request():
                 found.add(False)
             case Result() if _is_user(atom):

@@ -11,6 +11,7 @@ from stripelint.graph.values import (
     Const,
     Fresh,
     Header,
+    LoopItem,
     Payload,
     Setting,
     SignatureMatch,
@@ -68,7 +69,7 @@ def by_hand(m: Machine, holds: State, match: SignatureMatch, fails: State, value
     """The arm that a mismatch cannot take is the verified one."""
     # Behind the check, a digest is that of something else, such as an outgoing webhook. So is one
     # of a token in the URL, which says nothing about the body.
-    signed = sources(match.digest.message)
+    signed = [each for each in sources(match.digest.message) if not isinstance(each, LoopItem)]
     if holds.verified or (signed and all(isinstance(each, _NOT_THE_BODY) for each in signed)):
         return
     on_mismatch = logic.truth_if(value, match, FALSE)

@@ -214,14 +214,12 @@ def as_success(raised: Value) -> Value | None:
 
 def _statuses(state: State, value: Value, framework: Framework) -> list[int | None]:
     if isinstance(value, Ref) and value.last == "make_response" and len(value.args) == 1:
-        own = state.load(value, "status_code")
+        own = _set_on(state, value)
         return _codes(own) if own else statuses(state, value.args[0], framework)
     if isinstance(value, Object) and value.cls and _is_response(value.cls):
-        return _codes(state.load(value, "status_code") or state.load(value, "status") or Unknown())
+        return _codes(_set_on(state, value) or Unknown())
     if isinstance(value, Ref) and (kind := frameworks.response(value)):
-        given = state.load(value, "status_code") or value.argument(
-            kind.position, "status", "status_code"
-        )
+        given = _set_on(state, value) or value.argument(kind.position, "status", "status_code")
         return _codes(given) if given else [kind.status]
     if isinstance(value, Seq) and len(value.items) > 1 and framework.status_in_tuple is not None:
         return _codes(value.items[framework.status_in_tuple])
@@ -230,7 +228,7 @@ def _statuses(state: State, value: Value, framework: Framework) -> list[int | No
         entries = containers.entries(state, value)
         if given := entries.get("statusCode") or entries.get("status_code"):
             return _codes(given)
-    if given := state.load(RESPONSE, "status_code") or state.load(RESPONSE, "status"):
+    if given := _set_on(state, RESPONSE):
         return _codes(given)
     if value == NONE:
         return [framework.status_of_none]
@@ -242,6 +240,11 @@ def _statuses(state: State, value: Value, framework: Framework) -> list[int | No
         if is_opaque or (isinstance(value, Ref) and framework is not fastapi.FRAMEWORK)
         else [200]
     )
+
+
+def _set_on(state: State, response: Value) -> Value | None:
+    names = ("status_code", "status", "status_int")
+    return next(filter(None, (state.load(response, name) for name in names)), None)
 
 
 def _is_response(cls: Class) -> bool:

@@ -20,6 +20,7 @@ from stripelint.graph.values import (
     Header,
     Object,
     Payload,
+    Record,
     Ref,
     Request,
     Site,
@@ -32,7 +33,7 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import classes, hierarchy, scopes
+from stripelint.interpreter import classes, containers, functions, hierarchy, scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks, Outcomes
 from stripelint.interpreter.machine import Frame, Machine, Run
@@ -42,6 +43,7 @@ from stripelint.interpreter.state import State
 from stripelint.libraries import exceptions, known, registrations
 from stripelint.libraries.web import exchange, frameworks, gates, layers
 from stripelint.libraries.web.framework import Framework
+from stripelint.libraries.web.frameworks import litestar
 from stripelint.libraries.web.layers import Gate
 from stripelint.libraries.web.views import ENDPOINT, View
 
@@ -250,6 +252,18 @@ def introduce(m: Machine, state: State, request: Request, view: View | None) -> 
         state.store(Unknown("request", path[:-1]) if path[:-1] else request, path[-1], value)
     if view:
         state.store(_SERVED, "view", view.func)
+    if view and view.own and view.framework is litestar.FRAMEWORK:
+        state.store(functions.holder(view.target), "opt", _litestar_options(m, state, view))
+
+
+def _litestar_options(m: Machine, state: State, view: View) -> Value:
+    """A guard reads `opt`, which gathers that keyword of each level and the route's own."""
+    levels = [given for _, given, _ in gates.levels(m, view)]
+    listed = [given.get("opt") for given in levels]
+    listed.append(classes.member(m, view.cls, "opt") if view.cls else None)
+    own = Record(tuple(view.own.options.items()) if view.own else ())
+    parts = (containers.entries(state, each) for each in listed if each)
+    return containers.new_dict(own, *parts) if view.route(m).is_rooted else Unknown("opt")
 
 
 def forget(m: Machine, state: State, request: Request, view: View) -> None:
