@@ -160,7 +160,7 @@ class Integration:
             return bool(same) and self._is_refused(insert, given)
         keys = schema.keys_of(self.machine, insert.resource, insert.store, insert.site.path)
         flow.run.files |= keys.files
-        if any({_plain(column) for column in key} <= same for key in keys.unique):
+        if any({_plain(column) for column in key} <= same for key in keys.of_row(given)):
             return True
         if ANY_COLUMN in given or any(column.isdigit() for column in given):
             return (
@@ -182,12 +182,14 @@ class Integration:
     def _is_refused(self, insert: Effect, given: dict[str, Value]) -> bool | None:
         """Whether its key is the same each time, and its condition is that the item is new."""
         absent = {each.column for each in insert.where if each.op == "==" and is_none(each.value)}
-        asks_if_new = absent or all(e.op == "?" or e.column == "id" for e in insert.where)
+        asks_if_new = absent or all(e.op == "?" or e.column.endswith("id") for e in insert.where)
         if not asks_if_new or any(provenance.compared_reads(insert)):
             return False
         drawn = {column for column, value in given.items() if provenance.varies(value)}
         if drawn & absent:
             return False
+        if absent and absent.isdisjoint(insert.values) and ANY_COLUMN not in given:
+            return None
         if any(column.lower() in tables.KEY_NAMES for column in drawn):
             # The condition usually names the table's key, but it need not.
             return None if absent else False

@@ -274,6 +274,8 @@ class Run:
             self.settled[test] = answer.write.effect
         if bit := self.course.unchanged.get(test):
             done = Work(done.done & ~bit, done.open & ~bit)
+            kept = tuple(w for w in state.pending if self.course.bits.get(w.effect) != bit)
+            state = replace(state, pending=kept)
         void = self.course.void_locks.get(test)
         return (replace(state, locks=state.locks - void) if void else state), done
 

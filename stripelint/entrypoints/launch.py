@@ -22,7 +22,7 @@ from stripelint.interpreter.machine import Frame, Machine, Run
 from stripelint.interpreter.program import code_of
 from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import State, carried
-from stripelint.libraries.stores import models, rows
+from stripelint.libraries.stores import hindsight, models, rows
 from stripelint.libraries.stripe import djstripe, stripe_objects, thin, verification
 from stripelint.libraries.web import exchange, views
 from stripelint.libraries.web.views import View
@@ -70,6 +70,7 @@ def _runs(
             run.files.add(entry.path)
             _run(m, entry, view, strays)
             consumers.follow()
+            hindsight.settle(m)
         runs.append((scenarios.types, run))
         left -= FUEL + run.is_webhook * run.allowance - run.fuel
         if run.is_webhook and any(getattr(s, "cause", None) is Cause.BUDGET for s in run.steps):

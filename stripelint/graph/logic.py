@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from stripelint.graph.values import (
+    COUNT,
     RECEIPT,
     Bound,
     Caught,
@@ -18,6 +19,7 @@ from stripelint.graph.values import (
     Payload,
     Record,
     Ref,
+    Result,
     Seq,
     Term,
     Union,
@@ -90,7 +92,8 @@ def truth_if(value: Value, part: Value, assumed: Value) -> bool | None:
 def compare(op: str, left: Value, right: Value, assume: Assumption = no_assumption) -> bool | None:
     if op in NEGATED:
         return _negate(compare(NEGATED[op], left, right, assume))
-    if isinstance(left, Term) and left.op == RECEIPT and is_none(right):
+    is_count = isinstance(left, Result) and left.path == (COUNT,)
+    if is_none(right) and (is_count or (isinstance(left, Term) and left.op in (RECEIPT, "int"))):
         return False
     given = left
     left, right = _resolve(left, assume), _resolve(right, assume)

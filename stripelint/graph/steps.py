@@ -168,7 +168,9 @@ class Effect(Step):
     updates: dict[str, Value] = field(default_factory=dict)
     """What an insert writes instead when the row is already there."""
     conflict: Conflict = Conflict.ERROR
+    """`IGNORE` for a lock that gives up at once if it is held."""
     selected: tuple[str, ...] = ()
+    """The columns that it gives, or those that a `FLUSH` is limited to."""
     locks: bool = False
     """Whether it takes a lock that ends with its transaction."""
     durable: bool = False
@@ -314,6 +316,8 @@ class Query(Value, frozen=True):
     refreshes: bool = False
     """Whether a read overwrites what the session has already loaded."""
     overwrites: bool = False
+    follows: bool = False
+    """Whether it acts only on the rows that the write before it returns."""
     missing: str = ""
     """The exception that it raises when there is no row."""
     negates: bool = False

@@ -274,6 +274,10 @@ class Summed(Atom, frozen=True):
     of: Result | Column | Unknown
 
 
+class Serializes(Atom, frozen=True):
+    """Marks an engine whose every transaction is serializable, and what is made from it."""
+
+
 class Autocommits(Atom, frozen=True):
     """Marks a connection that commits each statement, and all that is made from it."""
 

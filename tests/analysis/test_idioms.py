@@ -1,226 +1,64 @@
-"""Python's idioms and the libraries that wire an application carry an event to its work."""
+"""The ways in which real handlers use each store, and the same with one edit that breaks them.
 
-from analysis.programs import cases, using, verified
-from harness import expect
+In `idioms/`, a line `@@ name` starts a module, and each `== name: verdict` after it starts the body
+of a handler. What stands above a line `--` in that goes before the handler. Either may end in more
+files. The verdict is the one finding, or else what the map says of repeats and failures.
+"""
 
-WORK = """
-import enum, typing
-from dataclasses import dataclass, field
-def credit(obj):
-    $CREDIT  # expect: PAY301
+import re
+from pathlib import Path
+from textwrap import indent
+
+import pytest
+from harness import split_files
+
+from stripelint.declarations import Declarations
+from stripelint.delivery import judging
+from stripelint.delivery.verdicts import Hazard, Status
+from stripelint.engine.analysis import examine
+from stripelint.findings import Confidence
+from stripelint.project import Project
+
+VIEW = """
+import flask, os, stripe
+app = flask.Flask(__name__)
+@app.post("/hook")
+async def hook():
+    signature = flask.request.headers["Stripe-Signature"]
+    event = stripe.Webhook.construct_event(flask.request.data, signature, os.environ["SECRET"])
+    if event.type == "payment_intent.succeeded":
+        return await handle(event, event.data.object) or ""
+    return ""
 """
 
 
-def reached(tmp_path, source):
-    analysis = expect(tmp_path, source)
-    assert {each.exposure.events for each in analysis.findings} == {("invoice.paid",)}
-    assert [each.undecided for each in analysis.handlers] == [()]
+def cases():
+    for path in sorted(Path(__file__).with_name("idioms").glob("*.txt")):
+        for section in re.split(r"(?m)^@@ ", path.read_text())[1:]:
+            head, *handlers = re.split(r"(?m)^== ", section)
+            group, _, module = head.partition("\n")
+            for handler in handlers:
+                title, _, source = handler.partition("\n")
+                name, _, verdict = title.rpartition(": ")
+                shared, own = split_files(module), split_files(source)
+                before, _, body = own["app.py"].rpartition("--\n")
+                code = f"{before}async def handle(event, pi):\n{indent(body, '    ')}{VIEW}"
+                files = shared | own | {"app.py": shared["app.py"] + code}
+                yield pytest.param(files, verdict, id=f"{group}: {name}")
 
 
-@cases(
-    using(verified, WORK),
-    enum_lookup="""
-        try:
-            kind = Kind(event.type)
-        except ValueError:
-            return HttpResponse()
-        globals()[kind.name.lower()](obj)
-        # module:
-        class Kind(enum.StrEnum):
-            CREDIT = "invoice.paid"
-    """,
-    enum_method="""
-        for kind in Kind:
-            if kind == event.type and kind.earns():
-                credit(obj)
-        # module:
-        class Kind(str, enum.Enum):
-            PAID = "invoice.paid"
-            VOID = "invoice.voided"
-            def earns(self):
-                return self is Kind.PAID
-    """,
-    generator="""
-        for each in payments(event):
-            credit(each)
-        # module:
-        def payments(event):
-            if event.type == "invoice.paid":
-                yield event.data.object
-    """,
-    queue_of_messages="""
-        pending = [Arrived(event)]
-        while pending:
-            pending.pop(0).run(pending)
-        # module:
-        @dataclass
-        class Arrived:
-            event: dict
-            def run(self, pending):
-                if self.event.type == "invoice.paid":
-                    pending.append(Paid(self.event.data.object))
-        @dataclass
-        class Paid:
-            invoice: dict
-            def run(self, pending):
-                credit(self.invoice)
-    """,
-    reduced_pipeline="""
-        wrap = lambda onward, stage: functools.partial(stage, onward=onward)
-        functools.reduce(wrap, [unwrap, choose], credit)(event)
-        # module:
-        def choose(event, onward):
-            if event.type == "invoice.paid":
-                onward(event)
-        def unwrap(event, onward):
-            onward(event.data.object)
-    """,
-    subclass_of_dict="""
-        routes[event.type](obj)
-        # module:
-        class Routes(dict):
-            def __missing__(self, key):
-                return print
-        routes = Routes({"invoice.paid": credit})
-    """,
-    descriptor="""
-        if event.type == "invoice.paid":
-            Services().ledger(obj)
-        # module:
-        class Lazy:
-            def __get__(self, instance, owner):
-                return credit
-        class Services:
-            ledger = Lazy()
-    """,
-    nonlocal_variable="""
-        chosen = print
-        def choose():
-            nonlocal chosen
-            if event.type == "invoice.paid":
-                chosen = credit
-        choose()
-        chosen(obj)
-    """,
-    keyed_by_annotation="""
-        if event.type == "invoice.paid":
-            command = Pay(obj)
-            TABLE[type(command)](command)
-        # module:
-        @dataclass
-        class Pay:
-            invoice: dict
-        def pay(command: Pay):
-            credit(command.invoice)
-        TABLE = {typing.get_type_hints(each)["command"]: each for each in [pay]}
-    """,
-    truth_of_a_result="""
-        if Wanted(event.type == "invoice.paid"):
-            credit(obj)
-        # module:
-        @dataclass
-        class Wanted:
-            answer: bool
-            def __bool__(self):
-                return self.answer
-    """,
-)
-def test_idioms(tmp_path, source):
-    reached(tmp_path, source)
-
-
-@cases(
-    using(verified, WORK),
-    tagged_union="""
-        try:
-            parsed = pydantic.TypeAdapter(Paid | Void).validate_python(event.to_dict())
-        except pydantic.ValidationError:
-            return HttpResponse()
-        parsed.run()
-        # module:
-        import pydantic
-        class Paid(pydantic.BaseModel):
-            type: typing.Literal["invoice.paid"]
-            invoice: dict = pydantic.Field(validation_alias=pydantic.AliasPath("data", "object"))
-            def run(self):
-                credit(self.invoice)
-        class Void(pydantic.BaseModel):
-            type: typing.Literal["invoice.voided"]
-            def run(self):
-                pass
-    """,
-    provided_to_a_function="""
-        if event.type == "invoice.paid":
-            pay(obj)
-        # module:
-        from dependency_injector import containers, providers
-        from dependency_injector.wiring import Provide, inject
-        class Ledger:
-            def add(self, obj):
-                credit(obj)
-        class Parts(containers.DeclarativeContainer):
-            ledger = providers.Factory(Ledger)
-        @inject
-        def pay(obj, books=Provide[Parts.ledger]):
-            books.add(obj)
-    """,
-    pyee="""
-        emitter.emit(event.type, obj)
-        # module:
-        import pyee
-        emitter = pyee.EventEmitter()
-        emitter.on("invoice.paid", credit)
-    """,
-    blinker_by_name="""
-        blinker.signal(event.type).send(obj)
-        # module:
-        import blinker
-        blinker.signal("invoice.paid").connect(credit)
-    """,
-    pluggy="""
-        if event.type == "invoice.paid":
-            plugins.hook.settled(invoice=obj, event=event)
-        # module:
-        import pluggy
-        plugins, hookimpl = pluggy.PluginManager("shop"), pluggy.HookimplMarker("shop")
-        @hookimpl
-        def settled(invoice):
-            credit(invoice)
-    """,
-    celery_class="""
-        if event.type == "invoice.paid":
-            Pay().delay(obj.to_dict())
-        # module:
-        import celery
-        class Pay(celery.Task):
-            def run(self, invoice):
-                credit(invoice)
-    """,
-    temporal="""
-        if event.type == "invoice.paid":
-            Client().start_workflow(Pay.run, obj.to_dict(), id=event.id)
-        # module:
-        from temporalio import activity, workflow
-        from temporalio.client import Client
-        @activity.defn
-        def book(invoice):
-            credit(invoice)
-        @workflow.defn
-        class Pay:
-            @workflow.run
-            async def run(self, invoice):
-                await workflow.execute_activity(book, invoice)
-    """,
-    faststream="""
-        if event.type == "invoice.paid":
-            broker.publish(obj.to_dict(), "paid")
-        # module:
-        from faststream.rabbit import RabbitBroker
-        broker = RabbitBroker()
-        @broker.subscriber("paid")
-        async def book(invoice):
-            credit(invoice)
-    """,
-)
-def test_libraries(tmp_path, source):
-    reached(tmp_path, source)
+@pytest.mark.parametrize(("files", "verdict"), cases())
+def test_verdict(tmp_path, files, verdict):
+    for path, text in files.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    examined = examine(Project(tmp_path), Declarations(), cache=None)
+    assert not examined.analysis.errors
+    integration = examined.services[0].integration
+    statuses = {
+        judging.verdict(integration, flow, hazard).status
+        for flow in integration.deliveries
+        for hazard in (Hazard.REPEATED, Hazard.FAILED)
+    }
+    found = {f.code for f in examined.analysis.findings if f.confidence is not Confidence.LOW}
+    assert (found or {"safe" if statuses == {Status.SAFE} else "unknown"}) == {verdict}

@@ -19,8 +19,8 @@ TRYING = """
         lock.release()
 """
 ADVISING = """
-    db.execute("SELECT {}", [event.id])
-    db.execute("SELECT {}", [event.id])
+    if db.execute("SELECT {}", [event.id]).fetchone()[0]:
+        db.execute("SELECT {}", [event.id])
 """
 
 
@@ -29,7 +29,7 @@ ADVISING = """
     [
         ("with of_threads: return", "local waits"),
         ("async with of_tasks: pass", "local waits"),
-        ("of_threads.acquire(False); of_threads.release()", "local"),
+        ("if of_threads.acquire(False): of_threads.release()", "local"),
         ('with store.lock(f"event:{event.id}", timeout=30): pass', "waits"),
         ("with unknown.redis.lock(event.id): pass", "waits"),
         ("with cache.lock(event.id): pass", "waits"),

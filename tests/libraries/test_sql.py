@@ -117,7 +117,7 @@ def test_predicates(condition: str, op: str, term: Term) -> None:
         ("INSERT INTO t (id) VALUES (%s) ON DUPLICATE KEY UPDATE id = id", "ignore", ()),
         (
             "INSERT INTO t (id) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM t WHERE id = ?)",
-            "ignore",
+            "look",
             ("id",),
         ),
         ("REPLACE INTO t (id) VALUES (?)", "update", ()),

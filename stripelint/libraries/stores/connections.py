@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from stripelint.graph.steps import Connection
+from stripelint.graph.steps import Connection, Effect
 from stripelint.graph.values import NONE, Const, Ref, Site, Value, numbers, options
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
@@ -16,6 +16,7 @@ from stripelint.interpreter.state import State
 from stripelint.libraries.stores import tables
 
 _PATH = Ref("$connections")
+_SAVEPOINT = "$savepoint"
 _OPENED = "$opened"
 _KEPT = 0
 """One that outlives the request."""
@@ -73,6 +74,20 @@ def blocks(m: Machine, state: State, connection: Connection) -> int:
         connection is None or not {NONE, Const(connection)}.isdisjoint(options(each))
         for each in around
     )
+
+
+def save(state: State, savepoint: Site | None) -> None:
+    """Set, or with `None` leave, a savepoint that is no `with` block."""
+    if savepoint or state.load(_PATH, _SAVEPOINT):
+        state.store(_PATH, _SAVEPOINT, Ref("savepoint", site=savepoint))
+
+
+def place(state: State, effect: Effect) -> None:
+    """Put a step that has been emitted into that savepoint, as if it were a block."""
+    open_ = state.load(_PATH, _SAVEPOINT)
+    if isinstance(open_, Ref) and open_.site:
+        blocks = effect.context.atomic or (open_.site,)
+        effect.context = effect.context._replace(atomic=(*blocks, open_.site))
 
 
 def _is_memoised(m: Machine) -> bool:

@@ -74,6 +74,8 @@ class Gives(Enum):
     """The first selected column."""
     CHANGED = auto()
     """Something that tells whether the write did anything."""
+    NUMBER = auto()
+    """The same, as a number or a flag, which is never `None`."""
     RECEIPT = auto()
     """An object that is always true, and whose fields tell whether the write did anything."""
     EARLIER = auto()

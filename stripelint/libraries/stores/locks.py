@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Filter, Query, Resource, spelling
 from stripelint.graph.values import CHANGED, NONE, TRUE, Const, Ref, Result, Site, Term, Value
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Block
 from stripelint.interpreter.machine import Machine
@@ -42,7 +42,11 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         limit = arguments.get(None, "timeout", "blocking_timeout")
         is_limited = bool(limit or lock.argument(None, "blocking_timeout"))
         waits = bool(logic.truth(blocking or TRUE)) and not is_limited
-        return _take(m, state, lock, site, waits=waits or lock.package == "filelock")
+        taken = _take(m, state, lock, site, waits=waits or lock.package == "filelock")
+        is_tried = logic.truth(blocking or TRUE) is False
+        if isinstance(taken, Result) and isinstance(taken.step, Effect) and is_tried:
+            taken.step.conflict = Conflict.IGNORE
+        return taken
     if callee.last == "release" and (effect := _effect(m, lock, Kind.UNLOCK, site)):
         m.emit(state, effect)
         return NONE
@@ -72,10 +76,19 @@ def advisory(function: str, given: Iterable[Value]) -> Query | None:
         known,
         # The second argument of MySQL's `GET_LOCK` is a timeout.
         keys if function.lower().startswith("pg") else keys[:1],
+        conflict=Conflict.IGNORE if "try" in function else Conflict.ERROR,
         selected=(function,),
+        is_local=any(_is_salted(each.value) for each in keys),
         locks="xact" in function,
         required=known is Kind.LOCK and "try" not in function and function.startswith("pg"),
     )
+
+
+def _is_salted(key: Value) -> bool:
+    """`hash()` gives each process its own number for a text."""
+    if isinstance(key, Ref) and key.name == "builtins.hash()":
+        return True
+    return isinstance(key, Term | Ref) and any(map(_is_salted, key.args))
 
 
 def enter(m: Machine, state: State, lock: Ref, site: Site) -> bool:

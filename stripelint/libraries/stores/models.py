@@ -67,6 +67,18 @@ def default(m: Machine, cls: Class, column: str) -> Value | None:
     return declared.argument(None, "default") if isinstance(declared, Ref) else declared
 
 
+def renamed(m: Machine, cls: Class) -> dict[str, str]:
+    """The attribute for each column that has another name, as in `ref = Column("stripe_ref")`."""
+    names = (name for each in classes.ancestry(m, cls) for name in each.members.binders)
+    fields = ((name, classes.member(m, cls, name)) for name in names if name.islower())
+    return {
+        column: name
+        for name, field in fields
+        if isinstance(field, Ref) and field.last in ("Column", "mapped_column")
+        if (column := text_of(field.argument(0, "name")))
+    }
+
+
 def primary_key(m: Machine, cls: Class) -> str:
     """The column that `get(key)` and `pk=` look in."""
 

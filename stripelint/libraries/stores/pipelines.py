@@ -48,6 +48,8 @@ def call_method(
         return queued
     if name not in tables.REDIS.ops:
         return None
+    if name == "watch" and (arguments.get(1) or arguments.more_positional):
+        arguments = Arguments([Seq(tuple(arguments.all()))])
     is_queued = queued is not _WATCHING and name != "watch"
     query = replace(queries.start(tables.REDIS), is_enlisted=is_queued)
     result = queries.call_method(m, state, query, name, arguments, site)

@@ -26,6 +26,7 @@ from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import (
     errors,
+    executing,
     locks,
     models,
     postgrest,
@@ -33,10 +34,10 @@ from stripelint.libraries.stores import (
     raw_sql,
     receipts,
     rows,
-    sessions,
     tables,
     transactions,
 )
+from stripelint.libraries.stores.routines import calling
 
 _COLUMNS = "$columns"
 
@@ -195,6 +196,7 @@ def _typed(m: Machine, state: State, cls: Class, unknown: Value) -> Value | None
 def register(hooks: Hooks) -> None:
     receipts.register(hooks)
     postgrest.register(hooks)
+    calling.register(hooks)
     hooks.attribute.add(_of_model, Class)
     hooks.attribute.add(_attribute, Result, Query, Unknown)
     hooks.attribute.add(_own_key, Object)
@@ -203,7 +205,7 @@ def register(hooks: Hooks) -> None:
     hooks.contains.add(_contains, Result)
     hooks.compared.add(errors.compared)
     hooks.forced.add(queries.read_now, Query)
-    hooks.iterated.add(sessions.rows_of)
+    hooks.iterated.add(executing.rows_of)
     hooks.set_attribute.add(_set_attribute)
     hooks.set_item.add(_set_item, Result)
     hooks.method.add(_method, Result, Query, Column)

@@ -104,15 +104,17 @@ def call_method(
         )
         return [(after, query if _is_unresolved(value) else value) for after, value in outcomes]
     arguments = arguments.frozen(state)
+    op = op and _variant(op, arguments)
     if op is None or op.is_opaque:
         label = text_of(arguments.get(0)) if op and op.names else None
         label = label or f"{query.resource.label or store.name}.{name}"
         given = (*arguments.all(), *(each.value for each in conditions.leaves(query.condition)))
         unread = effects.unread(m, state, label, given, site)
         return unread if op else query
-    op = _variant(op, arguments)
     if op.draws_key and all(map(is_none, arguments.all())):
         arguments = Arguments([Fresh(name, site, m.context)])
+    if op.names and store is tables.FIRESTORE:
+        query = _descend(query)
     query = _apply(m, state, query, op, arguments)
     if op.gives is None:
         return query
@@ -128,6 +130,15 @@ def call_method(
     if not query.missing or not isinstance(row, Result):
         return result
     return [(each, result) for each in insist(m, state, row, query.missing, site)]
+
+
+def _descend(query: Query) -> Query:
+    """The documents of a subcollection have ids of their own, beside that of their parent."""
+    parent = f"{query.resource.key}_id"
+    within = conditions.mapped(
+        query.condition, lambda f: f._replace(column=parent) if f.column == "id" else f
+    )
+    return replace(query, condition=within)
 
 
 def _variant(op: Op, arguments: Arguments) -> Op:
@@ -277,10 +288,13 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
     )
     if store is tables.DYNAMODB:
         effect.lifetime = caches.of_item(effect)
+    if store is tables.MONGO and effect.kind is Kind.INSERT:
+        _with_indexes(m, effect)
     if at_once and query.kind is Kind.LOCK and query.locks:
         # The lock ends with the statement that takes it.
         effect.kind = Kind.READ
     effects.perform(m, state, effect)
+    connections.place(state, effect)
     inbox.note(m, state, effect)
     if effect.kind is Kind.LOCK:
         return Result(effect, (CHANGED,))
@@ -294,9 +308,27 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
         query.kind is Kind.INSERT and gives is Gives.ROW and query.store != tables.SQL.name
     ):
         changed = Result(effect, (CHANGED,))
+        if gives is Gives.NUMBER:
+            return term("int", changed)
         return receipts.wrap(changed) if gives is Gives.RECEIPT else changed
     shown = None if query.refreshes else loaded.stale(m, state, effect)
     return take(Result(shown or effect, (ROWS,)), Gives.ROWS if gives is Gives.RECEIPT else gives)
+
+
+def _with_indexes(m: Machine, insert: Effect) -> None:
+    """What MongoDB's indexes make of a new document."""
+    keys = schema.keys_of(m, insert.resource, insert.store, insert.site.path)
+    m.run.files |= keys.files
+    for index in keys.lifetimes:
+        if any(isinstance(v, Fresh) and {k} == index.columns for k, v in insert.values.items()):
+            insert.lifetime = index.lifetime
+    equal = {each.column: each.value for each in conditions.required(insert) if each.op == "=="}
+    is_shut_out = any(
+        each.op in ("!=", "not in") and each.column in insert.updates for each in insert.where
+    )
+    if is_shut_out and not any(key <= set(equal) for key in keys.unique):
+        # An upsert whose filter no longer matches makes a second document.
+        insert.conflict, insert.condition, insert.updates = Conflict.ERROR, (), {}
 
 
 def _always_counts(query: Query) -> bool:
@@ -315,6 +347,12 @@ def _matches_no_key(m: Machine, upsert: Query, site: Site) -> bool:
     keys = schema.keys_of(m, upsert.resource, upsert.store, site.path)
     m.run.files |= keys.files
     return keys.is_complete and not any(key <= given for key in keys.unique)
+
+
+def fetched(result: Result, gives: Gives) -> Value:
+    """Like `take`. The row that says whether a lock was taken is always there."""
+    is_lock = isinstance(result.step, Effect) and result.step.kind is Kind.LOCK
+    return receipts.wrap(result) if is_lock and gives is Gives.ROW else take(result, gives)
 
 
 def take(result: Result, gives: Gives) -> Result:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+from msgspec.structs import replace
 
 from stripelint.graph import conditions
-from stripelint.graph.steps import Filter, Query, Resource
+from stripelint.graph.steps import Connection, Filter, Query, Resource
 from stripelint.graph.values import (
+    NONE,
+    RECEIPT,
     UNKNOWN,
     Column,
     Const,
     Record,
     Ref,
+    Result,
     Seq,
     Site,
     Summed,
@@ -22,11 +28,16 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Conflict, Kind
-from stripelint.interpreter import containers
+from stripelint.interpreter import branches, containers, operators
 from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import State
-from stripelint.libraries.stores import locks, sql, tables
+from stripelint.interpreter.state import State, merge
+from stripelint.libraries.stores import locks, sql, tables, transactions
+from stripelint.libraries.stores import queries as building
+from stripelint.libraries.stores.description import Gives
+
+Giving: TypeAlias = Callable[[Query], Gives]
 
 _KINDS = {
     "select": Kind.READ,
@@ -38,6 +49,7 @@ _KINDS = {
     "lock": Kind.LOCK,
 }
 _CONFLICTS = {"error": Conflict.ERROR, "ignore": Conflict.IGNORE, "update": Conflict.UPDATE}
+_CONFLICTS |= {"look": Conflict.FETCH}
 _HOLE = "__hole__"
 _BOUND = "bound"
 
@@ -104,6 +116,13 @@ def queries(
     def value(each: sql.Term) -> Value:
         parts = [_parameter(state, arguments, key) for key in each.params]
         columns = [Column(name) for name in each.columns if name != _HOLE]
+        if (
+            each.arithmetic
+            and not columns
+            and len(parts) == 2
+            and any(isinstance(p, Result) for p in parts)
+        ):
+            return operators.binary(state, "+", *parts)
         if each.arithmetic:
             return term("+", *parts, *columns, marks=map(Summed, columns))
         if len(parts) == 1 and not columns:
@@ -127,6 +146,8 @@ def queries(
             tests = conditions.mapped(
                 each.condition, lambda p: Filter(p.column, p.op, value(p.term))
             )
+            if each.on_conflict == "look":
+                tests = tuple(Filter(k, "==", v) for k, v in values if k in each.conflict_columns)
             yield Query(
                 tables.SQL.name,
                 Resource(each.table),
@@ -141,16 +162,51 @@ def queries(
                 required=kind is Kind.LOCK or each.replaces,
                 # SQLite runs one write at a time. Its placeholders tell it from PostgreSQL.
                 is_racy=each.picks_unlocked and not is_sqlite and "?" not in source,
+                follows=each.follows,
                 names_no_key=each.on_conflict == "update" and not each.conflict_columns,
             )
 
 
-def begins(source: str) -> bool:
-    """Whether a text opens a transaction, as `BEGIN` and `BEGIN IMMEDIATE` do."""
-    return any(
-        each.verb == "begin" or (each.verb == "lock" and not (each.table or each.selected))
-        for each in sql.statements(source)
-    )
+def send(
+    m: Machine,
+    state: State,
+    found: Iterable[Query],
+    site: Site,
+    connection: Connection,
+    gives: Giving,
+    handle: Value | None = None,
+) -> Value | None:
+    """Run some statements in turn, and give the result of the last that has one."""
+    statements = list(found)
+    results: list[Value] = []
+
+    def run(start: State) -> Outcomes:
+        for query in statements:
+            if query.kind in (Kind.COMMIT, Kind.ROLLBACK):
+                transactions.end(m, start, query.kind, site, connection)
+                continue
+            at_once = bool(handle and transactions.commits_at_once(m, start, handle))
+            own = replace(query, connection=connection, at_once=at_once)
+            if not (query.follows and results):
+                results.append(building.run(m, start, own, gives(query), site))
+            elif query.kind is not Kind.READ:
+                # It acts on the rows of the write before it, and changes as many.
+                some, none = branches.on_value(m, start.fork(), _changed(results[-1]), site)
+                for each in some:
+                    building.run(m, each, own, gives(query), site)
+                start.become(merge((*some, *none)))
+        return [(start, NONE)]
+
+    is_joint = any(each.follows for each in statements)
+    if is_joint and handle and transactions.commits_at_once(m, state, handle):
+        transactions.on_connection(m, state, site, run, connection)
+    else:
+        run(state)
+    return results[-1] if results else None
+
+
+def _changed(result: Value) -> Value:
+    return result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
 
 
 def _parameter(state: State, arguments: Arguments, key: int | str) -> Value:

@@ -4,13 +4,28 @@ from __future__ import annotations
 
 from stripelint.graph import conditions
 from stripelint.graph.steps import Effect, Filter
-from stripelint.graph.values import NONE, RECEIPT, Const, Result, Site, Term, Value, term, text_of
+from stripelint.graph.values import (
+    NONE,
+    RECEIPT,
+    Const,
+    Payload,
+    Result,
+    Seq,
+    Site,
+    Term,
+    Value,
+    numbers,
+    sources_of,
+    term,
+    text_of,
+)
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter import attributes, calls, containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
+from stripelint.libraries.stores import tables
 
 
 def wrap(changed: Value) -> Value:
@@ -80,11 +95,26 @@ def _method(
     # PostgreSQL's status ends in the number of rows.
     if name == "endswith" and (ending := (text_of(first) or "")[-1:]) in ("0", "1"):
         return changed if ending == "1" else term("not", changed)
+    if name in ("split", "rsplit") and not arguments.keywords:
+        return Seq((term("int", changed),), exact=False)
     return calls.call_method(m, state, changed, name, arguments, site)
+
+
+def _compared(m: Machine, state: State, count: Result, op: str, other: Value) -> Value | None:
+    """Redis's `incr(key) == 1` asks whether the key is new, and so makes a claim of the write."""
+    write = count.step
+    if not (isinstance(write, Effect) and write.store == tables.REDIS.name and write.creates):
+        return None
+    is_keyed = any(isinstance(a, Payload) for a in sources_of(each.value for each in write.where))
+    if op not in ("==", "!=", ">") or numbers(other) != [1] or not is_keyed:
+        return None
+    write.kind, write.conflict, write.values = Kind.INSERT, Conflict.IGNORE, {"value": other}
+    return count if op == "==" else term("not", count)
 
 
 def register(hooks: Hooks) -> None:
     hooks.attribute.add(_attribute, Term)
+    hooks.compared.add(_compared, Result)
     hooks.item.add(_item, Term)
     hooks.contains.add(_contains, Term)
     hooks.method.add(_method, Term)

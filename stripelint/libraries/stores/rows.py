@@ -12,16 +12,19 @@ from stripelint.graph.values import (
     NONE,
     ROWS,
     Class,
+    Column,
     Const,
     Func,
     Object,
     Record,
     Result,
+    Seq,
     Setting,
     Site,
     Unknown,
     Value,
     derived,
+    term,
     text_of,
 )
 from stripelint.graph.vocabulary import Conflict, Kind
@@ -91,7 +94,7 @@ def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item:
     if not is_wrapper and (stored := inbox.column(m, state, row, name)):
         return stored
     if row.path in ((COUNT,), (CHANGED,)):
-        return row
+        return term("int", row) if name == "rowcount" else row
     if row.path in ((), (ROWS,), (ELEMENT,)):
         if name in ("Item", "Items", "Count") or (name in ("exists", "rowcount") and not as_item):
             return queries.take(row, tables.RESULT_ACCESSORS[name])
@@ -162,7 +165,7 @@ def call_method(
 def _taken(m: Machine, state: State, result: Result, name: str, site: Site) -> Answer:
     step = result.step
     assert isinstance(step, Effect)
-    taken = queries.take(result, tables.RESULT_ACCESSORS[name])
+    taken = queries.fetched(result, tables.RESULT_ACCESSORS[name])
     # A function, such as `count` or `max`, gives a row even from none.
     may_lack = step.store == tables.SQLALCHEMY_CORE.name and step.selected not in (
         ("count",),
@@ -261,6 +264,7 @@ def assign(m: Machine, state: State, subject: Value, name: str, value: Value, si
             ),
         ),
     )
+    connections.place(state, write)
     inbox.note(m, state, write)
 
 
@@ -302,6 +306,10 @@ def insert(
     store = models.store_of(m, instance.cls)
     assert store
     record = containers.entries(state, instance)
+    if len(record.rest) == 1:
+        # `Order.model_validate({...})`
+        given = containers.entries(state, record.rest[0])
+        record = Record((*given.fields, *record.fields), given.rest)
     values = {str(key): state.freeze(value) for key, value in record.fields}
     if record.rest:
         values[clauses.ANY_COLUMN] = derived(*record.rest)
@@ -318,6 +326,7 @@ def insert(
         durable=store.autocommit and not connections.blocks(m, state, store.connection),
     )
     effects.perform(m, state, effect) if store.autocommit else m.emit(state, effect)
+    connections.place(state, effect)
     inbox.note(m, state, effect)
     state.store(instance, _SAVED_AS, Result(effect))
     if store is tables.DJANGO:
@@ -343,6 +352,15 @@ def _update_only(m: Machine, state: State, instance: Object, store: Store, site:
     resource = models.resource_of(m, instance.cls)
     query = Query(store.name, resource, Kind.SET, where, tuple(fields.items()))
     return queries.run(m, state, query, Gives.CHANGED, site)
+
+
+def _saved_fields(state: State, arguments: Arguments) -> tuple[str, ...]:
+    """Those that `save` is limited to; none if it may save any."""
+    given = state.freeze(arguments.get(None, "update_fields", "only") or NONE)
+    if not (isinstance(given, Seq) and given.exact):
+        return ()
+    names = tuple(text_of(each) or getattr(each, "name", "") for each in given.items)
+    return names if all(isinstance(each, Const | Column) for each in given.items) else ()
 
 
 def write_method(
@@ -372,6 +390,7 @@ def write_method(
             resource=resource,
             connection=step.connection,
             row=row,
+            selected=_saved_fields(state, arguments),
             durable=not connections.blocks(m, state, step.connection),
         )
         effects.perform(m, state, flush)

@@ -4,34 +4,59 @@ from __future__ import annotations
 
 import contextlib
 import posixpath
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
 from stripelint.graph.steps import Resource
-from stripelint.graph.values import Class, Ref, Seq, Term, Value, is_true, literals, options
+from stripelint.graph.values import (
+    Class,
+    Column,
+    Const,
+    Ref,
+    Seq,
+    Term,
+    Value,
+    is_true,
+    literals,
+    options,
+    text_of,
+)
 from stripelint.interpreter import classes, scopes
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.program import code_of, instructions, spellings
 from stripelint.interpreter.state import State
-from stripelint.libraries.stores import tables
-from stripelint.libraries.stores.migrations.changes import Origin
+from stripelint.libraries.stores import indexes, models, tables
+from stripelint.libraries.stores.migrations.changes import Only, Origin
+from stripelint.libraries.stores.migrations.ddl import only_where
 from stripelint.libraries.stores.migrations.django import table_name
 from stripelint.libraries.stores.migrations.replay import Wanted, replay
 from stripelint.libraries.stores.migrations.sources import Sources
 from stripelint.project import SourceError
-from stripelint.syntax import ir
 
-_UNIQUE = re.compile(rb"create_unique_constraint|drop_index|unique\s*=\s*True")
-_INDEX_CALLS = ("create_index", "create_unique_constraint", "IndexModel", "ensure_index")
-_DOWN = re.compile(r"down|rollback|revert|backward|undo")
+_Declared: TypeAlias = tuple[frozenset[str], Only]
 
 
 class Keys(NamedTuple):
-    unique: tuple[frozenset[str], ...]
+    declared: tuple[_Declared, ...]
     is_complete: bool
     """Whether the table's definition was found, so that any other column is known not to be."""
     files: frozenset[str]
+    constants: frozenset[str] = frozenset()
+    """The columns whose default is the same for every row."""
+    lifetimes: tuple[indexes.Index, ...] = ()
+
+    @property
+    def unique(self) -> tuple[frozenset[str], ...]:
+        return tuple(dict.fromkeys(columns for columns, _ in self.declared))
+
+    def of_row(self, given: Mapping[str, Value]) -> Iterator[frozenset[str]]:
+        """The keys that hold for a new row, in its spelling, less what their defaults fill."""
+        spelled = {column.lower(): column for column in given}
+        texts = {column.lower(): text_of(value) for column, value in given.items()}
+        for columns, only in self.declared:
+            if all((text := texts.get(name)) is None or text.lower() in of for name, of in only):
+                filled = {each for each in self.constants if each not in spelled}
+                left = (each for each in columns if each.lower() not in filled)
+                yield frozenset(spelled.get(each.lower(), each) for each in left) or columns
 
 
 def keys_of(m: Machine, resource: Resource, store: str, writer: str) -> Keys:
@@ -44,45 +69,65 @@ def keys_of(m: Machine, resource: Resource, store: str, writer: str) -> Keys:
     )
 
 
+def sources_of(m: Machine) -> Sources | None:
+    return m.memo("schemas", lambda: Sources(m.program), None)
+
+
 def _keys(m: Machine, resource: Resource, store: str, folder: str) -> Keys:
-    declared: list[frozenset[str]] = []
+    declared: list[_Declared] = []
+    constants: set[str] = set()
+    fields: dict[str, str] = {}
     files: set[str] = set()
     complete = resource.model is not None or store == tables.MONGO.name
     if key := store in tables.STORES and tables.STORES[store].key:
-        declared.append(frozenset([key]))
+        declared.append((frozenset([key]), ()))
     for cls in classes.ancestry(m, resource.model) if resource.model else ():
-        declared += filter(None, _of_model(m, cls))
+        declared += (each for each in _of_model(m, cls) if each[0])
         files.add(cls.members.path)
+    if model := resource.model:
+        fields = models.renamed(m, model) if store != tables.DJANGO.name else {}
+        defaults = ((c, models.default(m, model, c)) for key, _ in declared for c in key)
+        constants |= {column.lower() for column, value in defaults if text_of(value)}
     unique = declared
-    sources = m.memo("schemas", lambda: Sources(m.program), None)
+    made: dict[str, indexes.Index] = {}
+    sources = sources_of(m)
     is_django = store == tables.DJANGO.name
     if sources and resource.name and (wanted := _wanted(sources, resource, folder, is_django)):
-        spelled = {frozenset(map(str.lower, key)): key for key in declared}
+        spelled = {frozenset(map(str.lower, key)): key for key, _ in declared}
         found, read = replay(sources, wanted, list(spelled))
         unique = [
-            spelled.get(key.columns, key.columns)
+            (columns, only)
             for table in found
             for key in table.keys
             # The next `makemigrations` drops a key that has left the model.
             if not is_django or key.made.origin is Origin.DDL or key.columns in spelled
+            for columns in [spelled.get(key.columns, key.columns)]
+            for only in [o for each, o in declared if each == columns] or [key.made.only]
         ]
+        constants.update(*(table.constants for table in found))
         complete |= any(table.is_complete for table in found)
         complete &= not any(table.is_doubtful for table in found)
         files |= read
     if sources and resource.name and not is_django:
         # An index that is not unique counts too: the verdict changes if it becomes so.
         files.update(path for path in m.project.schemas if _mentions(m, path, resource))
-        indexing = {
-            path for call in (*_INDEX_CALLS, "drop_index") for path in m.project.containing(call)
-        }
-        indexes: dict[str, frozenset[str]] = {}
+        indexing = {path for call in indexes.CALLS for path in m.project.containing(call)}
         for path in sorted(indexing):
             if _mentions(m, path, resource):
                 files.add(path)
-                if not sources.is_migration(path) and _UNIQUE.search(m.project.bare(path)):
-                    complete &= _replay_index_calls(m, path, indexes)
-        unique += indexes.values()
-    return Keys(tuple(dict.fromkeys(each for each in unique if each)), complete, frozenset(files))
+                if not sources.is_migration(path) and indexes.MAY_MATTER.search(
+                    m.project.bare(path)
+                ):
+                    complete &= indexes.replay(m, path, resource, made)
+        unique += ((each.columns, ()) for each in made.values() if each.is_unique)
+    unique = [(frozenset(fields.get(c, c) for c in key), only) for key, only in unique if key]
+    return Keys(
+        tuple(dict.fromkeys(unique)),
+        complete,
+        frozenset(files),
+        frozenset(constants),
+        tuple(each for each in made.values() if each.lifetime),
+    )
 
 
 def _wanted(sources: Sources, resource: Resource, folder: str, is_django: bool) -> Wanted | None:
@@ -104,7 +149,7 @@ def _mentions(m: Machine, path: str, resource: Resource) -> bool:
     return False
 
 
-def _of_model(m: Machine, cls: Class) -> Iterator[frozenset[str]]:
+def _of_model(m: Machine, cls: Class) -> Iterator[_Declared]:
     state = State(())
     primary: list[str] = []
     annotated = classes.declared_fields(cls)
@@ -123,8 +168,8 @@ def _of_model(m: Machine, cls: Class) -> Iterator[frozenset[str]]:
             if any(
                 is_true(r.argument(None, "unique")) or r.last == "OneToOneField" for r in fields
             ):
-                yield frozenset([name])
-    yield frozenset(primary or ["id"])
+                yield frozenset([name]), ()
+    yield frozenset(primary or ["id"]), ()
 
 
 def _calls(value: Value) -> Iterator[Ref]:
@@ -138,67 +183,49 @@ def _calls(value: Value) -> Iterator[Ref]:
             yield from _calls(inner)
 
 
-def _of_meta(m: Machine, meta: Class) -> Iterator[frozenset[str]]:
+def _of_meta(m: Machine, meta: Class) -> Iterator[_Declared]:
     state = State(())
     together = state.freeze(scopes.member(m, meta.members, "unique_together") or Seq(()))
     if isinstance(together, Seq):
         groups = [each for each in together.items if isinstance(each, Seq)] or [together]
-        yield from (_names(group) for group in groups)
+        yield from ((_names(group), ()) for group in groups)
+    # peewee pairs the columns of an index with whether it is unique.
+    listed = state.freeze(scopes.member(m, meta.members, "indexes") or Seq(()))
+    for each in listed.items if isinstance(listed, Seq) else ():
+        if isinstance(each, Seq) and len(each.items) == 2 and is_true(each.items[1]):
+            yield _names(each.items[0]), ()
     yield from _constraints(state.freeze(scopes.member(m, meta.members, "constraints") or Seq(())))
 
 
-def _constraints(value: Value) -> Iterator[frozenset[str]]:
+def _constraints(value: Value) -> Iterator[_Declared]:
     for each in value.items if isinstance(value, Seq) else options(value):
         if isinstance(each, Ref) and each.last in tables.KEY_CONSTRAINTS:
-            yield _names(each.argument(None, "fields") or Seq(each.args))
+            yield _names(each.argument(None, "fields") or Seq(each.args)), _only(each)
         elif isinstance(each, Ref) and is_true(each.argument(None, "unique")):
-            yield _names(Seq(each.args[1:]))
+            yield _names(Seq(each.args[1:])), _only(each)
+
+
+def _only(key: Ref) -> Only:
+    """The rows of a partial index: `Q(kind="refund")`, or SQL, or `kind == "refund"`."""
+    match key.argument(None, "condition", "postgresql_where", "sqlite_where"):
+        case Const(value=str(text)):
+            return only_where(text)
+        case Ref(last="Q", args=()) as test:
+            tests = [(name.removesuffix("__in"), value) for name, value in test.keywords]
+        case Term(op="==" | "in", args=(Column() as column, value)):
+            tests = [(column.name, value)]
+        case _:
+            return ()
+    return tuple(
+        (name.lower(), frozenset(each.lower() for each in texts))
+        for name, value in tests
+        if (texts := _names(value)) and (text_of(value) or len(texts) == _length(value))
+    )
+
+
+def _length(value: Value) -> int:
+    return len(value.items) if isinstance(value, Seq) and value.exact else 0
 
 
 def _names(value: Value) -> frozenset[str]:
     return frozenset(each.value for each in literals(value) if isinstance(each.value, str))
-
-
-def _replay_index_calls(m: Machine, path: str, indexes: dict[str, frozenset[str]]) -> bool:
-    """Unique indexes made or dropped outside a migration, as in MongoDB, by their names.
-
-    The table is taken on trust. Says whether the outcome is sure: what a script drops, another
-    file may make again at the next start.
-    """
-    module = m.program.module(path)
-    functions = (each.function for each in m.program.definitions(path))
-    bodies = [each.body for each in functions if not _DOWN.match(each.name)]
-    bodies += [code_of(module)] if module else []
-    bodies += [code_of(c) for body in bodies[-1:] for c in _classes(body)]
-    earlier = set(indexes.values())
-    for call in (n for body in bodies for n in instructions(body) if isinstance(n, ir.Call)):
-        method = next(spellings(call.callee), "")
-        given = {each.name: getattr(each.value, "value", None) for each in call.keywords}
-        listed = (arg for arg in reversed(call.args) if isinstance(arg, ir.Seq | ir.Const))
-        columns = list(_strings(next(listed, None)))
-        usual = "_".join(f"{each}_1" for each in columns)
-        if method == "drop_index" and columns:
-            for name in (columns[0].replace("_-1", "_1"), usual):
-                indexes.pop(name, None)
-        elif method == "create_unique_constraint" or (
-            method in _INDEX_CALLS and given.get("unique") is True
-        ):
-            named = given.get("name")
-            indexes[named if isinstance(named, str) else usual] = frozenset(columns)
-    is_numbered = posixpath.basename(path)[:1].isdigit()
-    return is_numbered or earlier <= set(indexes.values())
-
-
-def _classes(body: list[ir.Instruction]) -> Iterator[ir.Class]:
-    for node in body:
-        if isinstance(node, ir.Class):
-            yield node
-            yield from _classes(code_of(node))
-
-
-def _strings(node: ir.Expr | None) -> Iterator[str]:
-    if isinstance(node, ir.Const) and isinstance(node.value, str):
-        yield node.value
-    elif isinstance(node, ir.Seq):
-        for item in node.items:
-            yield from _strings(item)

@@ -13,20 +13,15 @@ from msgspec.structs import replace
 from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Query, Resource, path_of, spelling
 from stripelint.graph.values import (
-    CHANGED,
     FALSE,
     NONE,
-    RECEIPT,
-    UNKNOWN,
     Class,
     Column,
     Object,
-    Record,
     Ref,
     Result,
     Seq,
     Site,
-    Term,
     Value,
     options,
     sources_of,
@@ -37,37 +32,37 @@ from stripelint.interpreter import calls, containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Outcomes
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import REST, State
+from stripelint.interpreter.state import REST, State, carried
 from stripelint.libraries import effects
 from stripelint.libraries.stores import (
     caches,
     connections,
+    executing,
     loaded,
     locks,
     models,
     pipelines,
     queries,
-    raw_sql,
     rows,
     tables,
     transactions,
 )
-from stripelint.libraries.stores.description import Gives, Store
+from stripelint.libraries.stores.description import Store
+from stripelint.libraries.stores.routines import calling
 
 _STATEMENT_PACKAGES = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy")
 _STATEMENT_SENDERS = re.compile(r"exec\w*|fetch(row|val|_one|_all|_val)?|callproc|copy_\w+")
 _SESSION_WRITES = re.compile(r"add(_all)?|merge|bulk_\w+")
-_CHANGES = re.compile(r"(?i)\s*select\s+changes\(\)[\s;]*")
-_LAST_RESULT = "$result"
 _ENDINGS = {"commit": Kind.COMMIT, "flush": Kind.FLUSH, "rollback": Kind.ROLLBACK}
 
 
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Answer | None:
     name, first = callee.last, arguments.get(0)
+    answer: Answer | None
     if callee.package in _STATEMENT_PACKAGES and name in loaded.EXPIRING:
         loaded.expire(m, state)
     if callee.name.endswith("()"):
-        return None
+        return calling.call(m, state, callee, arguments, site)
     if (answer := transactions.call(m, state, callee, arguments, site)) is not None:
         return answer
     if (answer := locks.call(m, state, callee, arguments, site)) is not None:
@@ -102,7 +97,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if "." not in callee.name or callee.package == "builtins":
         return None
     if name in ("execute_values", "execute_batch") and first:
-        return _execute(m, state, first, "execute", arguments.after(1), site)
+        return executing.execute(m, state, first, "execute", arguments.after(1), site)
     answer = call_method(m, state, callee.receiver, name, arguments, site)
     is_driver = callee.package in tables.DRIVERS or callee.name.startswith("?.cursor()")
     if answer is None and first and is_driver and _sends(callee):
@@ -123,14 +118,17 @@ def call_method(
     if pool := transactions.pool(m, state, receiver, name):
         return calls.call_method(m, state, pool, name, arguments, site)
     connection = connections.of(receiver)
+    answer: Answer | None
     if name in tables.RUNS_STATEMENT and (
-        result := _execute(m, state, receiver, name, arguments, site)
+        (answer := executing.execute(m, state, receiver, name, arguments, site)) is not None
     ):
-        return result
-    if name in tables.RESULT_ACCESSORS and isinstance(
-        last := state.load(receiver, _LAST_RESULT), Result
-    ):
-        return queries.take(last, tables.RESULT_ACCESSORS[name])
+        return answer
+    if name in tables.RESULT_ACCESSORS and (answer := executing.fetch(state, receiver, name)):
+        return answer
+    if (answer := calling.call_method(m, state, receiver, name, arguments, site)) is not None:
+        return answer
+    if (answer := transactions.call_method(m, state, receiver, name, site)) is not None:
+        return answer
     if name in _ENDINGS and not arguments.positional:
         at_once = name == "flush" and transactions.commits_at_once(m, state, receiver)
         return transactions.end(m, state, _ENDINGS[name], site, connection, at_once=at_once)
@@ -147,67 +145,6 @@ def call_method(
     return _on_unit_of_work(m, state, receiver, name, arguments, site) or _on_client(
         m, state, receiver, name, arguments, site
     )
-
-
-def rows_of(m: Machine, state: State, cursor: Value) -> Value | None:
-    last = state.load(cursor, _LAST_RESULT)
-    every = tables.RESULT_ACCESSORS["fetchall"]
-    return queries.take(last, every) if isinstance(last, Result) else None
-
-
-def _execute(
-    m: Machine, state: State, receiver: Value, name: str, arguments: Arguments, site: Site
-) -> Value | None:
-    arguments = arguments.frozen(state)
-    statement = arguments.get(0, "query", "statement", "sql")
-    result: Value | None = None
-    connection = connections.of(receiver)
-    driver = receiver.package if isinstance(receiver, Ref) else ""
-    for given in options(statement or NONE):
-        option, rest = raw_sql.unwrapped(
-            m, state, given, arguments.after(1, "query", "statement", "sql")
-        )
-        source = raw_sql.text(option)
-        if isinstance(option, Query):
-            found = [_with_parameters(state, option, rest)]
-        elif source and _CHANGES.fullmatch(source):
-            found, result = (
-                [],
-                state.load(transactions.behind(receiver), "total_changes") or UNKNOWN,
-            )
-        elif source and raw_sql.is_opaque(source, rest):
-            found, result = [], effects.unread(m, state, name, arguments.all(), site)
-        elif source:
-            if raw_sql.begins(source):
-                transactions.begin(state)
-            found = list(raw_sql.queries(state, option, source, rest, is_sqlite="sqlite" in driver))
-            result = result or NONE
-        else:
-            continue
-        for query in found:
-            if query.kind in (Kind.COMMIT, Kind.ROLLBACK):
-                transactions.end(m, state, query.kind, site, connection)
-            else:
-                at_once = transactions.commits_at_once(m, state, receiver)
-                gives = _gives(name, driver, query, source or "")
-                query = replace(query, connection=connection, at_once=at_once)
-                result = queries.run(m, state, query, gives, site)
-    if name == "executescript" and result:
-        transactions.end(m, state, Kind.COMMIT, site, connection)
-    last = result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
-    if isinstance(last, Result):
-        state.store(receiver, _LAST_RESULT, last)
-        state.store(receiver, "rowcount", last)
-        if last.path == (CHANGED,):
-            state.store(transactions.behind(receiver), "total_changes", last)
-    return result
-
-
-def _gives(method: str, driver: str, query: Query, source: str) -> Gives:
-    # Only asyncpg has both `execute` and `$1`. Unlike a cursor, its status never holds rows.
-    is_status = driver == "asyncpg" or "$1" in source
-    is_receipt = is_status or (driver in tables.RECEIPT_DRIVERS and not query.selected)
-    return Gives.RECEIPT if method == "execute" and is_receipt else tables.RUNS_STATEMENT[method]
 
 
 def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:
@@ -232,14 +169,6 @@ def _transact(m: Machine, state: State, items: Value, site: Site) -> Outcomes:
     return transactions.around(m, state, site, run, tables.DYNAMODB)
 
 
-def _with_parameters(state: State, query: Query, rest: Arguments) -> Query:
-    given = rest.get(0)
-    given = given.items[0] if isinstance(given, Seq) and given.items else given
-    if query.kind is Kind.INSERT and not query.values and isinstance(given, Record):
-        return replace(query, values=tuple((str(key), value) for key, value in given.fields))
-    return query
-
-
 def _on_unit_of_work(
     m: Machine, state: State, session: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
@@ -250,6 +179,7 @@ def _on_unit_of_work(
     connection = connections.of(session)
 
     def start(resource: Resource) -> Query:
+        transactions.isolate(m, state, session, site)
         at_once = transactions.commits_at_once(m, state, session)
         return Query(tables.SQLALCHEMY.name, resource, connection=connection, at_once=at_once)
 
@@ -277,6 +207,10 @@ def _on_unit_of_work(
             or _is_set(arguments, "execution_options"),
         )
         return queries.call_method(m, state, query, name, arguments.after(1), site)
+    for atom in carried(state, [first]) if name == "merge" else ():
+        # A copy of a row takes its changes along, as the row would.
+        if isinstance(atom, Result) and not atom.path:
+            rows.attach(m, Result(atom.step), connection)
     items = state.freeze(first)
     instances = items.items if isinstance(items, Seq) else options(first)
     if name in ("add", "add_all", "merge", "bulk_save_objects") and any(
@@ -319,17 +253,32 @@ def _on_client(
         return None
     resource = "" if store.ops[name].names else _resource_name(receiver)
     query = queries.start(store, resource)
+    if store is tables.PRISMA:
+        query = _of_prisma(m, query, receiver)
     if isinstance(receiver, Ref) and receiver.name == "django.core.cache.cache":
         query = caches.of_django(m, state, query, site)
     return queries.call_method(m, state, query, name, arguments, site)
 
 
+def _of_prisma(m: Machine, query: Query, actions: Value) -> Query:
+    """`tx.order`, or `Order.prisma(tx)`. Only the client that `tx()` gives is in a transaction."""
+    client = actions
+    if isinstance(actions, Ref) and actions.last == "prisma":
+        query = replace(query, resource=Resource(path_of(actions)[-2].lower()))
+        client = actions.argument(0, "client") or actions
+    if not isinstance(client, Ref):
+        return replace(query, is_enlisted=bool(m.context.atomic))
+    return replace(query, is_enlisted=not {*path_of(client)}.isdisjoint(tables.PRISMA.transactions))
+
+
 def _store_of(receiver: Value, method: str, arguments: Arguments) -> Store | None:
-    for store in tables.STORES.values():
-        if method in store.ops and arguments.all():
-            typed = isinstance(receiver, Ref) and f"{receiver.name}.".startswith(store.packages)
-            if typed or method in store.openers:
-                return store
+    having = [store for store in tables.STORES.values() if method in store.ops and arguments.all()]
+    name = f"{receiver.name}." if isinstance(receiver, Ref) else ""
+    typed = [store for store in having if name.startswith(store.packages)]
+    if method in tables.PRISMA.ops and {*arguments.keywords} == {"where", "data"}:
+        typed.append(tables.PRISMA)
+    if found := typed or [store for store in having if method in store.openers]:
+        return found[0]
     if method in tables.REDIS.ops and "redis" in spelling(receiver).lower():
         return tables.REDIS
     return None

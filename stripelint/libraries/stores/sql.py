@@ -37,7 +37,8 @@ _SQL = re.compile(
       | create\s+(?:\w+\s+)?(?:table|index)\s
       | (?:alter|drop|lock)\s+tables?\s
       | set\s+(?:local\s+)?[\w.]+\s*(?:=|to\s) | set\s+(?:transaction|session)\s
-      | (?:release\s+|rollback\s+to\s+)?savepoint\s+\w+\s*;?\s*$
+      | (?:(?:release\s+|rollback\s+to\s+)?savepoint|rollback\s+to)\s+\w+\s*;?\s*$
+      | call\s+[\w.]+\s*\(
       | do\s+\$ | pragma\s+\w+\s*=
       | (?:begin|start\s+transaction|commit|rollback)
         (?:\s+(?:immediate|exclusive|deferred|transaction|work))*(?:\s*(?:;|$)|\s+isolation\s)
@@ -128,7 +129,7 @@ def _outline(sql: str) -> Statement:
                 locks=re.search(r"\bfor\s+update\b", sql, _FLAGS) is not None,
                 partial=verb in ("select", "insert", "update", "delete"),
             )
-    return Statement("other", partial=sql.lower().startswith(("with", HOLE)))
+    return Statement("other", partial=sql.lower().startswith(("with", "call", HOLE)))
 
 
 def _normalise(source: list[Token], positions: Iterator[int]) -> str:

@@ -66,18 +66,30 @@ def parse(sql: str) -> list[Statement]:
 
 def _statements(node: Node) -> Iterator[Statement]:
     common = {cte.alias.lower(): cte.this for cte in node.find_all(exp.CTE)}
-    for query in common.values():
+    writes: list[str] = []
+    for name, query in common.items():
         if not isinstance(query, exp.Query) or query.args.get("locks") or _lock_call(query):
-            yield from _statement(query)
-    for statement in _statement(node):
+            yield from (_after(each, query, writes) for each in _statement(query))
+            writes += [] if isinstance(query, exp.Query) else [name]
+    for statement in (_after(each, node, writes) for each in _statement(node)):
         # Reading from a WITH query is reading the table behind it.
-        if statement.verb == "select" and statement.table in common:
+        if statement.verb == "select" and statement.table in common and not statement.follows:
             for source in _statement(common[statement.table]):
                 yield replace(
                     statement, table=source.table, condition=source.condition + statement.condition
                 )
         else:
             yield statement
+
+
+def _after(statement: Statement, node: Node, writes: list[str]) -> Statement:
+    """A statement that takes its rows from the last write of its WITH clause."""
+    own = node.find_ancestor(exp.CTE)
+    uses = (each for each in node.find_all(exp.Table) if [identifier(each.name)] == writes[-1:])
+    if not any(e.find_ancestor(exp.CTE) is own and not e.find_ancestor(exp.Not) for e in uses):
+        return statement
+    tests = tuple(each for each in statement.condition if each is not UNREAD)
+    return replace(statement, follows=True, condition=tests)
 
 
 def _statement(node: Node) -> Iterator[Statement]:
@@ -158,7 +170,7 @@ def _insert(node: Node) -> Statement:
         if isinstance(exists.parent, exp.Not):
             tests = conditions.leaves(_where(exists.this, {}))
             keys = tuple(test.column for test in tests if test.op == "==")
-            return replace(statement, on_conflict="ignore", conflict_columns=keys)
+            return replace(statement, on_conflict="look", conflict_columns=keys)
     return statement
 
 

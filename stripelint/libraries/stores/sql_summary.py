@@ -12,7 +12,8 @@ from stripelint.graph.conditions import Condition
 Verb = Literal[
     "select", "insert", "update", "delete", "begin", "commit", "rollback", "lock", "other"
 ]
-OnConflict = Literal["error", "ignore", "update"]
+OnConflict = Literal["error", "ignore", "update", "look"]
+"""The last is `WHERE NOT EXISTS`, which two statements at once can both pass."""
 Constant = str | int | float | bool | None
 
 
@@ -67,6 +68,8 @@ class Statement:
     """It takes a lock that ends with the transaction, as FOR UPDATE does."""
     picks_unlocked: bool = False
     """An update tests its rows only in a subquery, which takes no lock."""
+    follows: bool = False
+    """It acts only on the rows that the write before it, in its WITH clause, returns."""
     partial: bool = False
     """Some of it could not be read, so it may have more columns, conditions or placeholders."""
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 
-from stripelint.graph.steps import Connection, Effect, spelling
+from stripelint.graph.steps import Cause, Connection, Effect, Gap, Resource, spelling
 from stripelint.graph.values import (
     FALSE,
     NONE,
     TRUE,
     Autocommits,
     Const,
+    Key,
     Record,
     Ref,
+    Serializes,
     Site,
     Value,
     is_none,
@@ -30,7 +33,7 @@ from stripelint.interpreter.hooks import Answer, Block, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, registrations
-from stripelint.libraries.stores import connections, tables
+from stripelint.libraries.stores import connections, sql, tables
 from stripelint.libraries.stores.description import Store
 
 SETTINGS = ("autocommit", "isolation_level", "row_factory", "text_factory", "cursor_factory")
@@ -46,6 +49,9 @@ _BEGUN = "$begun"
 _AUTOCOMMITS_AT = "$autocommits"
 """How many blocks stood around a connection when it was told to commit each statement."""
 _NEVER = -1
+_SERIALIZES = "$serializes"
+_SERIALIZABLE = re.compile(r"(?i)\bisolation\s+level\s+serializable\b")
+_SAVEPOINT = re.compile(r"(?i)\s*(savepoint|release|rollback(?=\s+to\b))")
 _RESULT = "$outcome"
 
 
@@ -66,6 +72,13 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if name in ("begin", "start", "start_transaction") and callee.package not in _ALCHEMY:
         begin(state)
     arguments = arguments.frozen(state)
+    if name == "begin_nested":
+        connections.save(state, site)
+    if _is_serializable(arguments.keywords.items()):
+        if m.run.is_scratch or name.startswith("create_"):
+            atoms = (Serializes(), *sources_of((callee, *arguments.all())))
+            return Ref(f"{callee.name}()", site=site, sources=atoms)
+        exclude_others(m, state, site, tables.SQL.name, connections.of(callee))
     if not _asks_for_autocommit(callee.package, arguments):
         return None
     atoms = (Autocommits(), *sources_of((callee, *arguments.all())))
@@ -113,6 +126,8 @@ def _means_autocommit(setting: str, value: Value) -> bool:
 
 
 def configure(m: Machine, state: State, connection: Value, setting: str, value: Value) -> None:
+    if _is_serializable([(setting, value)]):
+        state.store(_identity(connection), _SERIALIZES, TRUE)
     is_on = _means_autocommit(setting, value)
     if is_on or setting == "autocommit":
         depth = connections.blocks(m, state, connections.of(connection)) if is_on else _NEVER
@@ -149,6 +164,88 @@ def commits_at_once(m: Machine, state: State, handle: Value) -> bool:
     return not blocks and (is_default or Autocommits() in sources(handle))
 
 
+def control(m: Machine, state: State, source: str, site: Site, connection: Connection) -> None:
+    """What SQL text says of its transaction, but for ending it."""
+    if any(
+        each.verb == "begin" or (each.verb == "lock" and not (each.table or each.selected))
+        for each in sql.statements(source)
+    ):
+        begin(state)
+    if _SERIALIZABLE.search(source):
+        exclude_others(m, state, site, tables.SQL.name, connection)
+    if match := _SAVEPOINT.match(source):
+        _at_savepoint(m, state, match[1].lower(), site, connection)
+
+
+def call_method(m: Machine, state: State, handle: Value, name: str, site: Site) -> Value | None:
+    """SQLAlchemy's savepoint, when it is not used in a `with`, and closing a connection."""
+    if not isinstance(handle, Ref):
+        return None
+    connection = connections.of(handle)
+    if name == "close" and handle.package in tables.DRIVERS and handle.last != "cursor":
+        _close(m, state, site, connection)
+    if handle.last != "begin_nested" or name not in ("commit", "rollback"):
+        return None
+    if name == "commit":
+        end(m, state, Kind.FLUSH, site, connection)
+    _at_savepoint(m, state, name, site, connection)
+    return NONE
+
+
+def _at_savepoint(m: Machine, state: State, verb: str, site: Site, connection: Connection) -> None:
+    if verb == "rollback":
+        undo = m.emit(state, Effect(site=site, kind=Kind.ROLLBACK, connection=connection))
+        connections.place(state, undo)
+    connections.save(state, site if verb == "savepoint" else None)
+
+
+def _close(m: Machine, state: State, site: Site, connection: Connection) -> None:
+    """What a connection has not committed is lost with it."""
+    if not (isinstance(connection, int) and connection) or state.faulted or state.diverted:
+        return
+    waiting = list(state.last)
+    seen = set(waiting)
+    is_open = False
+    for step in waiting:
+        if isinstance(step, Gap) and step.cause is not Cause.READER:
+            # It may have committed.
+            return
+        if isinstance(step, Effect) and step.connection in (connection, None):
+            if step.kind in (Kind.COMMIT, Kind.ROLLBACK) or step.durable:
+                continue
+            is_open |= step.connection == connection and step.kind in (Kind.SET, Kind.INSERT)
+        waiting += (each for each in step.before if each not in seen)
+        seen.update(step.before)
+    if is_open:
+        end(m, state, Kind.ROLLBACK, site, connection)
+
+
+def exclude_others(
+    m: Machine, state: State, site: Site, store: str, connection: Connection
+) -> None:
+    """A serializable transaction ends as if it had run alone, or else fails."""
+    lock = Effect(site=site, kind=Kind.LOCK, store=store, resource=Resource("transaction"))
+    lock.connection, lock.locks, lock.required = connection, True, True
+    m.emit(state, lock)
+
+
+def isolate(m: Machine, state: State, handle: Value, site: Site) -> None:
+    """Before a statement on a connection that may be set to make every transaction serializable."""
+    handles = (_identity(handle), _identity(behind(handle)))
+    if Serializes() in sources(handle) or any(state.load(each, _SERIALIZES) for each in handles):
+        exclude_others(m, state, site, tables.SQL.name, connections.of(handle))
+
+
+def _is_serializable(given: Iterable[tuple[Key, Value]]) -> bool:
+    return any(
+        _is_serializable(value.fields)
+        if isinstance(value, Record)
+        else str(name).startswith("isolation")
+        and "serializable" in (text_of(value) or spelling(value)).lower()
+        for name, value in given
+    )
+
+
 def begin(state: State) -> None:
     state.store(_PATH, _BEGUN, TRUE)
 
@@ -164,6 +261,10 @@ def end(
 ) -> Value:
     effect = Effect(site=site, kind=kind, connection=connection, durable=at_once)
     (m.emit(state, effect) if kind is Kind.ROLLBACK else effects.perform(m, state, effect))
+    if kind is Kind.FLUSH:
+        connections.place(state, effect)
+    else:
+        connections.save(state, None)
     if kind is not Kind.FLUSH and state.load(_PATH, _BEGUN):
         state.store(_PATH, _BEGUN, FALSE)
     return NONE
@@ -172,7 +273,13 @@ def end(
 def manage(m: Machine, state: State, manager: Value, site: Site, body: Block) -> list[State]:
     """Run the body of a `with`, as one transaction if the context manager makes it one."""
     if not (isinstance(manager, Ref) and _is_transaction(manager)):
-        return body(state)
+        done = body(state)
+        if isinstance(manager, Ref) and manager.package in _ALCHEMY:
+            for each in done:
+                _close(m, each, site, connections.of(manager))
+        return done
+    if manager.last == "begin_nested":
+        connections.save(state, None)
     return _inside(
         m, state, site, body, connections.of(manager), flushes=manager.last == "begin_nested"
     )
@@ -222,12 +329,17 @@ def around(
     store: Store = tables.DJANGO,
 ) -> Outcomes:
     """Make a call in one transaction."""
+    return on_connection(m, state, site, run, store.connection)
 
+
+def on_connection(
+    m: Machine, state: State, site: Site, run: Callable[[State], Outcomes], connection: Connection
+) -> Outcomes:
     def body(inner: State) -> list[State]:
         outcomes = run(inner)
         for after, value in outcomes:
             after.variables[_RESULT] = value
         return [after for after, _ in outcomes]
 
-    done = _inside(m, state, site, body, store.connection, flushes=False)
+    done = _inside(m, state, site, body, connection, flushes=False)
     return [(after, after.variables.pop(_RESULT)) for after in done]

@@ -13,6 +13,7 @@ from stripelint.libraries.stores.migrations.calls import (
     word,
     words,
 )
+from stripelint.libraries.stores.migrations.ddl import only_where
 
 # Where `op` takes the table's name. The methods of a batch leave it out.
 _TABLE_AT = {
@@ -67,7 +68,8 @@ def _operation(call: Call) -> Iterator[c.Change]:
             return
         case "create_index" | "create_unique_constraint" | "create_primary_key":
             columns = words(call.argument(2, "columns"))
-            yield c.AddKey(table, columns, name, is_primary=call.name == "create_primary_key")
+            only = only_where(call.word(None, "postgresql_where"))
+            yield c.AddKey(table, columns, name, call.name == "create_primary_key", only=only)
         case "drop_index":
             yield c.DropKey(table, name)
         case "drop_constraint":

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeAlias
 
+Only: TypeAlias = tuple[tuple[str, frozenset[str]], ...]
+"""A partial index holds only the rows that have, in each of these columns, one of its texts."""
+
 
 class Origin(Enum):
     """What made a key. Django drops the last three as soon as the model lacks them."""
@@ -19,6 +22,8 @@ class CreateTable:
     table: str
     is_complete: bool = True
     """Whether all its keys follow, so that any other is known to be missing."""
+    constants: frozenset[str] = frozenset()
+    """The columns whose default is a text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +53,7 @@ class AddKey:
     """Empty when the database or a naming convention chooses it."""
     is_primary: bool = False
     origin: Origin = Origin.DDL
+    only: Only = ()
 
 
 @dataclass(frozen=True, slots=True)

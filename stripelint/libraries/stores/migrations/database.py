@@ -73,6 +73,7 @@ class Table:
     is_doubtful: bool = False
     """Whether a key was taken from `keys` although it may still be there."""
     alias: str = ""
+    constants: frozenset[str] = frozenset()
     held: set[frozenset[str]] = field(default_factory=set)
     """The columns of every key that a table of this name has had."""
     names: set[str] = field(default_factory=set)
@@ -120,6 +121,7 @@ class Database:
             case c.CreateTable():
                 # Scripts repeat `IF NOT EXISTS` for the sake of fresh databases, so keys add up.
                 self._table(name).is_complete |= change.is_complete
+                self._table(name).constants |= change.constants
                 self._table(name).is_new = self._is_new(name, otherwise=True)
             case c.DropTable():
                 self._table(name)

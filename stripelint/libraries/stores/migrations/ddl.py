@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from stripelint.libraries.stores.migrations import changes as c
@@ -32,6 +33,11 @@ _SECTION = re.compile(
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _ABOUT_UNIQUE = re.compile(r"'u'|unique", re.IGNORECASE)
+_PARTIAL_INDEX = re.compile(r"(?is)\bunique\s+index\b[^;']{0,999}?\)\s*where\b(.*)")
+_NOT_PLAIN = re.compile(r"(?i)\bor\b|\bnot\b(?!\s+null)|<>|!=")
+_EQUALS_TEXT = re.compile(
+    r"""(?i)\b([a-z]\w*+)["`)]*+(?:::\w++)?\s*+(?:=|in\s*\()\s*+((?:'[^']*+'\s*+,?\s*+)++)"""
+)
 _TABLE_CONSTRAINTS = ("primary", "unique")
 _OTHER_CONSTRAINTS = ("check", "exclude", "foreign")
 _KEY_WORDS = ("constraint", "index", "key")
@@ -40,14 +46,23 @@ _MAX_NESTING = 50
 
 
 def sql_changes(text: str) -> Iterator[c.Change]:
-    """What the text does, in order. A section that undoes the migration is left out."""
+    """What the text does, in order."""
+    return _script(forward_part(text))
+
+
+def forward_part(text: str) -> str:
+    """The text without the sections that undo the migration."""
+    return "\n;".join(_sections(text))
+
+
+def _sections(text: str) -> Iterator[str]:
     start: int | None = 0
     for mark in _SECTION.finditer(text):
         if start is not None:
-            yield from _script(text[start : mark.start()])
+            yield text[start : mark.start()]
         start = mark.end() if (mark["way"] or mark["heading"] or "").lower() == "up" else None
     if start is not None:
-        yield from _script(text[start:])
+        yield text[start:]
 
 
 def _script(text: str, *, nested: bool = False) -> Iterator[c.Change]:
@@ -69,7 +84,22 @@ def _script(text: str, *, nested: bool = False) -> Iterator[c.Change]:
                 stack.pop()
             elif kind != "space" and token.lower() not in _NOISE:
                 top.append(token.lower())
-        yield from _statement(stack[0])
+        partial = _PARTIAL_INDEX.search(source)
+        for change in _statement(stack[0]):
+            if partial and isinstance(change, c.AddKey):
+                yield replace(change, only=only_where(partial[1]))
+            else:
+                yield change
+
+
+def only_where(condition: str) -> c.Only:
+    """What a partial index asks of a row, as far as that is plain: `kind = 'refund' AND ...`."""
+    if _NOT_PLAIN.search(condition):
+        return ()
+    return tuple(
+        (column.lower(), frozenset(re.findall(r"'([^']*)'", texts.lower())))
+        for column, texts in _EQUALS_TEXT.findall(condition)
+    )
 
 
 def _block(body: str) -> Iterator[c.Change]:
@@ -113,7 +143,12 @@ def _create_table(table: str, rest: Clause) -> Iterator[c.Change]:
     # `AS SELECT`, `LIKE`, `PARTITION OF` and holes take the definition from somewhere else.
     items = _items(rest[0]) if rest and isinstance(rest[0], list) else []
     complete = bool(items) and not any(item[0] == "like" or HOLE in item for item in items)
-    yield c.CreateTable(table, complete)
+    constants = frozenset(
+        _name(item)[0]
+        for item in items
+        if any(word == "default" and str(after).startswith("'") for word, after in pairwise(item))
+    )
+    yield c.CreateTable(table, complete, constants)
     for item in items:
         yield from _keys(table, item)
 

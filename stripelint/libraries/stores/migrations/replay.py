@@ -33,7 +33,7 @@ def replay(
 
     `declared` holds the keys of its model. A project has a history for each database it supports.
     """
-    everything = [*sources.loose, *(path for each in sources.histories for path in each.paths)]
+    everything = sources.in_order()
     names: set[str] = set()
     # Only the files that may matter are parsed. They reveal more names: older ones, and the keys'.
     while True:
@@ -101,7 +101,7 @@ class _Replay:
                 # The strings of a module need not run in the order in which they are written.
                 is_sure = not (table.lost and drops_tables and path.endswith(".py"))
                 is_complete = table.is_complete and is_sure and not table.is_doubtful
-                declared.append(c.CreateTable(name, is_complete))
+                declared.append(c.CreateTable(name, is_complete, table.constants))
                 declared += [key.made_on(name) for key in table.keys]
             # Nothing says when it runs, and one that drops tables is there to start afresh.
             if not drops_tables:

@@ -59,8 +59,8 @@ class Sources:
         self._changes: dict[str, list[Change]] = {}
         self._plain: dict[str, str] = {}
         project = program.project
-        django = [path for path in project.matching(_DJANGO) if "django" in self._text(path)]
-        alembic = [path for path in project.matching(_ALEMBIC) if "def upgrade" in self._text(path)]
+        django = [path for path in project.matching(_DJANGO) if "django" in self.text(path)]
+        alembic = [path for path in project.matching(_ALEMBIC) if "def upgrade" in self.text(path)]
         self._tools = dict.fromkeys(alembic, Tool.ALEMBIC) | dict.fromkeys(django, Tool.DJANGO)
         others = [path for path in project.matching(_DDL) if path not in self._tools]
         numbered, self.loose = order.by_version(order.forward([*project.schemas, *others]))
@@ -70,6 +70,10 @@ class Sources:
             *(History(Tool.ALEMBIC, order.by_revision(texts)) for texts in self._groups(alembic)),
             *(History(Tool.DJANGO, order.by_dependencies(texts)) for texts in self._groups(django)),
         ]
+
+    def in_order(self) -> list[str]:
+        """Migrations come last, since they have the last word."""
+        return [*self.loose, *(path for each in self.histories for path in each.paths)]
 
     def is_migration(self, path: str) -> bool:
         return path in self._tools
@@ -86,7 +90,7 @@ class Sources:
     def mentions(self, path: str, names: Iterable[str]) -> bool:
         """Whether a file may speak of one of these tables or keys, however it spells them."""
         if path not in self._plain:
-            self._plain[path] = self._text(path).lower().replace("_", "")
+            self._plain[path] = self.text(path).lower().replace("_", "")
         if self._tools.get(path) is Tool.DJANGO:
             names = [name.removeprefix(f"{app_of(path).lower()}_") for name in names]
         return any(name.replace("_", "") in self._plain[path] for name in names)
@@ -96,7 +100,7 @@ class Sources:
             self._changes[path] = list(self._read(path))
         return self._changes[path]
 
-    def _text(self, path: str) -> str:
+    def text(self, path: str) -> str:
         # A file that cannot be read is a finding of its own.
         with suppress(SourceError):
             return self._program.project.text(path)
@@ -107,13 +111,13 @@ class Sources:
         groups: dict[str, dict[str, str]] = defaultdict(dict)
         for path in paths:
             above, found, _ = f"/{path}".rpartition("/versions/")
-            groups[above if found else posixpath.dirname(path)][path] = self._text(path)
+            groups[above if found else posixpath.dirname(path)][path] = self.text(path)
         return iter(groups.values())
 
     def _read(self, path: str) -> Iterator[Change]:
         if path in self._program.project.schemas:
             yield from (prisma_changes if path.endswith(".prisma") else sql_changes)(
-                self._text(path)
+                self.text(path)
             )
         elif module := self._program.module(path):
             match self._tools.get(path):

@@ -11,6 +11,7 @@ from stripelint.libraries.stores.tables.firestore import FIRESTORE
 from stripelint.libraries.stores.tables.local import FILE, MEMORY
 from stripelint.libraries.stores.tables.mongodb import MONGO
 from stripelint.libraries.stores.tables.mutexes import MUTEXES
+from stripelint.libraries.stores.tables.prisma import PRISMA
 from stripelint.libraries.stores.tables.redis import CACHE, REDIS
 from stripelint.libraries.stores.tables.sql import (
     ADVISORY,
@@ -41,6 +42,7 @@ __all__ = [
     "MUTEXES",
     "POOLS",
     "POSTGREST",
+    "PRISMA",
     "RECEIPT_DRIVERS",
     "REDIS",
     "SQL",

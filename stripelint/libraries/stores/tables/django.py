@@ -71,7 +71,7 @@ QUERYSET = {
     "bulk_update": Op(Kind.FLUSH, Gives.CHANGED),
     "get_or_create": GET_OR_CREATE,
     "update_or_create": UPDATE_OR_CREATE,
-    "update": Op(Kind.SET, Gives.CHANGED, values=KEYWORDS),
+    "update": Op(Kind.SET, Gives.NUMBER, values=KEYWORDS),
     "delete": Op(Kind.DELETE, Gives.CHANGED_AND_DETAILS),
 }
 

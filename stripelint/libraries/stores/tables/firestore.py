@@ -56,7 +56,13 @@ FIRESTORE = Store(
                 )
             },
         ),
-        "update": Op(Kind.SET, Gives.RECEIPT, values=FIRST, missing="NotFound"),
+        "update": Op(
+            Kind.SET,
+            Gives.RECEIPT,
+            values=FIRST,
+            missing="NotFound",
+            variants={"option": Op(is_opaque=True)},
+        ),
         "delete": _DELETE,
     },
     is_ambient=False,

@@ -10,14 +10,14 @@ from stripelint.libraries.stores.description import (
     Op,
     Shape,
     Store,
-    each,
 )
 from stripelint.libraries.stores.tables.sql import SQL
 
 _WHERE = (Arg(Shape.MAPPING, None, "where"),)
 _UNIQUE = (Arg(Shape.MAPPING, 0, "where"),)
 _DATA = (Arg(Shape.MAPPING, 0, "data"),)
-_CREATE_MANY = Op(Kind.INSERT, Gives.CHANGED, values=_DATA)
+_CREATE_MANY = Op(Kind.INSERT, Gives.NUMBER, values=_DATA)
+_UPDATE = Op(Kind.SET, Gives.CHANGED, (Arg(Shape.MAPPING, 1, "where"),), _DATA)
 _MISSING = "RecordNotFoundError"
 
 PRISMA = Store(
@@ -34,10 +34,8 @@ PRISMA = Store(
             _CREATE_MANY,
             variants={"skip_duplicates": replace(_CREATE_MANY, conflict=Conflict.IGNORE)},
         ),
-        **each(
-            "update update_many",
-            Op(Kind.SET, Gives.CHANGED, (Arg(Shape.MAPPING, 1, "where"),), _DATA),
-        ),
+        "update": _UPDATE,
+        "update_many": replace(_UPDATE, gives=Gives.NUMBER),
         "upsert": Op(
             Kind.INSERT,
             Gives.ROW,
@@ -46,12 +44,14 @@ PRISMA = Store(
             (Arg(Shape.NESTED, 1, "data", column="update"),),
             conflict=Conflict.UPDATE,
         ),
-        **each("delete delete_many", replace(DELETE, where=_UNIQUE)),
+        "delete": replace(DELETE, where=_UNIQUE),
+        "delete_many": replace(DELETE, gives=Gives.NUMBER, where=_UNIQUE),
     },
     openers=("find_unique", "find_first"),
-    packages=("prisma.Prisma",),
+    is_ambient=False,
+    packages=("prisma.Prisma", "prisma.Client", "prisma.get_client", "prisma.models.", "?.tx()"),
     advice=SQL.advice,
-    transactions=("tx",),
+    transactions=("tx", "batch_"),
     errors=("PrismaError",),
     duplicates=("UniqueViolationError",),
 )

@@ -34,6 +34,8 @@ _PUT = Op(
 )
 _SET = replace(_PUT, is_sure=True)
 _PUT_IF_ABSENT = replace(_PUT, conflict=Conflict.IGNORE, overwrites=False)
+_COUNTING = replace(_PUT_IF_ABSENT, gives=Gives.NUMBER)
+_SCORE = replace(_PUT, where=_MEMBER, values=(Arg(Shape.SINGLE, 1, "mapping", column="value"),))
 _PUT_FIELDS = replace(_PUT, values=(Arg(Shape.MAPPING, 1, "mapping"),))
 _GET = Op(gives=Gives.ROW, where=_KEY, names=True)
 _DELETE = replace(DELETE, where=_KEY, names=True)
@@ -58,7 +60,7 @@ REDIS = Store(
             },
         ),
         "getset": replace(_SWAP, expires=()),
-        "setnx": _PUT_IF_ABSENT,
+        "setnx": _COUNTING,
         "setex": replace(_SET, values=_THIRD, expires=(Expiry(1, "time"),)),
         "psetex": replace(_SET, values=_THIRD, expires=(Expiry(1, "time_ms", 0.001),)),
         "getex": replace(_GET, expires=(Expiry(1, "ex"),)),
@@ -78,8 +80,12 @@ REDIS = Store(
             variants={"mapping": _PUT_FIELDS},
         ),
         "hmset": replace(_PUT_FIELDS, is_sure=True),
-        **each("sadd hsetnx", replace(_PUT_IF_ABSENT, where=_MEMBER)),
-        **each("hdel srem", replace(_DELETE, where=_MEMBER)),
+        **each("sadd hsetnx", replace(_COUNTING, where=_MEMBER)),
+        "zadd": replace(
+            _SCORE, variants={"nx": replace(_SCORE, conflict=Conflict.IGNORE, overwrites=False)}
+        ),
+        "zscore": replace(_GET, where=_MEMBER),
+        **each("hdel srem zrem", replace(_DELETE, where=_MEMBER)),
         # A watch does not make others wait, but the transaction of the one who loses fails.
         "watch": Op(Kind.LOCK, Gives.CHANGED, _KEY, locks=True),
         **each("eval evalsha fcall execute_command", Op(is_opaque=True)),
@@ -98,9 +104,9 @@ CACHE = Store(
         {
             **each("get has_key", _GET),
             "set": replace(
-                _SET, expires=_TIMEOUT, variants={"nx": replace(_PUT_IF_ABSENT, expires=_TIMEOUT)}
+                _SET, expires=_TIMEOUT, variants={"nx": replace(_COUNTING, expires=_TIMEOUT)}
             ),
-            "add": replace(_PUT_IF_ABSENT, expires=_TIMEOUT),
+            "add": replace(_COUNTING, expires=_TIMEOUT),
             "get_or_set": replace(_PUT_IF_ABSENT, expires=_TIMEOUT, is_sure=True),
             **each("incr decr", replace(_ADD, missing="ValueError")),
             "delete": _DELETE,

@@ -88,7 +88,7 @@ SQLALCHEMY = Store(
         "scalar": Op(gives=Gives.VALUE),
         "all": ROWS,
         "count": COUNT,
-        "update": Op(Kind.SET, Gives.CHANGED, values=FIRST),
+        "update": Op(Kind.SET, Gives.NUMBER, values=FIRST),
         "delete": DELETE,
     },
     autocommit=False,

@@ -38,7 +38,9 @@ SUPABASE = Store(
         "single": Op(missing="PostgrestAPIError"),
         "rpc": Op(is_opaque=True, names=True),
         "match": Op(where=FIRST),
-        "insert": Op(Kind.INSERT, values=FIRST),
+        "insert": Op(
+            Kind.INSERT, values=FIRST, variants={"upsert": replace(_UPSERT, names_no_key=True)}
+        ),
         "upsert": replace(
             _UPSERT,
             names_no_key=True,
