@@ -14,8 +14,6 @@ from textwrap import dedent, indent
 import pytest
 from harness import run
 
-from testing.conftest import postgres  # noqa: F401
-
 STRIPE = "stripe.Charge.retrieve(event.id)"
 SCHEMA = """
 CREATE TABLE seen (id text PRIMARY KEY, at integer);
@@ -104,7 +102,7 @@ def test_sqlite(agree):
     agree(DRIVER.format(driver="sqlite3", mark="?"), cases)
 
 
-def test_psycopg(agree, postgres):  # noqa: F811
+def test_psycopg(agree, postgres):
     plain, autocommit = "psycopg.connect(URL) as db", "psycopg.connect(URL, autocommit=True) as db"
     cases = [
         ("", sql(plain)),
