@@ -14,7 +14,8 @@ def memoised(function: Callable[_Parameters, _Answer]) -> Callable[_Parameters, 
     """`lru_cache`, for a function of IR, steps or values.
 
     Each of those leads to its whole project, which a plain cache would keep alive in a server.
-    Callers must leave the answers as they are.
+    Callers must leave the answers as they are. A remembered answer leaves nothing on the trail, so
+    ask about a function only where its body is read anyway.
     """
     remembering = lru_cache(maxsize=8192)(function)
     _clearers.append(remembering.cache_clear)

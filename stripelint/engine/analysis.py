@@ -13,7 +13,7 @@ from stripelint.cache import Store
 from stripelint.cache.memos import forget_memos
 from stripelint.declarations import Declarations
 from stripelint.engine.results import Result, Results, Use
-from stripelint.engine.services import Judged, merge, without_borrowed
+from stripelint.engine.services import Judged
 from stripelint.engine.session import Cache, Session, answers_in
 from stripelint.findings import Analysis, Finding, InternalError
 from stripelint.libraries.stripe import mentions
@@ -75,20 +75,22 @@ def _outcome(
             results.replace(last)
             return outcome(last.analysis, results.version(last))
         programs = [*map(program_of, project.services())]
-        examination = _examine(project, programs, declarations)
-        analysis = examination.analysis
+        examination = _examine(project, programs, declarations, results.store, may_recall=True)
+        analysis, model = examination.analysis, examination if examination.services else None
         # A crash may not happen again, and a bug should show its traceback when asked to.
         failures = (each for program in programs for each in program.failures.values())
         if analysis.errors or any(each.kind != "source" for each in failures):
-            return outcome(analysis, None, examination)
+            return outcome(analysis, None, model)
         kept = results.keep(analysis, _uses(programs))
-        return outcome(analysis, results.version(kept), examination)
+        return outcome(analysis, results.version(kept), model)
 
 
 def examine(project: Project, declarations: Declarations, *, cache: Cache) -> Examination:
-    """As `analyse`, but always run, and with the model that the findings come from."""
-    with _opened(cache) as program_of:
-        return _examine(project, [*map(program_of, project.services())], declarations)
+    """As `analyse`, but always judged, and with the model that the findings come from."""
+    with ExitStack() as stack:
+        store = stack.enter_context(answers_in(cache)) if cache else None
+        program_of = stack.enter_context(_opened(cache))
+        return _examine(project, [*map(program_of, project.services())], declarations, store)
 
 
 @contextmanager
@@ -122,11 +124,14 @@ def _opened(cache: Cache) -> Iterator[Callable[[Project], "Program"]]:
 
 def _uses(programs: Sequence["Program"]) -> dict[str, Use]:
     uses = {}
-    for path, program in {path: each for each in programs for path in each.bodies}.items():
-        bodies = [body for each in programs for body in each.bodies.get(path, ())]
+    read = [each.read for each in programs]
+    for path, program in {
+        p: e for e, paths in zip(programs, read, strict=True) for p in paths
+    }.items():
+        segments = sorted({number for each in read for number in each.get(path, ())})
         has_failed = any(path in each.failures for each in programs)
-        fingerprint = "" if has_failed else program.fingerprint(path, bodies)
-        uses[path] = Use(program.project.version(path), bodies, fingerprint)
+        fingerprint = "" if has_failed else program.fingerprint(path, segments)
+        uses[path] = Use(program.project.version(path), segments, fingerprint)
     return uses
 
 
@@ -134,41 +139,44 @@ def _is_same_ir(program: "Program", last: Result, edited: list[str]) -> bool:
     """Whether the edits left alone all that the last analysis read, as a reworded comment does."""
     program.begin(edited)
     # It is needed after most edits, and loads while the parser does.
-    import_module("stripelint.engine.judge")
+    import_module("stripelint.engine.inquiry")
     uses = [(path, last.modules[path]) for path in edited]
-    return all(use.ir and program.fingerprint(path, use.bodies) == use.ir for path, use in uses)
+    return all(use.ir and program.fingerprint(path, use.segments) == use.ir for path, use in uses)
 
 
-def _judge(program: "Program", declarations: Declarations) -> Judged:
-    program.begin(mentions.seeds(program.project))
+def _verdicts(
+    programs: Sequence["Program"], declarations: Declarations, store: Store | None, may_recall: bool
+) -> tuple[Analysis, list[Judged]]:
+    using = [each for each in programs if mentions.seeds(each.project) or declarations.handlers]
+    if not using:
+        return Analysis(), []
+    for program in using:
+        program.begin(mentions.seeds(program.project))
     # Only a project that uses Stripe pays for importing the interpreter.
-    from stripelint.engine.judge import judge
+    from stripelint.engine.inquiry import inquire
 
-    verdicts = judge(program, declarations)
-    # No finding may rest on a function that seemed empty because its body could not be lowered.
-    while program.forget_broken():
-        verdicts = judge(program, declarations)
-    return without_borrowed(Judged(*verdicts))
+    return inquire(using, declarations, store, may_recall=may_recall)
 
 
 def _examine(
-    project: Project, programs: Sequence["Program"], declarations: Declarations
+    project: Project,
+    programs: Sequence["Program"],
+    declarations: Declarations,
+    store: Store | None,
+    *,
+    may_recall: bool = False,
 ) -> Examination:
+    """Verdicts that are recalled come without their services."""
     from stripelint.checks.coverage import unanalysed_file
 
-    services = [
-        _judge(each, declarations)
-        for each in programs
-        if mentions.seeds(each.project) or declarations.handlers
-    ]
-    analysis = merge(services)
+    analysis, services = _verdicts(programs, declarations, store, may_recall)
     unread = dict.fromkeys(finding for each in programs for finding in unanalysed_file.check(each))
     failures = {path: failure for each in programs for path, failure in each.failures.items()}
     bugs = [InternalError(path, "", f.reason) for path, f in failures.items() if f.kind == "bug"]
     coverage = replace(
         analysis.coverage,
         files=len(project.sources),
-        analysed_files=len({path for each in programs for path, ir in each.modules.items() if ir}),
+        analysed_files=len({p for each in programs for p in each.read if p not in each.failures}),
     )
     # What lies in a file that does not parse is unknown, so none of it is quoted.
     findings = (*unread, *_with_sources(project, analysis))

@@ -61,14 +61,10 @@ from stripelint.checks.order import (
     invoice_period_as_expiry,
     stale_overwrite,
 )
-from stripelint.declarations import Declarations
 from stripelint.delivery import coverage
 from stripelint.delivery.integration import Integration
 from stripelint.entrypoints.survey import Survey
 from stripelint.findings import Analysis, Finding
-from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.program import Program
-from stripelint.libraries import registry
 
 CHECKS = (
     undecided_handler.check,
@@ -121,10 +117,8 @@ CHECKS = (
 )
 
 
-def judge(program: Program, declarations: Declarations) -> tuple[Analysis, Integration]:
-    survey = Survey(Machine(program, declarations, registry.hooks()))
-    survey.run()
-    integration = Integration(survey)
+def judge(survey: Survey) -> tuple[Analysis, Integration]:
+    integration, declarations = Integration(survey), survey.m.declarations
     findings: list[Finding] = []
     for check in CHECKS:
         rule = check.__module__.rpartition(".")[2]

@@ -19,10 +19,10 @@ class Use(Struct, array_like=True):
 
     text: str
     """A digest of the file."""
-    bodies: list[tuple[int, int]]
-    """The first and last lines of each body that was read after the outline."""
+    segments: list[int]
+    """Which parts of it were read."""
     ir: str
-    """A digest of the outline and of those bodies."""
+    """A digest of what those say, and of where they stand."""
 
 
 class Result(Struct, array_like=True):
@@ -37,7 +37,7 @@ class Results:
     """The last few results for one project with one set of declarations."""
 
     def __init__(self, store: Store, project: Project, declarations: Declarations) -> None:
-        self._store = store
+        self.store = store
         self._project = project
         self._key = digest("result", code_version(), str(project.root), repr(declarations))
         self._stored = msgpack.decode(store.read(self._key) or msgpack.encode([]), type=list[Raw])
@@ -78,4 +78,4 @@ class Results:
     def replace(self, result: Result) -> None:
         # A path that is not valid Unicode cannot be encoded.
         with suppress(UnicodeEncodeError):
-            self._store.write(self._key, msgpack.encode([result, *self._stored][:_KEPT]))
+            self.store.write(self._key, msgpack.encode([result, *self._stored][:_KEPT]))

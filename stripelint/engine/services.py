@@ -27,9 +27,7 @@ def without_borrowed(service: Judged) -> Judged:
 
 
 def merge(services: Sequence[Judged]) -> Analysis:
-    if not services:
-        return Analysis()
-    # Only a project that uses Stripe pays for importing the interpreter.
+    # Verdicts that are recalled need none of the rules.
     from stripelint.delivery import coverage
 
     analyses = [each.analysis for each in services]

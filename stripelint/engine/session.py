@@ -60,7 +60,7 @@ class Session:
         for file in self.changed:
             if file.is_relative_to(project.root):
                 name = file.relative_to(project.root).as_posix()
-                if name in program.bodies or name in (*project.schemas, *project.manifests):
+                if program.may_rest_on(name) or name in (*project.schemas, *project.manifests):
                     raise Outdated
 
     def keep_modules(self, programs: Iterable["Program"]) -> None:

@@ -65,15 +65,11 @@ def _mentioning(
     for path in paths:
         module = program.module(path)
         aliases = {node.target for node in program.imports(path) if node.name == name} | {name}
+        spelling = {each.function for each in program.spelling(path, aliases)}
         for each in program.definitions(path):
-            in_class = any(
-                name in unit.words
-                for o in each.within
-                if isinstance(o, ir.Class)
-                for unit in o.body
-            ) or any(name in spellings(o.bases) for o in each.within if isinstance(o, ir.Class))
-            if not aliases.isdisjoint(each.function.words) or (
-                in_class and each.function.name in frameworks.VIEW_METHODS
+            function = each.function
+            if (function in spelling and not aliases.isdisjoint(function.words)) or (
+                function.name in frameworks.VIEW_METHODS and _is_in_class(each, name)
             ):
                 yield each
         # A dispatch table, an instance or an `Annotated` alias stands between it and its users.
@@ -83,3 +79,11 @@ def _mentioning(
                     yield from _mentioning(
                         program, Definition(path, definition.function, ()), alias, depth + 1, every
                     )
+
+
+def _is_in_class(definition: Definition, name: str) -> bool:
+    return any(
+        any(name in unit.words for unit in owner.body) or name in spellings(owner.bases)
+        for owner in definition.within
+        if isinstance(owner, ir.Class)
+    )

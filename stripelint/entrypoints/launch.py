@@ -75,6 +75,7 @@ def _runs(
         left -= FUEL + run.is_webhook * run.allowance - run.fuel
         if run.is_webhook and any(getattr(s, "cause", None) is Cause.BUDGET for s in run.steps):
             left = min(left, LAST_FUEL)
+        run.end()
         if not scenarios.advance():
             break
     consumers.finish([run for _, run in runs])

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TypeAlias
 
-import networkx as nx
-
 from stripelint import guesses
 from stripelint.entrypoints import callers
 from stripelint.entrypoints.entries import classify
@@ -30,6 +28,9 @@ def spelling_one_of(
     program: Program, words: Iterable[str], spared: set[ir.Function]
 ) -> list[Reader]:
     """Those that spell a word, and what calls them: the outermost first, and routes last."""
+    # It takes as long to import as the interpreter does, and few projects get here.
+    import networkx as nx
+
     found: dict[ir.Function, Definition] = {}
     scripts: dict[str, None] = {}
     for word in words:

@@ -43,16 +43,19 @@ def by_name(program: Program) -> Iterator[Definition]:
                 yield each
 
 
-def by_address(program: Program, run: Iterable[Entry]) -> list[Definition]:
-    """Those to which the calls of these entry points tell Stripe to send the browser."""
-    steps = (step for entry in run for _, each in entry.runs for step in each.steps)
+def given_by(entry: Entry) -> list[str]:
+    """The addresses to which the calls of an entry point tell Stripe to send the browser."""
+    steps = (step for _, each in entry.runs for step in each.steps)
     given = (
         step.params.get(name)
         for step in steps
         if isinstance(step, StripeCall) and step.method.name in payments.SETS_PRICE
         for name in ("success_url", "return_url")
     )
-    addresses = {each for url in given if url for each in _addresses(url)}
+    return sorted({each for url in given if url for each in _addresses(url)})
+
+
+def by_address(program: Program, addresses: Iterable[str]) -> list[Definition]:
     found = (each for address in sorted(addresses) for each in _served_at(program, address))
     return [each for each in found if classify(program, each).role is Role.ROUTE]
 

@@ -7,20 +7,21 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-import networkx as nx
-
 from stripelint import guesses
+from stripelint.cache import digest
 from stripelint.entrypoints import callers, clues, return_routes
 from stripelint.entrypoints.entries import classify
-from stripelint.entrypoints.launch import launch
+from stripelint.entrypoints.ledger import Facts, Ledger
+from stripelint.entrypoints.runner import Runner
 from stripelint.entrypoints.sweep import Sweep
 from stripelint.findings import InternalError
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Inspect, StripeCall, Verify
 from stripelint.graph.values import Payload, Unknown, Value, sources_of
 from stripelint.interpreter import budget
-from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.machine import Frame, Machine
 from stripelint.interpreter.program import Definition
+from stripelint.interpreter.scopes import Namespace
 from stripelint.libraries import declared
 from stripelint.libraries.stripe import mentions, payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
@@ -30,17 +31,24 @@ _QUEUE_TOKEN = re.compile(rb"oidc_token|verify_oauth2_token|X-AppEngine-QueueNam
 
 
 class Survey:
-    def __init__(self, m: Machine) -> None:
+    def __init__(self, m: Machine, ledger: Ledger) -> None:
         self.m = m
+        m.frame = Frame("", Namespace("", []))
         self.program = m.program
         self.entries: dict[ir.Function | str, Entry] = {}
         self.errors: list[InternalError] = []
-        self.call_graph: nx.DiGraph[ir.Function] = nx.DiGraph()
-        """An edge from each entry point to every function that its runs entered."""
         self.webhooks: list[Entry] = []
         self.swept: list[Entry] = []
         self.stripe_files: frozenset[str] = frozenset()
         self._focus: frozenset[ir.Function] = frozenset()
+        self._runner = Runner(m, ledger, self._describe)
+        self._facts: dict[Entry, Facts] = {}
+
+    def graphs(self) -> str:
+        """A digest of all that the rules are given, but for positions. It may be empty."""
+        made = self._runner.graphs(self.webhooks, [*self.entries.values()])
+        is_whole = made and not self.errors and not self.m.declarations.is_upgrade
+        return digest(made, *sorted(self.stripe_files)) if is_whole else ""
 
     def run(self) -> None:
         program = self.program
@@ -62,7 +70,8 @@ class Survey:
         for path in own:
             if clues.is_script(program, path):
                 self._launch(path, Entry(path, None, Role.SCRIPT))
-        for definition in return_routes.by_address(program, self.entries.values()):
+        addresses = {a for each in self.entries.values() for a in self._facts[each].addresses}
+        for definition in return_routes.by_address(program, addresses):
             self._follow_arguments(definition, ())
             self.entries[definition.function].is_returned_to = True
         if self.m.declarations.is_upgrade:
@@ -122,8 +131,7 @@ class Survey:
         functions = {e: e.definition.function for e in self.webhooks if e.definition}
         for entry, function in functions.items():
             is_called = any(
-                other is not function and self.call_graph.has_edge(other, function)
-                for other in functions.values()
+                other is not entry and self._has_entered(other, function) for other in functions
             )
             if is_called and (not entry.is_certain or self._is_only_for_queue(entry)):
                 del self.entries[function]
@@ -156,25 +164,32 @@ class Survey:
         function = entry.definition.function
         if function not in self.entries and (entry.is_certain or not self._is_reached(function)):
             self._launch(function, entry, way)
-            if is_declared or _is_webhook(entry):
+            if is_declared or self._facts[entry].is_webhook:
                 self.webhooks.append(entry)
 
     def _is_reached(self, function: ir.Function) -> bool:
-        return any(
-            e.definition and self.call_graph.has_edge(e.definition.function, function)
-            for e in self.webhooks
-        )
+        return any(self._has_entered(each, function) for each in self.webhooks)
+
+    def _has_entered(self, entry: Entry, function: ir.Function) -> bool:
+        return self.program.address(function) in self._facts[entry].entered
 
     def _launch(self, key: ir.Function | str, entry: Entry, way: Sequence[Definition] = ()) -> None:
         """`way` holds the functions through which it was found to lead to Stripe."""
         self.entries[key] = entry
         with self.containing_errors(entry.path, entry.site.function):
-            launch(self.m, entry, self._focus.union(each.function for each in way))
-        if isinstance(key, ir.Function):
-            self.call_graph.add_node(key)
-            self.call_graph.add_edges_from(
-                (key, each) for _, run in entry.runs for each in run.entered
-            )
+            focus = self._focus.union(each.function for each in way)
+            self._facts[entry] = self._runner.run(entry, focus)
+        if entry not in self._facts:
+            self._facts[entry] = self._describe(entry)
+
+    def _describe(self, entry: Entry) -> Facts:
+        entered = {each for _, run in entry.runs for each in run.entered}
+        return Facts(
+            _is_webhook(entry),
+            _depends_on_callers(entry),
+            frozenset(filter(None, map(self.program.address, entered))),
+            return_routes.given_by(entry),
+        )
 
     @contextmanager
     def containing_errors(self, path: str, function: str) -> Iterator[None]:
@@ -199,7 +214,7 @@ class Survey:
             not entry.climbed
             and not entry.is_certain
             and (
-                _depends_on_callers(entry)
+                self._facts[entry].depends_on_callers
                 or (entry.returns_fetched and (not way or budget.is_layer(function)))
             )
         ):

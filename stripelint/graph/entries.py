@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING
@@ -54,6 +55,16 @@ class Entry:
     views: list[View] = field(default_factory=list)
     """The ways in which a route is served."""
     named_types: dict[str, Site | None] = field(default_factory=dict)
+    load: Callable[[], None] | None = None
+    """Sets some of the fields that a recalled entry still lacks."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name == "load" or self.load is None:
+                raise AttributeError(name)
+            self.load()
+            return getattr(self, name)
 
     def runs_on(self, framework: Framework) -> bool:
         return self.framework is not None and self.framework.is_a(framework)

@@ -54,9 +54,15 @@ def _is_from_outside(atom: Atom) -> bool:
     )
 
 
-@memoised
 def is_layer(function: ir.Function) -> bool:
     """Whether a function only passes a call on."""
+    if function.note_read:
+        function.note_read()
+    return _is_layer(function)
+
+
+@memoised
+def _is_layer(function: ir.Function) -> bool:
     # Looking at a body means parsing it, so its size is asked first.
     if len(function.words) > _MAX_LAYER_WORDS + 3 * len(function.params):
         return False

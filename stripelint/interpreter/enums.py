@@ -7,6 +7,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from stripelint.cache.trail import Lookup, Topic
 from stripelint.graph.steps import Effect
 from stripelint.graph.values import (
     Class,
@@ -41,7 +42,10 @@ def named(m: Machine, cls: Class) -> dict[str, Value]:
 
     found = m.memo(("enum", cls), compute, {})
     if found:
-        m.enums[cls] = None
+        if cls not in m.enums:
+            lookup = Lookup(Topic.ENUM, cls.members.path, text=cls.definition.qualname)
+            m.enums[cls] = m.trail.bit(lookup)
+        m.trail.used |= m.enums[cls]
     return found
 
 
@@ -86,7 +90,9 @@ def attribute(
     """The name, a method or a field of the member that a constant stands for."""
     if hasattr(str, name):
         return None
-    for cls in list(m.enums):
+    # Only those that this work has used, so that it does not matter what else has been run.
+    used = [cls for cls, bit in m.enums.items() if bit & m.trail.used]
+    for cls in sorted(used, key=lambda each: (each.members.path, each.definition.line)):
         names = _names(m, cls)
         if isinstance(subject, PerType):
             is_member = all(subject.table.get(each) in names for each in m.run.scenarios.types)

@@ -138,6 +138,20 @@ class Run:
     truncations: list[tuple[Truncated, str]] = field(default_factory=list)
     """Each number that is cut short on its way to cents, with the name that it is given."""
 
+    def end(self) -> None:
+        """Drop what only the interpreter needs. Of the fuel, keep only whether some is left."""
+        self.summaries, self.merged, self.focus = {}, None, ()
+        self.fuel, self.reserve, self.allowance = int(self.fuel > 0), 0, 0
+
+
+@dataclass(slots=True)
+class _Memo:
+    value: Any
+    files: set[str]
+    used: int
+    added_to: set[str] | None = None
+    """The set that was last given the files. A run asks for the same thing many times."""
+
 
 class Machine:
     run: Run
@@ -146,6 +160,7 @@ class Machine:
     def __init__(self, program: Program, declarations: Declarations, hooks: Hooks) -> None:
         self.program = program
         self.project = program.project
+        self.trail = program.trail
         self.declarations = declarations
         self.hooks = hooks
         self.context = Context()
@@ -158,14 +173,14 @@ class Machine:
         self.homes: dict[Object, Home] = {}
         self.attributes: dict[Func, dict[Key, Value]] = {}
         """What decorators have put on functions."""
-        self.enums: dict[Class, None] = {}
-        """Those whose members have been used, which are held as their values."""
+        self.enums: dict[Class, int] = {}
+        """Their members are held as their values. Each has a bit on the trail, for who used one."""
         self.registering = 0
         """How many decorators and class hooks are being applied."""
         self.building: set[ir.Function] = set()
         """The initialisers that are being run for instances made out of sight."""
         self.run = _scratch_run()
-        self._memo: dict[Hashable, tuple[Any, frozenset[str]]] = {}
+        self._memo: dict[Hashable, _Memo] = {}
         self._pending: set[Hashable] = set()
 
     def site(self, node: ir.Placed) -> Site:
@@ -302,20 +317,29 @@ class Machine:
             self.share(value.receiver, label, home)
 
     def memo(self, key: Hashable, compute: Callable[[], T], while_pending: Any) -> T:
-        """Compute something once, and remember which files it took."""
-        if key not in self._memo:
+        """Compute something once, and remember which files and look-ups it took."""
+        known = self._memo.get(key)
+        if known is None:
             if key in self._pending or len(self._pending) > MAX_PENDING:
                 return cast(T, while_pending)
-            outer, self.run.files = self.run.files, set()
-            self._pending.add(key)
-            try:
-                self._memo[key] = compute(), frozenset(self.run.files)
-            finally:
-                self._pending.discard(key)
-                self.run.files = outer
-        value, files = self._memo[key]
-        self.run.files |= files
-        return cast(T, value)
+            known = self._memo[key] = self._computed(key, compute)
+        self.trail.used |= known.used
+        if known.added_to is not (files := self.run.files):
+            files |= known.files
+            known.added_to = files
+        value: T = known.value
+        return value
+
+    def _computed(self, key: Hashable, compute: Callable[[], object]) -> _Memo:
+        run, trail = self.run, self.trail
+        files, used, run.files, trail.used = run.files, trail.used, set(), 0
+        self._pending.add(key)
+        try:
+            return _Memo(compute(), run.files, trail.used)
+        finally:
+            self._pending.discard(key)
+            run.files = files
+            trail.used |= used
 
 
 def _scratch_run() -> Run:

@@ -1,17 +1,23 @@
 """The project's code as IR, loaded only when the analysis asks for it."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+import weakref
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from msgspec import msgpack
 from msgspec.structs import astuple
 
 from stripelint.cache import digest
+from stripelint.cache.trail import Lookup, Topic, Trail
 from stripelint.project import Project, SourceError
-from stripelint.syntax import ir
+from stripelint.syntax import ir, shapes
 from stripelint.syntax.jobs import Failure, Urgency
-from stripelint.syntax.loader import Loader, Source, deferred
+from stripelint.syntax.loader import Definitions, Loader, Source
+
+_ALL = -1
+"""Stands for every segment of a module."""
 
 
 class Problem(NamedTuple):
@@ -28,7 +34,17 @@ class Definition(NamedTuple):
     within: tuple[ir.Function | ir.Class, ...]
 
 
+class Address(NamedTuple):
+    """Names a function or a class for as long as the segment that holds it says the same."""
+
+    path: str
+    segment: int
+    place: int
+
+
 class Program:
+    """Whatever is read through it is noted on the trail, each time."""
+
     def __init__(
         self,
         project: Project,
@@ -36,17 +52,70 @@ class Program:
         checkpoint: Callable[["Program"], None] | None = None,
     ) -> None:
         self.project = project
-        self.modules: dict[str, ir.Module | None] = {}
+        self._modules: dict[str, ir.Module | None] = {}
         self.failures: dict[str, Failure] = {}
-        self.bodies: dict[str, list[tuple[int, int]]] = {}
-        """For each file ever loaded, the first and last lines of the bodies that were put off
-        and then read."""
+        self.trail = project.trail
         self.sources: dict[str, Source] = {}
         self._loader = loader
         self._checkpoint = checkpoint
         self._first: frozenset[str] = frozenset()
         self._definitions: dict[str, list[Definition]] = {}
         self._imports: dict[str, list[ir.Import]] = {}
+        self._shapes: dict[str, bytes] = {}
+        self._segments: dict[tuple[str, int], Definitions] = {}
+        self._put_off: dict[str, list[ir.Function]] = {}
+        self._addresses: dict[ir.Function | ir.Class, Address] = {}
+        self._spelling: dict[tuple[str, str], list[int]] = {}
+
+    def record(self, trail: Trail) -> None:
+        self.trail = self.project.trail = trail
+
+    @property
+    def read(self) -> dict[str, list[int]]:
+        """The modules that the work so far rests on, recalled work too, and which segments."""
+        segments: dict[str, list[int]] = {}
+        for each in self.trail.among(self.trail.used):
+            if each.topic in (Topic.OUTLINE, Topic.BODY, Topic.SPELLING):
+                number = _ALL if each.topic is Topic.SPELLING else each.number
+                segments.setdefault(each.path, []).append(number)
+        return dict(sorted(segments.items()))
+
+    def may_rest_on(self, path: str) -> bool:
+        return path in self._modules or path in self._shapes
+
+    def know(self, shapes: Mapping[str, bytes]) -> None:
+        """Take the shapes of some modules from an earlier run, which saves loading them."""
+        self._shapes.update(shapes)
+
+    def shape(self, path: str) -> bytes:
+        if path not in self._shapes:
+            found = map(self._loader.shape, self._readable([path]))
+            self._shapes[path] = next(found, shapes.NONE)
+        return self._shapes[path]
+
+    def address(self, node: ir.Function | ir.Class) -> Address | None:
+        if found := self._addresses.get(node):
+            self.trail.note(_segment(found.path, found.segment))
+        return found
+
+    def at(self, address: Address) -> ir.Function | ir.Class:
+        path, segment, place = address
+        self.module(path)
+        if (path, segment) not in self._segments:
+            self._put_off[path][segment - 1].last_read  # noqa: B018 (this loads the body)
+        return self._segments[path, segment][place]
+
+    def pin(self, path: str) -> None:
+        """Note that the work in hand would change if any line of a module moved."""
+        if path in self._modules:
+            with suppress(SourceError):
+                self.project.data(path)
+
+    def answer(self, lookup: Lookup) -> str:
+        """What a look-up gives now. That of a segment is in its module's shape instead."""
+        if lookup.topic is Topic.SPELLING:
+            return repr(self._spellers(lookup.path, lookup.text))
+        return self.project.answer(lookup)
 
     @property
     def problems(self) -> dict[str, Problem]:
@@ -73,40 +142,66 @@ class Program:
             self._loader.expect(source, Urgency.SOON)
 
     def module(self, path: str) -> ir.Module | None:
-        if path not in self.modules:
-            self.modules[path] = self._load(path)
-        return self.modules[path]
+        self.trail.note(_segment(path, shapes.OUTLINE))
+        if path not in self._modules:
+            self._modules[path] = self._load(path)
+        return self._modules[path]
+
+    @property
+    def broken(self) -> list[str]:
+        """The files in which a body could not be lowered."""
+        return [path for path in self.failures if self._modules.get(path)]
 
     def forget_broken(self) -> bool:
-        """Take the files in which a body could not be lowered as unreadable. Were there any?"""
-        broken = [path for path in self.failures if self.modules.get(path)]
+        """Take those as unreadable. Were there any?"""
+        broken = self.broken
         for path in broken:
-            self.modules[path] = None
+            self._modules[path] = None
             self._definitions.pop(path, None)
             self._imports.pop(path, None)
+            self._spelling = {}
         return bool(broken)
 
-    def fingerprint(self, path: str, bodies: Iterable[tuple[int, int]]) -> str:
-        """A digest of the outline of a file and of some of its bodies; empty if it has none."""
-        for source in self._readable([path]):
-            if isinstance(outline := self._loader.outline(source), bytes):
-                return digest(outline, *(source.lines(*lines) for lines in bodies))
-        return ""
+    def fingerprint(self, path: str, segments: Collection[int]) -> str:
+        """A digest of what some segments say, and where; empty if the file is not Python."""
+        shape = shapes.decode(self.shape(path))
+        kept = [each for n, each in enumerate(shape) if n in segments or _ALL in segments]
+        return digest(msgpack.encode(kept)) if shape else ""
 
     def imports(self, path: str) -> list[ir.Import]:
+        module = self.module(path)
         if path not in self._imports:
-            module = self.module(path)
             found = instructions(code_of(module)) if module else ()
             self._imports[path] = [node for node in found if isinstance(node, ir.Import)]
         return self._imports[path]
 
     def definitions(self, path: str) -> list[Definition]:
+        module = self.module(path)
         if path not in self._definitions:
-            module = self.module(path)
             self._definitions[path] = (
                 list(_definitions(path, code_of(module), ())) if module else []
             )
         return self._definitions[path]
+
+    def spelling(self, path: str, names: Iterable[str]) -> list[Definition]:
+        """The functions with one of these among their words or strings.
+
+        Unlike a look at the words of each, this does not make the caller depend on all of them.
+        """
+        joined = "\0".join(sorted(names))
+        self.trail.note(Lookup(Topic.SPELLING, path, 0, joined))
+        definitions = self.definitions(path)
+        return [definitions[place] for place in self._spellers(path, joined)]
+
+    def _spellers(self, path: str, joined: str) -> list[int]:
+        if (path, joined) not in self._spelling:
+            lacks = frozenset(joined.split("\0")).isdisjoint
+            self._spelling[path, joined] = [
+                place
+                for place, (_, function, _) in enumerate(self.definitions(path))
+                if not (lacks(function.own_words) and lacks(function.own_strings))
+            ]
+        return self._spelling[path, joined]
 
     def _source(self, path: str) -> Source:
         if path not in self.sources:
@@ -119,34 +214,50 @@ class Program:
                 yield self._source(path)
 
     def _load(self, path: str) -> ir.Module | None:
-        self.bodies.setdefault(path, [])
         try:
             source = self._source(path)
         except SourceError as error:
             self.failures[path] = Failure("source", error.reason)
             return None
-        module = self._loader.module(source, partial(self._note_body, path))
-        if isinstance(module, Failure):
-            self.failures[path] = module
+        loaded = self._loader.module(source)
+        if isinstance(loaded, Failure):
+            self.failures[path] = loaded
             return None
+        module, definitions = loaded
+        self._shapes[path] = module.shape
+        self._list(path, shapes.OUTLINE, definitions)
+        self._put_off[path] = []
+        for segment, (function, rest) in enumerate(ir.deferred(module.body), 1):
+            self._put_off[path].append(function)
+            # The collector does not see into IR, so it could not free a cycle through this.
+            rest.load = partial(Program._load_body, weakref.proxy(self), path, segment)
+            function.note_read = partial(self.trail.note, _segment(path, segment))
         if self._loader.works_ahead and path in self._first:
             self._look_ahead(path, source, module)
         return module
 
-    def _note_body(self, path: str, function: ir.Function, failure: Failure | None) -> None:
-        assert isinstance(function.inside, ir.Deferred)
+    def _load_body(self, path: str, segment: int, function: ir.Function) -> ir.Body:
         self.checkpoint()
-        self.bodies[path].append((function.inside.first_line, function.end_line))
-        if failure:
-            self.failures.setdefault(path, failure)
-        elif self._loader.works_ahead and (module := self.modules[path]):
-            self.expect(self._imported(path, module, set(function.words)))
+        loaded = self._loader.body(self.sources[path], function)
+        if isinstance(loaded, Failure):
+            self.failures.setdefault(path, loaded)
+            return ir.Body([], {})
+        body, definitions = loaded
+        self._list(path, segment, definitions)
+        if self._loader.works_ahead and (module := self._modules.get(path)):
+            self.expect(self._imported(path, module, set(function.own_words)))
+        return body
+
+    def _list(self, path: str, segment: int, definitions: Definitions) -> None:
+        self._segments[path, segment] = definitions
+        for place, each in enumerate(definitions):
+            self._addresses[each] = Address(path, segment, place)
 
     def _look_ahead(self, path: str, source: Source, module: ir.Module) -> None:
         """The interpreter starts in the first files, and goes on into what they import."""
         for each in self._readable(self._imported(path, module, None)):
             self._loader.expect(each, Urgency.LIKELY)
-        self._loader.expect_bodies(source, [function for function, _ in deferred(module.body)])
+        self._loader.expect_bodies(source, self._put_off[path])
 
     def _imported(self, path: str, module: ir.Module, names: Container[str] | None) -> list[str]:
         """The files behind a module's top-level imports, or behind those of some names."""
@@ -156,9 +267,13 @@ class Program:
                 found = self.project.resolve(path, node.module, node.level)
                 if found and node.name:
                     found = self.project.submodule(found, node.name) or found
-                if found and found.file and found.file not in self.modules:
+                if found and found.file and found.file not in self._modules:
                     files.append(found.file)
         return list(dict.fromkeys(files))
+
+
+def _segment(path: str, number: int) -> Lookup:
+    return Lookup(Topic.BODY if number else Topic.OUTLINE, path, number)
 
 
 def code_of(scope: ir.Module | ir.Class) -> list[ir.Instruction]:
@@ -226,4 +341,4 @@ def _definitions(
         elif isinstance(node, ir.Function):
             yield Definition(path, node, within)
             if node.has_closures and isinstance(node.inside, ir.Body):
-                yield from _definitions(path, node.body, (*within, node))
+                yield from _definitions(path, node.inside.code, (*within, node))

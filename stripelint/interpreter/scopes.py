@@ -56,6 +56,9 @@ class Namespace:
             for name in unit.binds:
                 self.binders.setdefault(name, []).append(unit)
 
+    def holds(self, cls: Class) -> bool:
+        return self.classes.get(cls.definition) is cls
+
 
 Scope: TypeAlias = Closure | Namespace
 

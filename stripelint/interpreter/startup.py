@@ -62,7 +62,7 @@ def pieces(m: Machine, paths: list[str], name: str) -> Iterator[Piece]:
             is_spelled = name in unit.strings or not names.isdisjoint(unit.words)
             if is_spelled and unit.code and not isinstance(unit.code[-1], ir.Import):
                 yield Piece(path, unit)
-        for each in m.program.definitions(path):
+        for each in m.program.spelling(path, names):
             if name in each.function.strings or not names.isdisjoint(each.function.words):
                 yield Piece(path, each)
 

@@ -91,7 +91,7 @@ def written(program: Program, path: str, names: frozenset[str]) -> list[Registra
     module = program.module(path)
     bodies: list[tuple[Definition | None, list[ir.Instruction]]] = [
         (each, each.function.body)
-        for each in program.definitions(path)
+        for each in program.spelling(path, names)
         if not names.isdisjoint(each.function.words)
     ]
     bodies.insert(0, (None, code_of(module) if module else []))

@@ -32,7 +32,6 @@ from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import code_of
 from stripelint.interpreter.state import State
 from stripelint.libraries import registrations
-from stripelint.project import SourceError
 from stripelint.syntax import ir
 
 _READERS = re.compile(
@@ -122,10 +121,11 @@ def _configured(m: Machine, name: str, default: Value | None, site: Site) -> Val
 
 
 def _search(m: Machine, name: str, folder: str) -> Value | None:
+    configuring = {p for q in "\"'" for p in m.project.containing(f"config[{q}{name}{q}] =")}
     paths = [
         path
         for path in m.project.containing(name)
-        if guesses.is_settings_file(path) or f'config["{name}"] ='.encode() in _unquoted(m, path)
+        if guesses.is_settings_file(path) or path in configuring
     ]
     m.run.files.update(paths)
     found = [each for path in paths for each in _definitions(m, path, name)]
@@ -155,13 +155,6 @@ def _from_factory(m: Machine, name: str) -> Value | None:
                 value = registrations.evaluate(m, at, each)
                 return Setting(name, value, at.site) if isinstance(value, Const) else value
     return None
-
-
-def _unquoted(m: Machine, path: str) -> bytes:
-    try:
-        return m.project.bare(path).replace(b"'", b'"')
-    except SourceError:
-        return b""
 
 
 def _shared(folder: str, path: str) -> int:

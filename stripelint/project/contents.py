@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from stripelint.cache import Store, digest
+from stripelint.cache.trail import Lookup, Topic, Trail
 from stripelint.project import scripts
 from stripelint.project.index import Index, stamps
 from stripelint.project.reading import (
@@ -16,6 +17,7 @@ from stripelint.project.reading import (
     read_bytes,
     too_large,
 )
+from stripelint.project.references import imports
 from stripelint.project.searches import Haystack, Query
 
 
@@ -28,6 +30,9 @@ class Contents:
         self.reads: set[tuple[str, int]] = set()
         """Each file that was read, with the limit on its size."""
         self.queries: set[Query] = set()
+        self.trail = Trail()
+        self.ambient: set[Lookup] = set()
+        """What was read for answers that are remembered, and so may bear on any work."""
         self._root = str(root)
         self._sources = sources
         self._unsaved = unsaved
@@ -54,11 +59,34 @@ class Contents:
         self._index.save(self._answers, self.unreadable())
 
     def data(self, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
-        self.reads.add((file, limit))
-        if limit > MAX_FILE_SIZE:
-            # Before the read, so that the stamp is never newer than the bytes.
-            self._large_stamp(file)
+        self.trail.note(lookup := Lookup(Topic.BYTES, file, limit))
+        self.consult(lookup)
         return self.peek(file, limit)
+
+    def for_all(self, topic: Topic, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
+        """As `data`, for a caller that remembers what it makes of it."""
+        self.ambient.add(lookup := Lookup(topic, file, limit))
+        self.consult(lookup)
+        return self.peek(file, limit)
+
+    def consult(self, lookup: Lookup) -> None:
+        topic, subject, number, text = lookup
+        if topic is Topic.SEARCH:
+            self.queries.add(Query(subject, text, number))
+        elif topic in (Topic.BYTES, Topic.IMPORTS):
+            self.reads.add((subject, number))
+            if number > MAX_FILE_SIZE:
+                # Before the read, so that the stamp is never newer than the bytes.
+                self._large_stamp(subject)
+
+    def digest_of(self, lookup: Lookup) -> str:
+        """What a search or a read gives now."""
+        topic, subject, number, text = lookup
+        if topic is Topic.SEARCH:
+            return digest("\0".join(self.answer(Query(subject, text, number))))
+        if topic is Topic.IMPORTS and isinstance(data := self._load(subject, number), bytes):
+            return digest(repr(sorted(set(imports(data)))))
+        return self._state(subject, number) if topic in (Topic.BYTES, Topic.IMPORTS) else ""
 
     def peek(self, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
         data = self._load(file, limit)
@@ -67,6 +95,7 @@ class Contents:
         return data
 
     def search(self, query: Query) -> list[str]:
+        self.trail.note(Lookup(Topic.SEARCH, query.kind, query.flags, query.text))
         self.queries.add(query)
         return self.answer(query)
 

@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
 
 from stripelint.cache import Store, digest
+from stripelint.cache.trail import Lookup, Topic, Trail
 from stripelint.project.comments import without_comments
 from stripelint.project.contents import Contents
 from stripelint.project.conventions import PIN_SUFFIXES, is_schema
@@ -77,6 +78,8 @@ class Project:
         self.schemas = self._tree.schemas
         self.borrowed: frozenset[str] = frozenset()
         """In the view of a service, the sources that belong to another."""
+        self.folder = ""
+        """In the view of a service, where that lies."""
         self.manifests = self._tree.manifests
         self.settings_folders = [
             folder
@@ -221,12 +224,39 @@ class Project:
 
     def fingerprint(self, reads: Sequence[tuple[str, int]], queries: Sequence[Query]) -> str:
         """Return a digest of the layout, and of what these reads and searches give now."""
+        return digest(self.layout(), self._contents.fingerprint(reads, queries))
+
+    def layout(self) -> str:
+        """Return a digest of which files there are."""
         listings = (self.sources, self.tests, self.schemas, self._tree.manifests)
         return digest(
-            *("\0".join(files) for files in listings),
+            *("\0".join(files) for files in (*listings, sorted(self.borrowed))),
             repr((self._import_roots, self._configured_sdk, self._tree.links, self.unreadable())),
-            self._contents.fingerprint(reads, queries),
+            self.folder,
         )
+
+    @property
+    def trail(self) -> Trail:
+        """Where each read and search is noted."""
+        return self._contents.trail
+
+    @trail.setter
+    def trail(self, trail: Trail) -> None:
+        self._contents.trail = trail
+
+    @property
+    def ambient(self) -> set[Lookup]:
+        """The reads that resolving imports and pins has taken, which are on no trail."""
+        return self._contents.ambient
+
+    def answer(self, lookup: Lookup) -> str:
+        """Return a digest of what a read or a search gives now."""
+        return self._contents.digest_of(lookup)
+
+    def consult(self, lookups: Iterable[Lookup]) -> None:
+        """Note in `consulted` what recalled work has read and searched for."""
+        for each in lookups:
+            self._contents.consult(each)
 
     def _view(self, service: Service) -> "Project":
         view = copy(self)
@@ -234,14 +264,17 @@ class Project:
             [file for file in files if file in service.files]
             for files in (self.sources, self.tests, self.schemas)
         )
-        view.borrowed = service.borrowed
+        view.borrowed, view.folder = service.borrowed, service.folder
         view._source_set = frozenset(view.sources)
         view._imports = view._resolver(service.folder)
         return view
 
     def _resolver(self, service: str = "") -> ImportResolver:
         tree = replace(self._tree, sources=self.sources, tests=self.tests)
-        return ImportResolver(tree, self.root.name, self._import_roots, self.data, service)
+        return ImportResolver(tree, self.root.name, self._import_roots, self._importing, service)
+
+    def _importing(self, file: str) -> bytes:
+        return searchable(self._contents.for_all(Topic.IMPORTS, file))
 
     def _identify(self, path: Path, *, exists: bool) -> str | None:
         if exists:
@@ -291,7 +324,9 @@ class Project:
 
     @cached_property
     def _pins(self) -> PinFinder:
-        return PinFinder(self._tree.manifests, self._contents.data, "stripe")
+        return PinFinder(
+            self._tree.manifests, partial(self._contents.for_all, Topic.BYTES), "stripe"
+        )
 
 
 def _is_input(file: str) -> bool:

@@ -130,8 +130,8 @@ def _assemble(
         is_generator=scope.is_generator,
         has_closures=scope.has_closures,
         outer_names=sorted(scope.outer_names),
-        words=sorted(builder.vocabulary.words),
-        strings=sorted(builder.vocabulary.strings),
+        own_words=sorted(builder.vocabulary.words),
+        own_strings=sorted(builder.vocabulary.strings),
     )
 
 

@@ -9,9 +9,14 @@ Lines and columns count from 1, columns in characters.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
+
+DECODED: ContextVar[list[Function | Class] | None] = ContextVar("decoded", default=None)
+"""Where definitions list themselves as they are made. That saves a walk of every module."""
 
 
 class Node(Struct, array_like=True, tag=True, eq=False, gc=False):
@@ -305,20 +310,43 @@ class Function(Placed):
     """Whether it holds a `def`, `lambda` or `class`."""
     outer_names: list[str]
     """The names that it declares `global` or `nonlocal`."""
-    words: list[str]
-    """Names, attributes, keywords and imported names anywhere in it, decorators included."""
-    strings: list[str]
-    """Its string literals and f-string pieces of up to 100 characters, docstrings aside."""
+    own_words: list[str]
+    own_strings: list[str]
     is_async: bool = False
+    note_read: Any = None
+    """Called whenever something depends on a body that was put off. The program sets it."""
+
+    def __post_init__(self) -> None:
+        if (decoded := DECODED.get()) is not None:
+            decoded.append(self)
+
+    @property
+    def words(self) -> list[str]:
+        """Names, attributes, keywords and imported names anywhere in it, decorators included."""
+        if self.note_read:
+            self.note_read()
+        return self.own_words
+
+    @property
+    def strings(self) -> list[str]:
+        """Its string literals and f-string pieces of up to 100 characters, docstrings aside."""
+        if self.note_read:
+            self.note_read()
+        return self.own_strings
 
     @property
     def body(self) -> list[Instruction]:
         """Reading this may run the parser. To choose among functions, look at `words`."""
+        if self.note_read:
+            self.note_read()
         return (inside if type(inside := self.inside) is Body else self._lowered()).code
 
     @property
     def last_read(self) -> dict[str, int]:
-        """For each name read, temporaries too, the last line of the last statement or header to."""
+        """For each name read, temporaries too, the last line of the last statement or header to.
+
+        It is for whoever is running the body.
+        """
         return (inside if type(inside := self.inside) is Body else self._lowered()).last_read
 
     def _lowered(self) -> Body:
@@ -349,6 +377,10 @@ class Class(Placed):
     decorators: list[Thunk]
     body: list[Unit]
 
+    def __post_init__(self) -> None:
+        if (decoded := DECODED.get()) is not None:
+            decoded.append(self)
+
 
 Instruction: TypeAlias = (
     Call | Assign | Delete | Collect | Import | If | For | While | Try | With | Return | Yield
@@ -358,3 +390,15 @@ Instruction: TypeAlias = (
 
 class Module(Node):
     body: list[Unit]
+    shape: bytes = b""
+    """An encoded `shapes.Shape`."""
+
+
+def deferred(units: Iterable[Unit]) -> Iterator[tuple[Function, Deferred]]:
+    """The functions whose bodies have not been read yet."""
+    for unit in units:
+        node = unit.code[-1]
+        if isinstance(node, Class):
+            yield from deferred(node.body)
+        elif isinstance(node, Function) and isinstance(node.inside, Deferred):
+            yield node, node.inside

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from msgspec import Struct, msgpack
+from msgspec import Raw, Struct, msgpack
 
 from stripelint.cache import Store, code_version, digest
-from stripelint.syntax import ir
+from stripelint.syntax import ir, shapes
 from stripelint.syntax.jobs import Failure, Job, Reply, Urgency
 
 if TYPE_CHECKING:
@@ -33,6 +33,11 @@ class _Entry(Struct, array_like=True):
 _decode_entry = msgpack.Decoder(_Entry).decode
 _decode_module = msgpack.Decoder(ir.Module).decode
 _decode_body = msgpack.Decoder(ir.Body).decode
+_decode_shape = msgpack.Decoder(tuple[str, Raw, bytes]).decode
+
+_Node = TypeVar("_Node")
+Definitions: TypeAlias = list[ir.Function | ir.Class]
+"""All those in some IR, lambdas too. The same code gives the same order."""
 
 
 class Source:
@@ -94,18 +99,23 @@ class Loader:
             return source.entry.outline
         return self._perform(source, *source.outline_jobs())
 
-    def module(
-        self, source: Source, on_body: Callable[[ir.Function, Failure | None], None]
-    ) -> ir.Module | Failure:
-        """`on_body` hears of each body that was put off, when it is first read."""
+    def module(self, source: Source) -> tuple[ir.Module, Definitions] | Failure:
         reply = self.outline(source)
-        if isinstance(reply, Failure):
-            return reply
-        module = _decode_module(reply)
-        load = partial(self._body, source, on_body)
-        for _, rest in deferred(module.body):
-            rest.load = load
-        return module
+        return reply if isinstance(reply, Failure) else _listing(_decode_module, reply)
+
+    def shape(self, source: Source) -> bytes:
+        reply = self.outline(source)
+        return shapes.NONE if isinstance(reply, Failure) else _decode_shape(reply)[-1]
+
+    def body(self, source: Source, function: ir.Function) -> tuple[ir.Body, Definitions] | Failure:
+        assert isinstance(function.inside, ir.Deferred)
+        jobs = source.body_jobs([function])
+        reply = (
+            self._perform(source, *jobs)
+            if jobs
+            else source.entry.bodies[function.inside.first_line]
+        )
+        return reply if isinstance(reply, Failure) else _listing(_decode_body, reply)
 
     @property
     def works_ahead(self) -> bool:
@@ -145,36 +155,19 @@ class Loader:
                 self._store.write(source.key, msgpack.encode(source.entry))
                 source.has_grown = False
 
-    def _body(
-        self,
-        source: Source,
-        on_body: Callable[[ir.Function, Failure | None], None],
-        function: ir.Function,
-    ) -> ir.Body:
-        assert isinstance(function.inside, ir.Deferred)
-        jobs = source.body_jobs([function])
-        reply = (
-            self._perform(source, *jobs)
-            if jobs
-            else source.entry.bodies[function.inside.first_line]
-        )
-        on_body(function, reply if isinstance(reply, Failure) else None)
-        return ir.Body([], {}) if isinstance(reply, Failure) else _decode_body(reply)
-
     def _perform(self, source: Source, job: Job) -> Reply:
         [reply] = _parser().perform([job])
         source.keep(job, reply)
         return reply
 
 
-def deferred(units: Iterable[ir.Unit]) -> Iterator[tuple[ir.Function, ir.Deferred]]:
-    """The functions whose bodies have not been read yet."""
-    for unit in units:
-        node = unit.code[-1]
-        if isinstance(node, ir.Class):
-            yield from deferred(node.body)
-        elif isinstance(node, ir.Function) and isinstance(node.inside, ir.Deferred):
-            yield node, node.inside
+def _listing(decode: Callable[[bytes], _Node], data: bytes) -> tuple[_Node, Definitions]:
+    found: Definitions = []
+    token = ir.DECODED.set(found)
+    try:
+        return decode(data), found
+    finally:
+        ir.DECODED.reset(token)
 
 
 def _parser() -> Parser:

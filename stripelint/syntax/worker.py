@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from msgspec import msgpack
 
+from stripelint.syntax import shapes
 from stripelint.syntax.errors import LoweringError
 from stripelint.syntax.jobs import READY, Failure, Job, Reply, receive, send
 from stripelint.syntax.lower import lower_body, lower_outline
@@ -41,7 +42,9 @@ def perform(job: Job) -> Reply:
     try:
         if job.qualname:
             return msgpack.encode(lower_body(text, job.qualname, job.first_line))
-        return msgpack.encode(lower_outline(text))
+        module = lower_outline(text)
+        module.shape = shapes.encoded(text, module)
+        return msgpack.encode(module)
     except LoweringError as error:
         return Failure("source", error.reason, error.line, error.column)
     except Exception as error:

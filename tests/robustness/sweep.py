@@ -16,7 +16,7 @@ from stripelint.project import Project
 from stripelint.project.reading import SourceError, decode_python
 from stripelint.syntax import ir
 from stripelint.syntax.errors import LoweringError
-from stripelint.syntax.loader import deferred
+from stripelint.syntax.ir import deferred
 from stripelint.syntax.lower import lower, lower_body, lower_outline
 
 

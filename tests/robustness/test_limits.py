@@ -7,7 +7,7 @@ from cli.support import BAD_PROJECT, REFUND, UNVERIFIED, write
 from robustness.support import DEFECTS, everything, found
 from stripelint import api, check
 from stripelint.cli import main
-from stripelint.entrypoints import survey
+from stripelint.entrypoints import runner
 from stripelint.project import MAX_FILE_SIZE
 from stripelint.syntax import ahead, loader, processes
 from stripelint.syntax.limits import MAX_TOKENS
@@ -135,13 +135,13 @@ def test_a_spent_budget_is_reported(root, capsys):
 def test_an_internal_error_names_its_place_and_keeps_the_rest(root, monkeypatch, capsys):
     write(root, {**BAD_PROJECT, "other.py": UNVERIFIED.replace("stripe_webhook", "unlucky")})
 
-    def launch(machine, entry, focus, real=survey.launch):
+    def launch(machine, entry, focus, real=runner.launch):
         if entry.site.function == "unlucky":
             raise KeyError
         real(machine, entry, focus)
 
     with monkeypatch.context() as patch:
-        patch.setattr(survey, "launch", launch)
+        patch.setattr(runner, "launch", launch)
         assert main([]) == 2
     out, err = capsys.readouterr()
     assert "app.py:14:9: PAY301" in out

@@ -12,7 +12,7 @@ import pytest
 from cli.support import BAD_PROJECT, KEYED, REFUND, UNKEYED, UNVERIFIED, git, write
 from robustness.support import HANDLER, QUIET, VERSIONS
 from stripelint import api, mapping
-from stripelint.engine import judge
+from stripelint.engine import inquiry, judge
 from stripelint.engine.session import Outdated
 from stripelint.project import Project
 from stripelint.project.conventions import SETTINGS_FILES
@@ -107,7 +107,7 @@ def test_any_sequence_of_changes_gives_what_a_cold_run_gives(root, tmp_path, see
                 overview = mapping.survey(".", config=None, isolated=False, cache=False)
                 marked = [handler for each in window.marks for handler in each.handlers]
                 assert marked == list(map(untested, overview.handlers))
-                seen.add(cold)
+                seen.add((cold, repr(marked)))
         shutil.rmtree(saved)
     assert len(seen) > 1
 
@@ -200,7 +200,7 @@ def test_a_crash_or_bad_settings_keep_the_last_findings(root, window, monkeypatc
     write(root, {"refunds.py": REFUND})
     before = window.check()
     with monkeypatch.context() as patch:
-        patch.setattr(judge, "judge", lambda *_: {}["hunter2"])
+        patch.setattr(inquiry, "inquire", lambda *_, **__: {}["hunter2"])
         assert window.check({"refunds.py": "\n" + REFUND}) == before
     [failure] = window.results.failures
     assert ("KeyError" in failure, "hunter2" in failure) == (True, False)

@@ -5,7 +5,7 @@ from textwrap import indent
 import pytest
 
 from robustness.sweep import in_two_steps, outcome
-from stripelint.syntax.loader import deferred
+from stripelint.syntax.ir import deferred
 from stripelint.syntax.lower import lower, lower_outline
 
 PUT_OFF = [

@@ -114,7 +114,7 @@ def _codes(integration: Integration, flow: Flow, currency: Value) -> list[str]:
     if any(not isinstance(each, Setting) for each in sources(currency)):
         # Choices, enums and tables of prices, in the files that the flow rests on.
         for path in sorted(flow.run.files):
-            if module := integration.program.modules.get(path):
+            if module := integration.program.module(path):
                 texts += (text for unit in module.body for text in unit.strings)
         texts += sorted(text for function in flow.run.entered for text in function.strings)
     return [text for text in dict.fromkeys(texts) if text.lower() in payments.ZERO_DECIMAL]

@@ -181,7 +181,7 @@ def _in_file(m: Machine, path: str, known_as: set[str]) -> Iterator[Connection]:
             with m.scratch(Frame(path, namespace)) as state:
                 ends = statements.block(m, unit.code, [state.fork()])
             yield from _made(ends)
-    for definition in m.program.definitions(path):
+    for definition in m.program.spelling(path, known_as):
         function = definition.function
         if known_as.isdisjoint(function.words):
             continue

@@ -6,7 +6,6 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 from stripelint.graph.values import (
@@ -228,8 +227,7 @@ def climb(m: Machine, framework: Framework, own: Link | None, rows: list[Link]) 
     while links and len(route.links) < MAX_LEVELS:
         route.is_certain &= len(links) == 1
         route.links.append(top := links[0])
-        key = ("above", framework, registrations.identity(top.parent))
-        links = m.memo(key, partial(_above, m, framework, top), []) if top.parent else []
+        links = _above(m, framework, top) if top.parent else []
     if route.links:
         top = route.links[-1]
         route.is_rooted = is_application(top.parent, framework) or _is_root_table(m, top.at.path)
@@ -240,15 +238,18 @@ def _above(m: Machine, framework: Framework, link: Link) -> list[Link]:
     wanted = registrations.identity(link.parent)
     made = link.parent.site if isinstance(link.parent, Ref) else None
     home = made.path if made else link.at.path
+    is_row = link.at.name in framework.routers
 
     def is_wanted(part: Value) -> bool:
-        return registrations.identity(part) == wanted or (
-            link.at.name in framework.routers and _names_module(m, home, part, home)
-        )
+        is_same = registrations.identity(part) == wanted
+        return is_same or (is_row and _names_module(m, home, part, home))
 
-    found = registrations.find(m, frozenset(framework.routers))
-    near = (at for at in found if at.call is not link.at.call and _may_reach(m, at, home))
-    return list(_holding(m, near, is_wanted))
+    def search() -> list[Link]:
+        found = registrations.find(m, frozenset(framework.routers))
+        return list(_holding(m, (at for at in found if _may_reach(m, at, home)), is_wanted))
+
+    holders = m.memo(("above", framework, wanted, home, is_row), search, [])
+    return [each for each in holders if each.at.call is not link.at.call]
 
 
 def _names_module(m: Machine, importer: str, value: Value, path: str) -> bool:

@@ -1,0 +1,153 @@
+"""After an edit, only the entry points that it bears on are run, and nothing shows it."""
+
+import pytest
+
+from benchmarks.edits import sequence
+from cli.support import write
+from robustness.support import everything
+from stripelint.engine import judge
+from stripelint.engine.session import Session
+from stripelint.entrypoints import runner
+
+SHOP = {
+    "shop/hooks.py": """
+import stripe
+from flask import Flask, request
+
+from shop.bus import HANDLERS
+from shop.orders import Status, credit
+
+app = Flask(__name__)
+
+
+@app.post("/hook")
+def hook():
+    signature = request.headers["Stripe-Signature"]
+    event = stripe.Webhook.construct_event(request.data, signature, app.config["SECRET"])
+    if event["type"] == "checkout.session.completed":
+        try:
+            credit(event["data"]["object"], Status.PAID)
+        except Exception:
+            return "", 200
+    elif event["type"] in HANDLERS:
+        HANDLERS[event["type"]](event["data"]["object"])
+    else:
+        getattr(app.plugins, request.args["name"])(event)
+    return "", 200
+
+
+@app.post("/other/hook")
+def unchecked():
+    event = request.get_json()
+    if event["type"] == "checkout.session.completed":
+        credit(event["data"]["object"], Status.PAID)
+    return "", 200
+""",
+    "shop/bus.py": """
+HANDLERS = {}
+
+
+def on(name):
+    def register(function):
+        HANDLERS[name] = function
+        return function
+
+    return register
+""",
+    "shop/orders.py": """
+import enum
+import sqlite3
+
+from shop.bus import on
+
+db = sqlite3.connect("shop.db")
+
+
+class Status(enum.Enum):
+    PAID = "paid"
+
+
+def credit(session, status):
+    order = lambda: session["customer"]
+    db.execute(
+        "UPDATE users SET credits = credits + 1, state = ? WHERE id = ?", (status.name, order())
+    )
+    db.commit()
+
+
+@on("customer.subscription.updated")
+def updated(plan):
+    db.execute("UPDATE plans SET status = ? WHERE id = ?", (plan["status"], plan["id"]))
+    db.commit()
+""",
+    "shop/notes.py": """
+def reason():
+    return "asked for"
+""",
+    "shop/refunds.py": """
+import uuid
+
+import stripe
+
+from shop.notes import reason
+
+
+def refund(charge):
+    note = reason()
+    return stripe.Refund.create(charge=charge, reason=note)
+
+
+def pay_out(amount):
+    key = str(uuid.uuid4())
+    for _ in range(3):
+        try:
+            return stripe.Payout.create(amount=amount, idempotency_key=str(uuid.uuid4()))
+        except stripe.APIConnectionError:
+            continue
+""",
+}
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """The names of the entry points that are interpreted, and `judge` if the rules are run."""
+    done, launch, rules = [], runner.launch, judge.judge
+    monkeypatch.setattr(
+        runner, "launch", lambda m, e, focus: done.append(e.site.function) or launch(m, e, focus)
+    )
+    monkeypatch.setattr(judge, "judge", lambda survey: done.append("judge") or rules(survey))
+    return done
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "redone"),
+    [
+        ("refunds", "\n\ndef refund", "\n\n# A note.\ndef refund", []),
+        ("notes", "    return", "    unused = 1\n    return", ["refund"]),
+        ("refunds", "reason=note", "idempotency_key=charge", ["refund", "judge"]),
+        ("orders", "credits + 1", "1", ["hook", "unchecked", "judge"]),
+        ("orders", '(plan["status"], ', '("active", ', ["hook", "judge"]),
+        ("bus", "        HANDLERS[name] = function\n", "", ["hook", "judge"]),
+    ],
+    ids=["moved", "same graph", "own body", "shared helper", "subscriber", "outline"],
+)
+def test_what_an_edit_costs(root, work, name, old, new, redone):
+    write(root, SHOP)
+    everything()
+    path = f"shop/{name}.py"
+    write(root, {path: SHOP[path].replace(old, new)})
+    work.clear()
+    warm = everything()
+    assert [each for each in work if each != "updated"] == redone
+    assert warm == everything(cache=False)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sequence_of_edits_gives_what_cold_runs_give(root, cache, seed):
+    write(root, SHOP)
+    outcomes = set()
+    for edit, warm, cold in sequence(root, Session(None) if seed % 2 else cache, 12, seed):
+        assert warm == cold, edit
+        assert not cold.errors
+        outcomes.add(cold)
+    assert len(outcomes) > 6
