@@ -305,3 +305,64 @@ def test_a_swallowed_failure_names_the_work_that_is_lost(tmp_path):
     (finding,) = expect(tmp_path, paid(source)).findings
 
     assert finding.message.endswith("never writes `Order.paid`.")
+
+
+CLAIMED_BY_SQL = """
+import os, psycopg, stripe
+from flask import Flask, request
+app = Flask(__name__)
+
+@app.post("/stripe")
+def receive():
+    header = request.headers["Stripe-Signature"]
+    event = stripe.Webhook.construct_event(request.data, header, os.environ["SECRET"])
+    if event.type == "payment_intent.succeeded":
+        with psycopg.connect() as db:
+            grant(db, event.data.object.id)
+    return ""
+
+def credit(db):
+    db.execute("UPDATE purses SET coins = coins + 1 WHERE id = 1")%s
+
+def grant(db, intent):
+%s
+# file: schema.sql
+CREATE TABLE sales (intent text PRIMARY KEY, done_at timestamp);
+"""
+CLAIM = """
+    made = db.execute("INSERT INTO sales VALUES (%s) ON CONFLICT DO NOTHING RETURNING 1", [intent])
+"""
+STAMP = """
+    sale = db.execute("SELECT done_at FROM sales WHERE intent = %s LOCK", [intent]).fetchone()
+    if sale[0] is None:MARK
+        db.execute("UPDATE sales SET done_at = now() WHERE intent = %s", [intent])
+        credit(db)
+"""
+
+
+@cases(
+    lambda case: CLAIMED_BY_SQL % case,
+    the_cursor_is_tested=("  # expect: PAY301", CLAIM + "    if made is not None: credit(db)"),
+    its_row_is_tested=("", CLAIM + "    if made.fetchone() is not None: credit(db)"),
+    the_time_is_the_mark=("", STAMP.replace("LOCK", "FOR UPDATE").replace("MARK", "")),
+    without_a_lock=("", STAMP.replace("LOCK", "").replace("MARK", "  # expect: PAY302")),
+)
+def test_what_the_database_gives_back(tmp_path, source):
+    expect(tmp_path, source)
+
+
+def test_a_rollback_that_depends_on_the_outcome(tmp_path):
+    source = """
+        with transaction.atomic():
+            ProcessedEvent.objects.create(event_id=event.id)
+            status = settle(obj)
+            transaction.set_rollback(status != 200)
+            return HttpResponse(status=status)
+        # module:
+        def settle(obj):
+            if not Order.objects.filter(intent_id=obj.id).exists():
+                return 500
+            $CREDIT
+            return 200
+    """
+    expect(tmp_path, paid(source))

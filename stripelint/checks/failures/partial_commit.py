@@ -9,8 +9,14 @@ from stripelint.delivery.integration import Integration
 from stripelint.delivery.marks import EarlyMark
 from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
+from stripelint.graph.steps import Catch
+from stripelint.graph.values import ANY_EXCEPTION
 
 RULE = Rule("PAY504", "partial-commit", Severity.WARNING)
+_SWAP = (
+    "Make the later write safe to repeat. Then swap the two, so that the one which the retry looks "
+    "for comes last."
+)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
@@ -30,12 +36,18 @@ def check(integration: Integration) -> Iterator[Finding]:
                     f"It fails before it {second}.",
                     "The retry sees the first write, takes the event as handled, and stops.",
                 ],
-                fix=advice.one_transaction(flow, early.mark)
-                or (
-                    "Make the later write safe to repeat. Then swap the two, so that the one which "
-                    "the retry looks for comes last."
-                ),
+                fix=_unswallow(early) + (advice.one_transaction(flow, early.mark) or _SWAP),
                 doubt=early.doubt,
                 cause=RULE.cause(flow),
                 also=early.step,
             )
+
+
+def _unswallow(early: EarlyMark) -> str:
+    """In one transaction, a failure that is swallowed would lose the first write too."""
+    flow, own = early.flow, set(early.step.context.tries) - set(early.mark.context.tries)
+    for catch in flow.of(Catch):
+        is_after = catch.statement in own and not set(catch.names).isdisjoint(ANY_EXCEPTION)
+        if is_after and flow.path(flow.acceptances(catch), (), catch):
+            return f"First re-raise at {catch.site.path}:{catch.site.line}. "
+    return ""

@@ -100,7 +100,7 @@ def _gives(method: str, driver: str, source: str) -> raw_sql.Giving:
     is_status = driver == "asyncpg" or "$1" in source
 
     def of(query: Query) -> Gives:
-        is_receipt = is_status or (driver in tables.RECEIPT_DRIVERS and not query.selected)
+        is_receipt = is_status or driver in tables.RECEIPT_DRIVERS
         is_plain = method == "execute" and is_receipt
         return Gives.RECEIPT if is_plain else tables.RUNS_STATEMENT[method]
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from stripelint.graph import conditions
+from stripelint.graph import conditions, logic
 from stripelint.graph.steps import Connection, Filter, Query, Resource
 from stripelint.graph.values import (
     NONE,
@@ -133,7 +133,11 @@ def queries(
         return derived(*parts, *columns, *([] if parts or columns or each.clock else [holes]))
 
     def assigned(terms: Mapping[str, sql.Term]) -> tuple[tuple[str, Value], ...]:
-        return tuple((column, value(each)) for column, each in terms.items())
+        # Of the database's own time, all that is known is that it is not null.
+        return tuple(
+            (column, logic.TRUTHY if each == sql.Term(clock=True) else value(each))
+            for column, each in terms.items()
+        )
 
     for each in sql.statements(source):
         if each.verb == "lock" and each.selected:

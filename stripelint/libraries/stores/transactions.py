@@ -27,7 +27,7 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter import calls
+from stripelint.interpreter import branches, calls
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Outcomes
 from stripelint.interpreter.machine import Machine
@@ -61,8 +61,11 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         if name == "on_commit" and (callback := arguments.get(0, "func")):
             with m.within(m.context._replace(is_deferred=bool(m.context.atomic))):
                 return calls.invoke(m, state, callback, Arguments(), site)
-        if name == "set_rollback" and is_true(arguments.get(0, "rollback")):
-            return end(m, state, Kind.ROLLBACK, site, tables.DJANGO.connection)
+        if name == "set_rollback" and (wanted := arguments.get(0, "rollback")):
+            doomed, spared = branches.on_value(m, state, wanted, site)
+            for each in doomed:
+                end(m, each, Kind.ROLLBACK, site, tables.DJANGO.connection)
+            return [(each, NONE) for each in (*doomed, *spared)]
     if callee.package not in tables.DRIVERS:
         return None
     if name in _SETTERS and (given := arguments.get(0, _SETTERS[name])):
