@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from stripelint import guesses
 from stripelint.graph.values import (
     UNBOUND,
     Class,
@@ -221,7 +222,10 @@ def _imports_other(instruction: ir.Instruction, name: str) -> bool:
 def _from_stars(m: Machine, namespace: Namespace, name: str, project_only: bool) -> Value | None:
     def search() -> Value | None:
         library: Value | None = None
-        for node in _star_imports(namespace):
+        # A package may pick between its real module and a stand-in for tests.
+        for node in sorted(
+            _star_imports(namespace), key=lambda e: guesses.is_test_double(e.module)
+        ):
             module = m.project.resolve(namespace.path, node.module, node.level)
             if module is None:
                 library = library or Ref(f"{node.module}.{name}")
