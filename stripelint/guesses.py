@@ -219,11 +219,19 @@ def is_settings_file(path: str) -> bool:
 
 def is_return_route(text: str) -> bool:
     """A route that the customer's browser reaches after paying."""
+    return is_thanks(text) or _has(text, "confirm return complete completed callback done")
+
+
+def is_thanks(text: str) -> bool:
     return _has(
         text,
-        "success successful confirm thanks thank return complete completed callback done "
-        "sucesso successo succes exito exitoso erfolg obrigado gracias grazie merci danke",
+        "success successful thanks thank sucesso successo succes exito exitoso erfolg obrigado "
+        "gracias grazie merci danke",
     )
+
+
+def is_for_sale(text: str) -> bool:
+    return is_balance(text) or _has(text, "plan tier premium pro vip order orders subscribed")
 
 
 def is_amount(name: str) -> bool:

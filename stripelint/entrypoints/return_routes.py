@@ -16,6 +16,7 @@ from stripelint.libraries import registrations, urls
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.web import frameworks
 from stripelint.project import signs
+from stripelint.syntax import ir
 
 _RETURN_ROUTE = re.compile(
     rb"(?:def |class |[\"']/)\S{0,80}(?:[Ss]uccess|[Cc]onfirm|[Tt]hank|[Cc]omplete)"
@@ -57,7 +58,17 @@ def given_by(entry: Entry) -> list[str]:
 
 def by_address(program: Program, addresses: Iterable[str]) -> list[Definition]:
     found = (each for address in sorted(addresses) for each in _served_at(program, address))
-    return [each for each in found if classify(program, each).role is Role.ROUTE]
+    return [
+        each
+        for each in found
+        if classify(program, each).role is Role.ROUTE and _may_be_visited(each.function)
+    ]
+
+
+def _may_be_visited(function: ir.Function) -> bool:
+    """A browser that is sent somewhere makes a GET."""
+    verbs = {entries.called(thunk) for thunk in function.decorators}
+    return "get" in verbs or verbs.isdisjoint(("post", "put", "patch", "delete"))
 
 
 def _addresses(url: Value) -> Iterator[str]:

@@ -330,7 +330,17 @@ class Query(Value, frozen=True):
 _OnObject: TypeAlias = Literal["method", "json", "type", "equals", "key"]
 _OnSecret: TypeAlias = Literal["api_key", "log", "response"]
 Usage: TypeAlias = Literal[
-    "field", "dict", "walk", "page", "total", "count", "index", "scale", _OnObject, _OnSecret
+    "field",
+    "dict",
+    "walk",
+    "page",
+    "total",
+    "count",
+    "index",
+    "overwrite",
+    "scale",
+    _OnObject,
+    _OnSecret,
 ]
 
 

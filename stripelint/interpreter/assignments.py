@@ -8,6 +8,7 @@ from stripelint.graph.values import (
     Const,
     Func,
     Object,
+    Payload,
     PerType,
     Ref,
     Request,
@@ -18,8 +19,11 @@ from stripelint.graph.values import (
     Value,
     is_none,
     options,
+    sources,
+    text_of,
 )
 from stripelint.interpreter import (
+    attributes,
     calls,
     classes,
     containers,
@@ -121,6 +125,12 @@ def _set_item(
         containers.put(state, classes.table_in(m, state, subject) or subject, key, value)
     elif isinstance(subject, Result | Ref | Unknown) and isinstance(key, Const):
         state.store(subject, key.value, value)
+    elif (
+        isinstance(subject, Payload)
+        and (name := text_of(key))
+        and attributes.extended(subject, name) not in sources(value)
+    ):
+        m.use("overwrite", subject, name, site)
 
 
 def _unpack(m: Machine, state: State, targets: list[ir.Expr], value: Value, site: Site) -> None:

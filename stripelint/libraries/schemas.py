@@ -209,6 +209,8 @@ def _of_serializer(
 ) -> Answer | None:
     if name == "is_valid":
         state.store(subject, "validated_data", data)
+        if validate := classes.special(m, subject, "validate"):
+            calls.in_place(m, state, validate, Arguments([data]), site)
         return UNKNOWN
     create = classes.special(m, subject, "create") if name == "save" else None
     return calls.invoke(m, state, create, Arguments([data]), site) if create else None

@@ -1,5 +1,7 @@
 """What is paid, whether it has been, and how much of a list is seen."""
 
+from textwrap import dedent
+
 from analysis.programs import cases, module, on, verified, view
 from harness import expect
 
@@ -94,7 +96,8 @@ GRANT = 'Aa.objects.filter(pk=dd).update(ff="gg")'
     lambda parts: NAMELESS.format(**{"url": URL, "hook": HOOK} | parts),
     by_its_path={"body": f"{GRANT}  # expect: PAY601"},
     by_its_name={"body": f"{GRANT}  # expect: PAY601", "url": 'url_for("ee", dd=1)'},
-    no_handler_says_what_paid_is={"body": f"{GRANT}  # audit: PAY601", "hook": ""},
+    nothing_else_fulfils={"body": f"{GRANT}  # expect: PAY601", "hook": ""},
+    no_handler_writes_it={"body": "Aa.objects.filter(pk=dd).update(pp='qq')  # audit: PAY601"},
     another_route={"body": GRANT, "url": '"https://shop.example/cc/1/ii"'},
     retrieves_and_does_not_test={
         "body": f"stripe.PaymentIntent.retrieve(request.args['j']); {GRANT}  # expect: PAY601",
@@ -130,6 +133,65 @@ GRANT = 'Aa.objects.filter(pk=dd).update(ff="gg")'
 )
 def test_a_return_route_is_known_without_its_names(tmp_path, source):
     expect(tmp_path, source)
+
+
+def returning(case):
+    """The case is the body of the page that a session sends the customer back to."""
+    before = """\
+def aa(request):
+    stripe.checkout.Session.create(success_url="https://shop.example/bb/")
+@app.get("/bb/")
+def bb():
+    sent = flask.request.args["cc"]
+"""
+    return module(f"{dedent(case)}\n# module:\nimport flask\napp = flask.Flask(__name__)", before)
+
+
+GIVE = "Order.objects.filter(intent_id=found.id).update(paid=True)"
+
+
+@cases(
+    returning,
+    new_row="Shipment.objects.create(order_id=sent)  # expect: PAY601",
+    later_date="""
+        Account.objects.filter(pk=sent).update(dd=datetime.now() + timedelta(30))  # expect: PAY601
+    """,
+    unpaid_passes=f"""
+        found = stripe.PaymentIntent.retrieve(sent)
+        if found.status != "canceled":
+            {GIVE}  # expect: PAY601
+    """,
+    each_arm_has_its_test="""
+        def give():
+            Order.objects.filter(intent_id=found.id).update(paid=True)
+        found = stripe.PaymentIntent.retrieve(sent)
+        if found.status == "succeeded":
+            give()
+        elif found.status == "requires_capture":
+            found.capture()
+            give()
+    """,
+    only_a_paid_one_has_it=f"""
+        found = stripe.checkout.Session.retrieve(sent)
+        if found.subscription:
+            {GIVE}
+    """,
+    goes_on_after_a_wrong_id="""
+        try:
+            found = stripe.checkout.Session.retrieve(sent)
+            if found.payment_status == "unpaid" or found.metadata["order"] != sent:
+                return ""
+        except stripe.StripeError:
+            pass
+        Order.objects.filter(intent_id=sent).update(paid=True)  # expect: PAY601
+    """,
+)
+def test_a_return_route_must_turn_an_unpaid_visitor_away(tmp_path, source):
+    expect(tmp_path, source)
+
+
+def test_no_browser_is_sent_to_a_post(tmp_path):
+    expect(tmp_path, returning("Shipment.objects.create(order_id=sent)").replace(".get(", ".post("))
 
 
 def test_a_return_route_is_found_through_a_table(tmp_path):
@@ -179,6 +241,28 @@ def test_a_buyer_may_choose_an_amount_that_decides_what_they_get(tmp_path, sourc
     named_as_a_count="int(request.POST['quantity']) * 100|# audit: PAY602",
 )
 def test_a_field_that_is_the_amount_needs_no_telling_name(tmp_path, source):
+    expect(tmp_path, source)
+
+
+@cases(
+    lambda case: module(f"""
+        from rest_framework import serializers, views
+        class Sent(serializers.Serializer):
+            def validate(self, data):
+                {case.split("|")[0]}
+                return data
+        class Buy(views.APIView):
+            def post(self, request):
+                (sent := Sent(data=request.data)).is_valid()
+                cents = sent.validated_data{case.split("|")[1]}
+                stripe.PaymentIntent.create(amount=cents, description="x")  {case.split("|")[2]}
+    """),
+    as_sent="pass|['price']|# expect: PAY602",
+    converted="data['price'] = int(data['price'])|['price']|# expect: PAY602",
+    replaced="data['price'] = Order.objects.get(pk=data['order']).total|['price']|",
+    of_a_related_row="pass|['order'].price|",
+)
+def test_a_serializer_may_put_the_servers_price_in_the_data(tmp_path, source):
     expect(tmp_path, source)
 
 
@@ -232,6 +316,16 @@ SYNC = "Account.objects.filter(subscription_id=each.id).update(status=each.statu
     asked_for_any="""
         def is_empty():
             return len(stripe.Subscription.list().data) == 0
+    """,
+    whole_catalogue="""
+        def is_made(name):
+            made = stripe.Product.list(limit=100)  # audit: PAY603
+            return name in [each.name for each in made]
+    """,
+    cursor_is_the_callers=f"""
+        def sync(after):
+            for each in stripe.Charge.list(starting_after=after):  # audit: PAY603
+                {SYNC}
     """,
     one_of_a_few="""
         def recent(pk):

@@ -20,7 +20,6 @@ def task(case):
     [
         "stripe.billing.CreditGrant.create(customer=order.customer)",
         "stripe.SubscriptionSchedule.create(customer=order.customer)",
-        "stripe.SubscriptionItem.create_usage_record(order.item, quantity=cents)",
         "stripe.Subscription.modify(order.plan, add_invoice_items=[{'price': order.price}])",
         "stripe.Subscription.modify(order.plan, billing_cycle_anchor='now', "
         "proration_behavior='none')",
@@ -44,7 +43,6 @@ def test_a_call_that_moves_money_needs_a_key(tmp_path, call):
     "call",
     [
         "stripe.SubscriptionSchedule.create(from_subscription=order.plan)",
-        "stripe.SubscriptionItem.create_usage_record(order.item, quantity=cents, action='set')",
         "stripe.Subscription.modify(order.plan, cancel_at_period_end=True)",
         "stripe.Invoice.create(customer=order.customer)",
         "stripe.Invoice.pay(order.invoice)",
@@ -96,6 +94,8 @@ def test_a_call_that_is_harmless_twice_needs_none(tmp_path, call):
     id_by_keyword="""
         made = client.v1.payment_intents.create({"amount": cents})  # expect: PAY201
         client.v1.payment_intents.confirm(intent=made.id)
+        # file: requirements.txt
+        stripe==14.1.0
     """,
     invoice_sent="""
         invoice = stripe.Invoice.create(customer=order.customer)  # expect: PAY201
@@ -140,6 +140,19 @@ def test_an_operation_of_several_calls_is_judged_as_one(tmp_path, source):
     expect(tmp_path, source)
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "quantity=cents)  # expect: PAY201",
+        "action='set')",
+        "action='set', idempotency_key=str(uuid.uuid4()))  # audit: PAY202",
+    ],
+)
+def test_a_usage_record_needs_a_key_only_if_it_adds(tmp_path, ending):
+    call = f"stripe.SubscriptionItem.create_usage_record(order.item, {ending}"
+    expect(tmp_path, task(f"{call}\n# file: requirements.txt\nstripe==11.6.0\n"))
+
+
 PAYOUT = "stripe.Payout.create(amount=cents, idempotency_key="
 RETRIED = f"""
     for turn in range(3):
@@ -165,11 +178,6 @@ RETRIED = f"""
         @shared_task(bind=True)
         def again(self, pk, cents):
             {PAYOUT}f"p-{{pk}}-{{self.request.retries}}")  # expect: PAY202
-    """,
-    total_is_set="""
-        stripe.SubscriptionItem.create_usage_record(  # audit: PAY202
-            order.item, action="set", idempotency_key=str(uuid.uuid4())
-        )
     """,
 )
 def test_a_key_must_outlast_the_attempt(tmp_path, source):
@@ -201,6 +209,10 @@ REFUND = "stripe.Refund.create(payment_intent=order.intent_id, amount"
     amount_in_the_key=f"""
         {REFUND}=cents, idempotency_key=f"r-{{order.id}}-{{cents}}")  # audit: PAY203
     """,
+    amount_in_the_key_and_each_recorded=f"""
+        {REFUND}=cents, idempotency_key=f"r-{{order.id}}-{{cents}}")  # expect: PAY203
+        Order.objects.filter(pk=pk).update(returned=F("returned") + cents)
+    """,
     counted=f"""
         {REFUND}=cents, idempotency_key=f"r-{{order.id}}-{{order.refunds}}")
     """,
@@ -225,6 +237,14 @@ REFUND = "stripe.Refund.create(payment_intent=order.intent_id, amount"
     written_out_twice="""
         stripe.Refund.create(charge=order.charge, idempotency_key=f"undo-{pk}")
         stripe.Transfer.create_reversal(order.sent, idempotency_key=f"undo-{pk}")  # expect: PAY203
+    """,
+    one_line_for_two_payees="""
+        for payee in (order.seller, order.driver):
+            stripe.Transfer.create(destination=payee, idempotency_key=f"t-{pk}")  # expect: PAY203
+    """,
+    texts_out_of_sight="""
+        for role in ("seller", "driver"):
+            stripe.Transfer.create(description=role, idempotency_key=f"{role} {pk}".upper())
     """,
     made_on_import="""
         stripe.Payout.create(amount=cents, idempotency_key=KEY)  # expect: PAY203
@@ -323,6 +343,9 @@ def pay_out(pk):
     changes_the_key="""# expect: PAY503
         Order.objects.filter(pk=pk).update(round=F("round") + 1)
     """,
+    deletes_the_order="""# expect: PAY503
+        order.delete()
+    """,
     raises_a_flag="""# expect: PAY503
         Order.objects.filter(pk=pk).update(declined=True)
     """,
@@ -352,6 +375,7 @@ def test_a_timeout_is_taken_for_a_failure_by_what_is_done(tmp_path, source):
     [
         ("CardError", "aa='bb'", ""),
         ("CardError", "aa='failed'", "# expect: PAY503"),
+        ("RateLimitError", "aa='failed' if error.http_status == 402 else 'ee'", ""),
         ("RateLimitError", "cc=True", "# audit: PAY503"),
     ],
 )
@@ -362,7 +386,7 @@ def test_a_clause_is_for_timeouts_if_another_takes_the_declines(tmp_path, clause
             Order.objects.filter(pk=pk).update(aa="dd")
         except stripe.{clause}:
             raise
-        except stripe.StripeError:  {mark}
+        except stripe.StripeError as error:  {mark}
             Order.objects.filter(pk=pk).update({written})
     """
     expect(tmp_path, task(source))

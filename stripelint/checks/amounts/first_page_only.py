@@ -9,6 +9,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Effect, Step, StripeCall
+from stripelint.graph.values import Result, sources
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stripe import payments
 
@@ -38,9 +39,23 @@ def check(integration: Integration) -> Iterator[Finding]:
 
 
 def _doubt(flow: Flow, call: StripeCall) -> str:
-    is_few = (pages.limit(call) or payments.DEFAULT_PAGE) < payments.DEFAULT_PAGE
-    is_copied = any(work.is_write(step) and flow.precedes(call, step) for step in flow.work)
-    return "With so small a `limit`, a few may be all it wants." if is_few and not is_copied else ""
+    if sources(call.params.get("starting_after")):
+        return "It takes a cursor, so its caller may go through the pages."
+    if any(_copies_from(call, step) for step in flow.work):
+        return ""
+    size = pages.limit(call) or payments.DEFAULT_PAGE
+    if size == payments.FULL_PAGE and call.method.name in payments.CATALOGUE:
+        return "Few catalogues outgrow a full page."
+    return (
+        "With so small a `limit`, a few may be all it wants."
+        if size < payments.DEFAULT_PAGE
+        else ""
+    )
+
+
+def _copies_from(call: StripeCall, step: Step) -> bool:
+    given = provenance.inputs(step) if work.is_write(step) and step.context.loops else ()
+    return any(isinstance(atom, Result) and atom.step is call for atom in given)
 
 
 def _fix(flow: Flow, call: StripeCall) -> str:

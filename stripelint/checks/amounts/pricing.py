@@ -47,8 +47,20 @@ def client_prices(flow: Flow) -> Iterator[tuple[StripeCall, str]]:
         if call.method.name not in payments.SETS_PRICE or is_donation:
             continue
         for field in dict.fromkeys(f for each in amounts(call.params) for f in _price_fields(each)):
-            if not any(_checks(t, field) and flow.decides(t, call) for t in flow.of(Test)):
+            is_checked = any(_checks(t, field) and flow.decides(t, call) for t in flow.of(Test))
+            if not (is_checked or _is_servers(flow, field)):
                 yield call, field
+
+
+def _is_servers(flow: Flow, field: str) -> bool:
+    """Whether the code puts its own value in the request's data, or a serializer puts a row."""
+    if any((use.how, use.name) == ("overwrite", field) for use in flow.run.uses):
+        return True
+    # What the client sent is read from that mapping by a key, never as an attribute.
+    entered = flow.run.entered
+    return any("validated_data" in each.words for each in entered) and not any(
+        field in each.strings for each in entered
+    )
 
 
 def _price_fields(amount: Value) -> list[str]:

@@ -9,10 +9,11 @@ from stripelint.delivery.fulfilment import fulfilments, tells_payment
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.states import States
 from stripelint.graph import logic
-from stripelint.graph.steps import Effect, Step, StripeCall, Test, path_of
+from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test, Verify, path_of
 from stripelint.graph.values import (
     ClientInput,
     Const,
+    Fresh,
     Payload,
     Result,
     Scalar,
@@ -34,11 +35,18 @@ def trusting_grants(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
 
     Each comes with any doubt that it is a grant.
     """
-    payers = {call for call in flow.of(StripeCall) if _takes_payment(call)}
+    payers = {*filter(_takes_payment, flow.of(StripeCall)), *flow.of(Verify)}
+    # Anyone can make a look-up fail, by sending an id that does not exist.
+    named_by_client = [call for call in fetches(flow) if client_names(Seq(call.ids))]
+    outages = flow.faults - {each for each in flow.of(Failure) if each.step in named_by_client}
     for effect in flow.of(Effect):
         if not work.is_work(effect) or any(map(tells_payment, effect.values.values())):
             continue
-        if any(work.grants(effect)) or _is_as_paid(effect, states) or _is_bought(effect, states):
+        if (
+            any(work.grants(effect))
+            or _is_as_paid(effect, states)
+            or _is_bought(flow, effect, states)
+        ):
             doubt = flow.doubt(effect)
         elif _may_grant(flow, effect, states):
             doubt = "Nothing shows that what is written is a grant."
@@ -46,15 +54,27 @@ def trusting_grants(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
             continue
         tests = [test for test in flow.of(Test) if not _is_of_another(flow, test, effect)]
         proofs = [test for test in tests if _is_proof(test, states)]
-        closed = flow.gates(proofs, effect) | payers | flow.faults
+        closed = _gates(flow, proofs, effect) | payers | outages
         if not flow.path(effect, closed):
             continue
-        named = flow.gates([*proofs, *filter(_reads_like_proof, tests)], effect)
+        named = _gates(flow, [*proofs, *filter(_reads_like_proof, tests)], effect)
         if not flow.path(effect, closed | named):
             doubt = "A stored state is tested first, which by its name may show a payment."
         elif not flow.path(effect, closed | _configured_away(flow, proofs)):
             doubt = "Stripe is asked, unless the settings say otherwise."
         yield effect, doubt
+
+
+def _gates(flow: Flow, tests: list[Test], effect: Effect) -> set[Step]:
+    """As `Flow.gates`, although the other arm may call the same helper from a line of its own."""
+    alike = [
+        e
+        for e in flow.of(Effect)
+        if (e.site, e.context.calls) == (effect.site, effect.context.calls)
+    ]
+    passed = [test for test in tests if flow.precedes(test, effect)]
+    decides = any(not any(t.twin and flow.precedes(t.twin, e) for e in alike) for t in passed)
+    return set(passed) if decides else set()
 
 
 def _said(effect: Effect) -> list[tuple[str, Scalar]]:
@@ -63,6 +83,7 @@ def _said(effect: Effect) -> list[tuple[str, Scalar]]:
     return [
         (c, each.value)
         for c, v in written.items()
+        if not provenance.fetched_fields(v)
         for each in literals(v)
         if each.value and (each.value == 1 or isinstance(each.value, str))
     ]
@@ -78,26 +99,43 @@ def _is_as_paid(effect: Effect, states: States) -> bool:
     )
 
 
-def _is_bought(effect: Effect, states: States) -> bool:
-    """Whether the client's word sets a plan, or makes a row as a handler does after a payment."""
+def _is_bought(flow: Flow, effect: Effect, states: States) -> bool:
+    """Whether the client's word sets a plan, or does what can only be a payment's fulfilment."""
     overwritten = work.overwritten(effect).items()
     if any(guesses.is_entitlement(c) and client_names(value) for c, value in overwritten):
         return True
+    paid = [each for each in states.deliveries if each.is_payment_success]
+    if not paid and flow.entry.is_returned_to:
+        # With no handler, the page that the customer is sent back to is all there is.
+        is_extended = any(_is_later_date(value) for _, value in overwritten)
+        return _is_in_view(flow, effect) and (is_extended or effect in fulfilments(flow, states))
     is_waiting = any(guesses.is_waiting_state(str(word)) for _, word in _said(effect))
     return (effect.kind is Kind.INSERT and bool(effect.resource.key) and not is_waiting) and any(
         (each.kind, each.resource.key) == (Kind.INSERT, effect.resource.key)
-        for flow in states.deliveries
-        if flow.is_payment_success
-        for each in fulfilments(flow, states)
+        for other in paid
+        for each in fulfilments(other, states)
     )
+
+
+def _is_later_date(value: Value) -> bool:
+    return (
+        isinstance(value, Term)
+        and value.op == "+"
+        and any(isinstance(a, Fresh) for a in value.args)
+    )
+
+
+def _is_in_view(flow: Flow, effect: Effect) -> bool:
+    """As opposed to a dependency or a middleware, which does the same for every route."""
+    view = flow.entry.definition
+    return not view or any(each.function is view.function for each in effect.context.calls)
 
 
 def _may_grant(flow: Flow, effect: Effect, states: States) -> bool:
     """A new row or a fixed value that the view itself writes, and no payment then moves on from."""
-    view = flow.entry.definition
     return (
         (bool(_said(effect)) or effect.kind is Kind.INSERT)
-        and (not view or any(each.function is view.function for each in effect.context.calls))
+        and _is_in_view(flow, effect)
         and not any(states.is_before_payment(effect, column) for column in effect.values)
     )
 
@@ -150,14 +188,35 @@ def _origins(value: Value) -> set[object]:
 def _takes_payment(call: StripeCall) -> bool:
     """Whether a call may be what pays for the grant, so that it raises if nothing is paid."""
     is_opened = call.method.name.endswith("Session.create") or _opens_payment(call)
-    return call.method.verb == "post" and not is_opened
+    needs_payment = any(_progress(each)[:1] == (None,) for each in call.ids)
+    return needs_payment or (call.method.verb == "post" and not is_opened)
+
+
+def _progress(value: Value) -> tuple[str | None, ...]:
+    """What a field of a retrieved payment holds before it is paid, and after; empty for others."""
+    if isinstance(value, Result) and isinstance(value.step, StripeCall):
+        return payments.BEFORE_AND_AFTER.get((value.step.method.name, ".".join(value.path)), ())
+    return ()
+
+
+def _shows_payment(test: Test) -> bool:
+    """Whether it reads Stripe's answer, and may go another way before the payment than after."""
+
+    def at(moment: int) -> bool | None:
+        return logic.truth(test.value, lambda v: Const(p[moment]) if (p := _progress(v)) else None)
+
+    before, after = at(0), at(1)
+    if None in (before, after):
+        return tells_payment(test.value)
+    # After `status == "expired"` has held, the status is neither of those.
+    return before != after or before != test.outcome
 
 
 def _is_proof(test: Test, states: States) -> bool:
     """Whether a test passes only on Stripe's answer, or on what a handler writes once paid."""
     columns = provenance.stored_columns(test.value)
     paid = {word for place in columns for said in states.once_paid(*place) for word in said}
-    return tells_payment(test.value) or (bool(paid) and _asks_for(test, paid.__contains__))
+    return _shows_payment(test) or (bool(paid) and _asks_for(test, paid.__contains__))
 
 
 def _reads_like_proof(test: Test) -> bool:
@@ -195,8 +254,10 @@ def is_return_route(flow: Flow, integration: Integration) -> bool:
             guesses.is_return_route(name) or guesses.is_about_payment(name) or name == "session_id"
             for name in _client_inputs(flow)
         )
-    is_near_stripe = entry.path in integration.stripe_files or guesses.is_about_payment(
-        f"{entry.path} {spelled}"
+    # One large module holds Stripe's code and every other kind of session too.
+    is_near_stripe = guesses.is_about_payment(f"{entry.path} {spelled}") or (
+        entry.path in integration.stripe_files
+        and (guesses.is_thanks(spelled) or any(map(_is_for_sale, flow.of(Effect))))
     )
     if entry.is_returned_to or _is_told_of_intent(flow) or _fetches_what_is_named(flow):
         return True
@@ -255,6 +316,10 @@ def _takes_payment_reference(flow: Flow, is_near_stripe: bool) -> bool:
         is_near_stripe
         or any(guesses.is_about_payment(each) or "paid" in guesses.words(each) for each in stored)
     )
+
+
+def _is_for_sale(effect: Effect) -> bool:
+    return guesses.is_for_sale(_stored_as(effect))
 
 
 def _stored_as(effect: Effect) -> str:

@@ -9,7 +9,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.states import words
 from stripelint.graph.steps import Catch, Effect, Failure, Step, StripeCall, Test
-from stripelint.graph.values import ANY_EXCEPTION, Scalar, is_true, literals
+from stripelint.graph.values import ANY_EXCEPTION, Result, Scalar, Value, is_true, literals, sources
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stripe import payments
 
@@ -58,6 +58,7 @@ def misread(integration: Integration, flow: Flow) -> Iterator[Misread]:
                 or not all(map(guesses.is_bookkeeping, undone))
                 or not _in_key(call).isdisjoint(undone)
                 or _as_declined(integration, write)
+                or _deletes_subject(call, write)
             ):
                 yield Misread(call, catch, write, flow.doubt(write))
             elif (undone or _is_outcome(flow, call, write, settled)) and _takes_refusals(
@@ -75,6 +76,23 @@ def _takes_refusals(call: StripeCall, catch: Catch) -> bool:
     return is_broad and _REFUSALS.isdisjoint(call.context.catches)
 
 
+def _fixed(write: Effect) -> dict[str, Value]:
+    """What is written whichever error it was."""
+    return {c: v for c, v in write.values.items() if not provenance.concerns_exception(v)}
+
+
+def _deletes_subject(call: StripeCall, write: Effect) -> bool:
+    """Whether it deletes the row that the call was made for."""
+    given = {
+        a.step for a in (*provenance.inputs(call), *sources(call.key)) if isinstance(a, Result)
+    }
+    picked = (atom.step for atom in provenance.inputs(write) if isinstance(atom, Result))
+    return write.kind is Kind.DELETE and any(
+        each in given and isinstance(each, Effect) and each.resource.key == write.resource.key
+        for each in picked
+    )
+
+
 def _columns(effects: list[Effect]) -> set[tuple[str, str]]:
     return {(each.resource.key, column) for each in effects for column in each.values}
 
@@ -83,7 +101,7 @@ def _says_failed(write: Effect, settled: list[Effect]) -> bool:
     """Whether it raises such a flag, or puts such a word where a state or a success is kept."""
     return any(
         guesses.is_decline(column) if is_true(each) else guesses.is_decline(str(each.value))
-        for column, value in write.values.items()
+        for column, value in _fixed(write).items()
         if guesses.holds_state(column)
         or is_true(value)
         or (write.resource.key, column) in _columns(settled)
@@ -113,7 +131,7 @@ def _undone(flow: Flow, call: StripeCall, write: Effect) -> set[str]:
 
 def _said(effect: Effect) -> set[tuple[str, str, Scalar]]:
     """Each fixed value that is written, with its table and column."""
-    return {(effect.resource.key, c, w) for c, v in effect.values.items() for w in words(v)}
+    return {(effect.resource.key, c, w) for c, v in _fixed(effect).items() for w in words(v)}
 
 
 def _as_declined(integration: Integration, write: Effect) -> bool:

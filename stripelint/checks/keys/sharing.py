@@ -28,7 +28,7 @@ from stripelint.graph.values import (
     sources_of,
     text_of,
 )
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.interpreter import containers
 from stripelint.libraries.stores import models, rows, schema
 from stripelint.libraries.stripe import payments
@@ -77,8 +77,8 @@ def _in_one_run(flow: Flow, call: StripeCall, atoms: list[Atom]) -> str:
         return "every pass of the loop"
     for other in flow.of(StripeCall):
         if (
-            _spelling(other.key) == _spelling(call.key)
-            and other.site != call.site
+            _is_same_key(other.key, call.key)
+            and (other.site != call.site or other.params != call.params)
             and _scope(other) == _scope(call)
             and flow.path(call, flow.faults, other)
             and (atoms or isinstance(call.key, Const))
@@ -87,9 +87,15 @@ def _in_one_run(flow: Flow, call: StripeCall, atoms: list[Atom]) -> str:
     return ""
 
 
-def _spelling(key: Value | None) -> list[object]:
-    """The parts of a key, apart from where its texts are written."""
-    return [each.value if isinstance(each, Const) else each for each in attempts.parts(key or NONE)]
+def _is_same_key(one: Value | None, other: Value | None) -> bool:
+    return one is other or _spelling(one or NONE) == _spelling(other or NONE)
+
+
+def _spelling(part: Value) -> object:
+    """A key apart from where its texts are written. A derived value has lost its own texts."""
+    if isinstance(part, Term):
+        return (part.op, *map(_spelling, part.args)) if part.args else id(part)
+    return part.value if isinstance(part, Const) else part
 
 
 def _scope(call: StripeCall) -> tuple[object, ...]:
@@ -280,10 +286,18 @@ def _by_parts(
     sent = sources_of(filter(None, map(call.params.get, ("amount", "reason"))))
     if not chosen or _happens_once(flow, call) or not rest <= {*sent}:
         return
-    doubt = "The amount is in the key, so only two of the same size collide." if rest else ""
+    # A replay looks like a success, so code that counts each refund counts one that was not made.
+    later = (each for each in flow.of(Effect) if flow.precedes(call, each) and each in flow.work)
+    is_counted = any(
+        work.incremented(each) or (each.kind, each.conflict) == (Kind.INSERT, Conflict.ERROR)
+        for each in later
+    )
+    doubt = ""
+    if rest and not is_counted:
+        doubt = "The amount is in the key, so only two of the same size collide."
     if any(guesses.is_refund(name) for atom in atoms for name in _field(atom)):
         doubt = "By its name, the row in the key may stand for one refund."
-    others = f"every other partial {_noun(call)} of the same payment"
+    others = f"every other partial {_noun(call)} of the same {'size and ' if rest else ''}payment"
     yield Sharing(others, doubt=doubt, is_guess=True)
 
 

@@ -175,6 +175,13 @@ NEVER_PAID = (
     "checkout.session.expired",
 )
 """Events that only say that something which was not paid for is still not paid for."""
+BEFORE_AND_AFTER = {
+    ("checkout.Session.retrieve", "status"): ("open", "complete"),
+    ("checkout.Session.retrieve", "payment_status"): ("unpaid", "paid"),
+    ("checkout.Session.retrieve", "subscription"): (None, "sub_"),
+    ("PaymentIntent.retrieve", "status"): ("requires_payment_method", "succeeded"),
+}
+"""What a field of those answers holds until the customer pays, and from then on."""
 RETURN_PARAMETERS = frozenset(("payment_intent_client_secret", "redirect_status"))
 """What Stripe.js adds to a `return_url`, and nothing else would be called."""
 SUBSCRIPTION_ENDED = "customer.subscription.deleted"
@@ -247,6 +254,7 @@ SHORT_LISTS = (
     *("billing_portal.Configuration.list", "PaymentMethodConfiguration.list"),
 )
 """Lists of the account's own set-up, which do not grow with its business."""
+CATALOGUE = ("Product.list", "Price.list", "Plan.list", "TaxRate.list", "billing.Meter.list")
 DEFAULT_PAGE, FULL_PAGE = 10, 100
 NARROW_FILTERS = frozenset(
     "customer email payment_intent charge invoice subscription product lookup_keys ids "
