@@ -22,7 +22,8 @@ def check(integration: Integration) -> Iterator[Finding]:
             is_safe_when_empty = (
                 verify.how == "sdk" and (sdk.lowest or ()) >= payments.REJECTS_EMPTY_SECRET
             )
-            acts = authenticity.has_effects(flow)
+            # With no pin, the SDK may be one that rejects an empty secret.
+            is_exposed = bool(sdk.lowest) or authenticity.has_effects(flow)
             for secret in secrets.known_secrets(flow, verify):
                 setting = secret.setting
                 is_checked, files = secrets.start_up_checks(integration.program, flow, secret)
@@ -61,7 +62,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                             else ""
                         )
                     ),
-                    doubt="" if secret.text or acts else "The handler changes nothing yet.",
+                    doubt="" if secret.text or is_exposed else "The handler changes nothing yet.",
                     files=files | sdk.files,
                     detail=likeness(secret.text),
                     # A test can unset a variable, but must replace a literal to get in at all.
