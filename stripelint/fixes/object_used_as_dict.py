@@ -89,6 +89,8 @@ def _origin(source: Source, node: cst.BaseExpression) -> cst.BaseExpression:
                 node = node.value
             case cst.Call(func=cst.Attribute(value=owner, attr=method)) if method.value in _READERS:
                 node = owner
+            case cst.BooleanOperation(operator=cst.Or(), right=cst.Dict(elements=[])):
+                node = node.left
             case cst.Name():
                 node = _held(source, node)
             case _:

@@ -125,8 +125,11 @@ def _defect(finding: Finding) -> Hashable:
 
 
 def _tally(findings: Iterable[Finding]) -> Counter[Hashable]:
-    """Without their lines, which an edit may move."""
-    return Counter((f.code, f.path, f.function, f.message, f.confidence) for f in findings)
+    """The places of each kind of finding, without their lines, which an edit may move."""
+    places = {
+        ((f.code, f.path, f.function, f.message, f.confidence), f.line, f.column) for f in findings
+    }
+    return Counter(kind for kind, _, _ in places)
 
 
 def _files(mends: Sequence[_Mend]) -> Iterator[_File]:

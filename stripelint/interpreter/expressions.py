@@ -14,6 +14,7 @@ from stripelint.graph.values import (
     Fresh,
     Func,
     Object,
+    Payload,
     Record,
     Result,
     Seq,
@@ -42,7 +43,7 @@ from stripelint.interpreter import (
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.program import code_of, instructions, nodes
+from stripelint.interpreter.program import code_of, instructions, nodes, spellings
 from stripelint.interpreter.state import State, merge
 from stripelint.syntax import ir
 
@@ -206,9 +207,26 @@ def _choice(m: Machine, state: State, node: ir.Choice) -> Value:
     answer = branches.decide(m, state, test)
     if answer is not None:
         return evaluate(m, state, node.then if answer else node.otherwise)
+    if found := _spelled_out_get(m, state, node):
+        return found
     arms = evaluate(m, state, node.then), evaluate(m, state, node.otherwise)
     state.crashed = False
     return term("choice", test, *arms) if all(isinstance(a, Const) for a in arms) else join(arms)
+
+
+def _spelled_out_get(m: Machine, state: State, node: ir.Choice) -> Value | None:
+    """`obj["k"] if "k" in obj else d`, which is how `.get` is written from SDK 15 on."""
+    is_chain = isinstance(node.test, ir.BoolOp) and node.test.op == "and"
+    last = node.test.values[-1] if is_chain and isinstance(node.test, ir.BoolOp) else node.test
+    match last, node.then:
+        case ir.Compare(op="in"), ir.Index() as read if {*spellings(last)} == {*spellings(read)}:
+            subject = evaluate(m, state, read.value)
+            if any(isinstance(each, Payload | Result) for each in options(subject)):
+                key, default = evaluate(m, state, read.index), evaluate(m, state, node.otherwise)
+                found = containers.item(m, state, subject, key, m.site(read), default)
+                state.crashed = False
+                return found
+    return None
 
 
 def _lambda(m: Machine, state: State, node: ir.Lambda) -> Value:

@@ -54,6 +54,22 @@ def test_the_options_stand_in_for_the_pin_and_the_settings(app):
     assert found(app) == []
 
 
+def test_a_rewritten_handler_is_judged_as_before(app):
+    body = """\
+    kind = (event.get("type") or "").strip()
+    subject = (event.get("data") or {}).get("object") or {}
+    if kind == "checkout.session.completed" and subject.get("payment_status") != "unpaid":
+        Credit.objects.create(order=subject.get("client_reference_id"))
+    return ""
+"""
+    app.write_text(
+        "from shop.models import Credit\n" + HOOK.partition("    if event.type")[0] + body
+    )
+    before = found(app)
+    assert ("PAY301", "error") in before
+    assert found(app, "--sdk-version", "17.2", "--fix") == before
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

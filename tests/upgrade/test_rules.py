@@ -344,6 +344,13 @@ def test_an_upgrade_check_lists_every_place_that_nothing_leads_to(tmp_path):
         return None
     return tags.get("plan")
 
+    found = found or {}
+    tags = found.get("metadata") if isinstance(found, dict) else {}  # expect: PAY703
+    return tags, found["name"]
+
+    name = found.get("name") if isinstance(found, dict) else None
+    return name or found.name
+
     return found.get("name") if isinstance(found, dict) else found.name
 
     return dict(found) if isinstance(found, dict) else json.loads(str(found))

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import cache
 
 from stripelint import guesses
-from stripelint.checks.api import objects
+from stripelint.checks.api import dict_tests, objects
 from stripelint.checks.api.conditions import called, spelled, words
 from stripelint.checks.api.objects import Code, Expansion
 from stripelint.delivery.flows import Flow
@@ -55,42 +55,14 @@ def misuses(code: Code) -> Iterator[tuple[Flow, Use, Misuse]]:
     # Only there is it known that the code was written for objects that were dicts.
     if code.integration.declarations.is_upgrade:
         for flow, use, typed in code.uses("type"):
-            if is_sdk_object(use.subject) and not typed.is_link and _is_skipped(code, flow, use):
+            if (
+                is_sdk_object(use.subject)
+                and not typed.is_link
+                and dict_tests.is_only_way(code, flow, use)
+            ):
                 is_restored = any(use.name in each for each in patches().values())
                 if typed.kind in ("object", "mapping") and not is_restored:
                     yield flow, use, Misuse.SKIPPED
-
-
-def _is_skipped(code: Code, flow: Flow, use: Use) -> bool:
-    """As in `dict(tags) if isinstance(tags, dict) else {}`, with no other way to read it."""
-    for frame in code.frames(use)[:1]:
-        body = frame.body
-        for test in frame.nodes:
-            if not (isinstance(test, ir.Call) and (name := _tested_for_dict(test))):
-                continue
-            reads = (each for each in body.settings if isinstance(each, ir.Name))
-            # Looking for the object itself, as in `if tags:`, reads nothing from it.
-            others = {each for each in reads if each.id == name} - {test.args[0]}
-            others -= body.settings[test].tested
-            is_guarded = (test in body.sources(body.settings[each].present) for each in others)
-            if others and all(is_guarded):
-                return not _is_read_later(flow, use)
-    return False
-
-
-def _tested_for_dict(test: ir.Call) -> str:
-    match called(test), test.args:
-        case "isinstance", [ir.Name(id=name), ir.Name(id="dict" | "Mapping")]:
-            return name
-        case "hasattr", [ir.Name(id=name), ir.Const(value=asked)] if asked in payments.DICT_METHODS:
-            return name
-    return ""
-
-
-def _is_read_later(flow: Flow, test: Use) -> bool:
-    """By a caller, which may have another way."""
-    later = flow.run.uses[flow.run.uses.index(test) :]
-    return any(each.subject == test.subject and each.how != "type" for each in later)
 
 
 def _fails(flow: Flow, use: Use, typed: Typed) -> bool:
@@ -118,6 +90,8 @@ def _is_expected(code: Code, flow: Flow, use: Use) -> bool:
             return True
     for frame in code.frames(use)[:1]:
         for setting in (frame.body.settings[each] for each in frame.nodes):
+            if dict_tests.protects(frame, setting):
+                return True
             tries = (each for each in setting.catching(*_FAILURES) if isinstance(each, ir.Try))
             other_ways = {*spellings([each.handlers for each in tries]), *words(setting.absent)}
             if setting.absent and "to_dict" in words(frame.body.sources(setting.absent)):
