@@ -8,6 +8,7 @@ from typing import NamedTuple
 import click
 
 from stripelint import api
+from stripelint.checks.api import objects
 from stripelint.delivery import fulfilment, work
 from stripelint.delivery.integration import Integration
 from stripelint.engine.analysis import deep_recursion, examine
@@ -66,7 +67,7 @@ def _add(found: Needs, integration: Integration) -> None:
         )
         if major := integration.sdk(flow.entry.path).highest_major:
             found.versions.add(f"SDK {major}")
-    if (version := integration.pinned_api_version) not in (None, "?"):
+    if (version := objects.of(integration).version_in_code) not in (None, "?"):
         found.versions.add(f"API {version}")
 
 

@@ -121,7 +121,7 @@ class Code:
             version = text_of(asked) or "?"
         else:
             version = None
-        version = version or self._version_in_code
+        version = version or self.version_in_code
         if version == "?":
             return False
         if version:
@@ -129,7 +129,7 @@ class Code:
         return self.integration.sdk(path).at_least(removal.sdk)
 
     @cached_property
-    def _version_in_code(self) -> str | None:
+    def version_in_code(self) -> str | None:
         """The API version that the code sets for itself; `?` if that cannot be read."""
         project = self.integration.project
         for path in project.matching(_SETS_VERSION):
