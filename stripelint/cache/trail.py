@@ -75,8 +75,9 @@ class Trail:
     @contextmanager
     def pooled(self, owner: str) -> Iterator[None]:
         """For something that remembers its answers: each use rests on all that any has read."""
-        with self.apart():
-            try:
-                yield
-            finally:
-                self.used = self._pools[owner] = self.used | self._pools.get(owner, 0)
+        outer, self.used = self.used, self._pools.get(owner, 0)
+        try:
+            yield
+        finally:
+            self._pools[owner] = self.used
+            self.used |= outer

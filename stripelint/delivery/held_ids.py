@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from stripelint.cache.memos import memoised
 from stripelint.delivery import work
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Effect
@@ -58,7 +59,14 @@ def names(flow: Flow, value: Value, kind: str) -> bool:
 
 
 def stored(flows: list[Flow]) -> Iterator[Held]:
-    for flow in flows:
-        for write in filter(work.is_write, flow.of(Effect)):
-            for path, value in work.fields({**write.values, **write.updates}):
-                yield from (Held(flow, write, path[-1], *each) for each in named(flow, value))
+    return (each for flow in flows for each in _stored_by(flow))
+
+
+@memoised
+def _stored_by(flow: Flow) -> list[Held]:
+    return [
+        Held(flow, write, path[-1], *each)
+        for write in filter(work.is_write, flow.of(Effect))
+        for path, value in work.fields({**write.values, **write.updates})
+        for each in named(flow, value)
+    ]

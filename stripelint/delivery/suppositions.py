@@ -7,7 +7,8 @@ from stripelint.graph.steps import Step, Test
 
 def ruled_out(flow: Flow, assume: logic.Assumption) -> set[Step]:
     """The outages, and the arms that the assumed values do not take."""
-    tests = (t for t in flow.of(Test) if logic.truth(t.value, assume) == (not t.outcome))
+    truths = {value: logic.truth(value, assume) for value in flow.tested}
+    tests = (t for t in flow.of(Test) if truths[t.value] == (not t.outcome))
     return {*flow.faults, *tests}
 
 

@@ -15,6 +15,7 @@ from stripelint.declarations import Declarations
 from stripelint.engine.results import Result, Results, Use
 from stripelint.engine.services import Judged
 from stripelint.engine.session import Cache, Session, answers_in
+from stripelint.engine.stack import with_room
 from stripelint.findings import Analysis, Finding, InternalError
 from stripelint.libraries.stripe import mentions
 from stripelint.project import Project, SourceError
@@ -155,7 +156,7 @@ def _verdicts(
     # Only a project that uses Stripe pays for importing the interpreter.
     from stripelint.engine.inquiry import inquire
 
-    return inquire(using, declarations, store, may_recall=may_recall)
+    return with_room(lambda: inquire(using, declarations, store, may_recall=may_recall))
 
 
 def _examine(

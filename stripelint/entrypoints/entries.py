@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from stripelint.cache.memos import memoised
 from stripelint.graph.entries import Entry, Role
-from stripelint.interpreter.program import Definition, Program, spellings
+from stripelint.interpreter.program import Definition, Program, code_of, instructions, spellings
 from stripelint.libraries import registrations
 from stripelint.libraries.queues import systems
 from stripelint.libraries.stripe import djstripe
@@ -142,7 +143,14 @@ def _is_misspelt(text: str) -> bool:
 
 
 def packages(program: Program, path: str) -> set[str]:
-    return {node.module.partition(".")[0] for node in program.imports(path)}
+    module = program.module(path)
+    return _packages(module) if module else set()
+
+
+@memoised
+def _packages(module: ir.Module) -> set[str]:
+    found = instructions(code_of(module))
+    return {node.module.partition(".")[0] for node in found if isinstance(node, ir.Import)}
 
 
 def _imports(program: Program, path: str, package: str) -> bool:

@@ -150,8 +150,7 @@ class Ledger:
         for path, shape in files.items():
             if shape == shapes.NONE:
                 program.module(path)
-        # A crash may not happen again.
-        if self._store is None or any(each.kind != "source" for each in program.failures.values()):
+        if self._store is None or not program.is_sound:
             return
         lookups = [each if each in live else None for each in trail.lookups]
         book = _Book(

@@ -1,10 +1,13 @@
-"""Gets an entry point's runs: from the ledger if they still hold, or else by interpreting."""
+"""Gets an entry point's runs: from the ledger if they still hold, from a fork, or by itself."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from dataclasses import fields
+import time
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from dataclasses import fields, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from stripelint.cache import digest
 from stripelint.entrypoints import packing
@@ -16,6 +19,13 @@ from stripelint.interpreter.machine import Machine
 from stripelint.libraries.web import views
 from stripelint.libraries.web.framework import Framework
 from stripelint.syntax import ir
+
+if TYPE_CHECKING:
+    from stripelint.entrypoints.forks import Forks
+
+WORTH_FORKS = 1.0
+"""The seconds of interpreting after which a project is taken to need more cores."""
+_MIN_EXPECTED = 4
 
 _FLAGS = tuple(each.name for each in fields(Entry) if isinstance(each.default, bool))
 _UNPACKED = (*_FLAGS, "path", "definition", "role", "event_types", "views", "load")
@@ -39,21 +49,40 @@ class Runner:
         self._ledger = ledger
         self._describe = describe
         self._digests: dict[Entry, str] = {}
+        self._expected: dict[str, tuple[Entry, Collection[ir.Function]]] = {}
+        self._forks: Forks | None = None
+        self._seconds = 0.0
+
+    def expect(self, entries: Iterable[Entry], focus: Collection[ir.Function]) -> None:
+        """Say that these are likely to be asked for, in this order. This changes no result."""
+        self._expected |= {
+            self._key(each): (replace(each, named_types={}), focus) for each in entries
+        }
 
     def run(self, entry: Entry, focus: Collection[ir.Function]) -> Facts:
         key = self._key(entry)
         self._digests[entry] = ""
-        piece = self._ledger.recall(key)
-        if piece and self._has_same_focus(piece, focus):
+        piece = self._if_same_focus(self._ledger.recall(key), focus)
+        piece = piece or self._if_same_focus(self._from_fork(key), focus)
+        if piece:
             self._restore(entry, piece)
-        elif not self._ledger.is_kept:
-            launch(self._m, entry, focus)
-            return self._describe(entry)
-        elif not (piece := self._interpret(entry, focus)):
+        else:
+            start = time.process_time()
+            if self._ledger.is_kept:
+                piece = self._interpret(entry, focus)
+            else:
+                launch(self._m, entry, focus)
+            self._seconds += time.process_time() - start
+        if piece is None:
             return self._describe(entry)
         self._ledger.keep(key, piece)
         self._digests[entry] = f"{key} {piece.digest}"
         return piece.facts
+
+    def close(self) -> None:
+        if self._forks:
+            self._forks.close()
+        self._forks, self._expected = None, {}
 
     def graphs(self, *groups: Collection[Entry]) -> str:
         """A digest of every graph, and of which are in each group. Empty if one has none."""
@@ -69,9 +98,26 @@ class Runner:
         framework = entry.framework and entry.framework.name
         return repr((entry.path, place, entry.role, framework, entry.event_types, _flags(entry)))
 
-    def _has_same_focus(self, piece: Piece, focus: Collection[ir.Function]) -> bool:
-        places = set(map(self._m.program.address, focus)) if piece.favoured else ()
-        return all((place in places) is answer for place, answer in piece.favoured)
+    def _if_same_focus(self, piece: Piece | None, focus: Collection[ir.Function]) -> Piece | None:
+        favoured = piece.favoured if piece else ()
+        places = set(map(self._m.program.address, focus)) if favoured else ()
+        return piece if all((place in places) is answer for place, answer in favoured) else None
+
+    def _from_fork(self, key: str) -> Piece | None:
+        if self._forks:
+            return self._forks.collect(key)
+        expected = self._expected
+        expected.pop(key, None)
+        if self._seconds >= WORTH_FORKS and expected:
+            from stripelint.entrypoints import forks
+
+            keys, self._expected = [k for k in expected if not self._ledger.recall(k)], {}
+            if len(keys) >= _MIN_EXPECTED and forks.available():
+                with suppress(OSError):
+                    self._forks = forks.Forks(
+                        self._m.program, keys, lambda each: self._interpret(*expected[each])
+                    )
+        return None
 
     def _interpret(self, entry: Entry, focus: Collection[ir.Function]) -> Piece | None:
         m, asked, imported = self._m, _Focus(focus), entry.framework

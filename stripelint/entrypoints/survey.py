@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from stripelint import guesses
 from stripelint.cache import digest
@@ -51,6 +51,12 @@ class Survey:
         return digest(made, *sorted(self.stripe_files)) if is_whole else ""
 
     def run(self) -> None:
+        with closing(self._runner):
+            self._run()
+        if self.m.declarations.is_upgrade:
+            self.swept = Sweep(self.m, self.webhooks, self.containing_errors).run()
+
+    def _run(self) -> None:
         program = self.program
         seeds = [path for path in mentions.seeds(program.project) if not guesses.is_migration(path)]
         own = [path for path in seeds if clues.is_stripe_file(program, path)]
@@ -64,7 +70,7 @@ class Survey:
         definitions = [each for path in own for each in program.definitions(path)]
         marked = [each for each in definitions if clues.handles_events(each.function)]
         self._focus = frozenset(each.function for each in (*calling, *marked))
-        self._find_webhooks(definitions, marked)
+        self._find_webhooks(definitions, marked, calling)
         for definition in (*calling, *return_routes.by_name(program)):
             self._follow_arguments(definition, ())
         for path in own:
@@ -74,10 +80,10 @@ class Survey:
         for definition in return_routes.by_address(program, addresses):
             self._follow_arguments(definition, ())
             self.entries[definition.function].is_returned_to = True
-        if self.m.declarations.is_upgrade:
-            self.swept = Sweep(self.m, self.webhooks, self.containing_errors).run()
 
-    def _find_webhooks(self, definitions: list[Definition], marked: list[Definition]) -> None:
+    def _find_webhooks(
+        self, definitions: list[Definition], marked: list[Definition], calling: list[Definition]
+    ) -> None:
         """Run the candidates, outermost first, so that a handler's helpers are not run again."""
         for definition in self._declared_handlers():
             entry = classify(self.program, definition)
@@ -91,6 +97,14 @@ class Survey:
             or (entry.role is Role.ROUTE and clues.is_relevant(entry))
         ]
         unrouted = [each for each in marked if classify(self.program, each).event_types]
+        self._runner.expect(
+            (
+                *(each for each in candidates if each.is_certain),
+                *map(self._as_unrouted, unrouted),
+                *map(self._as_caller, calling),
+            ),
+            self._focus,
+        )
         for entry in candidates:
             if entry.is_certain:
                 self._consider(entry)
@@ -107,13 +121,19 @@ class Survey:
                 self._consider(classify(self.program, definition))
         # What no route reaches: it verifies for itself, or is fed by a queue that was not followed.
         for definition in marked:
-            entry = classify(self.program, definition)
-            if entry.role is not Role.ROUTE and payments.VERIFIERS.isdisjoint(
-                definition.function.words
-            ):
-                entry.role = Role.WORKER
-            self._consider(entry)
+            self._consider(self._as_unrouted(definition))
         self._drop_inner_handlers()
+
+    def _as_unrouted(self, definition: Definition) -> Entry:
+        entry, words = classify(self.program, definition), definition.function.words
+        if entry.role is not Role.ROUTE and payments.VERIFIERS.isdisjoint(words):
+            entry.role = Role.WORKER
+        return entry
+
+    def _as_caller(self, definition: Definition) -> Entry:
+        entry = classify(self.program, definition)
+        entry.role = Role.FUNCTION if entry.role is Role.WORKER else entry.role
+        return entry
 
     def _consider_callers(self, definition: Definition, *, although_reached: bool = False) -> None:
         if not although_reached and self._is_reached(definition.function):
@@ -206,9 +226,7 @@ class Survey:
         """Run a function and, where its calls to Stripe depend on its arguments, its callers."""
         function = definition.function
         if function not in self.entries:
-            entry = classify(self.program, definition)
-            entry.role = Role.FUNCTION if entry.role is Role.WORKER else entry.role
-            self._launch(function, entry, way)
+            self._launch(function, self._as_caller(definition), way)
         entry = self.entries[function]
         if (
             not entry.climbed

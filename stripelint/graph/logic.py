@@ -166,7 +166,7 @@ def _resolve(value: Value, assume: Assumption) -> Value:
 
 
 def _term_truth(value: Term, assume: Assumption) -> bool | None:
-    if value in (SOMETHING, NOTHING, TRUTHY, FALSY):
+    if not value.args and value in (SOMETHING, NOTHING, TRUTHY, FALSY):
         return value in (SOMETHING, TRUTHY)
     if value.op == RECEIPT:
         return True

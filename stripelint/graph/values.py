@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -108,11 +109,11 @@ class Ref(Value, frozen=True):
 
     @property
     def package(self) -> str:
-        return self.name.partition(".")[0].removesuffix("()")
+        return _package(self.name)
 
     @property
     def last(self) -> str:
-        return self.name.rpartition(".")[2].removesuffix("()")
+        return _last(self.name)
 
     @property
     def receiver(self) -> Ref:
@@ -126,6 +127,16 @@ class Ref(Value, frozen=True):
         return self.args[position] if position is not None and position < len(self.args) else None
 
 
+@lru_cache(maxsize=8192)
+def _package(name: str) -> str:
+    return name.partition(".")[0].removesuffix("()")
+
+
+@lru_cache(maxsize=8192)
+def _last(name: str) -> str:
+    return name.rpartition(".")[2].removesuffix("()")
+
+
 class Func(Value, frozen=True):
     function: ir.Function
     scope: Scope
@@ -135,7 +146,10 @@ class Func(Value, frozen=True):
     """The library decorators on it."""
 
     def mark(self, *names: str) -> Ref | None:
-        return next((mark for mark in self.marks if mark.last in names), None)
+        for mark in self.marks:
+            if _last(mark.name) in names:
+                return mark
+        return None
 
 
 class Partial(Value, frozen=True):
@@ -342,7 +356,13 @@ def sources(value: Value | None) -> tuple[Atom, ...]:
 
 
 def sources_of(values: Iterable[Value]) -> tuple[Atom, ...]:
-    return tuple({atom: None for value in values for atom in sources(value)})
+    found: list[Atom] = []
+    for value in values:
+        if type(value) is Term or type(value) is Ref:
+            found += value.sources
+        elif type(value) is not Const:
+            found += sources(value)
+    return tuple(dict.fromkeys(found) if len(found) > 1 else found)
 
 
 def term(op: str, *args: Value, marks: Iterable[Atom] = ()) -> Term:

@@ -84,15 +84,20 @@ def _bases(m: Machine, cls: Class) -> tuple[tuple[Class, ...], tuple[Ref, ...]]:
 
 
 def derives_from(m: Machine, cls: Class, *names: str) -> bool:
-    return any(base.last in names for base in library_bases(m, cls))
+    return not _last_names(library_bases(m, cls)).isdisjoint(names)
+
+
+@memoised
+def _last_names(bases: tuple[Ref, ...]) -> frozenset[str]:
+    return frozenset(each.last for each in bases)
 
 
 def member(m: Machine, cls: Class, name: str, after: Class | None = None) -> Value | None:
     chain = ancestry(m, cls)
-    if after in chain:
+    if after and after in chain:
         chain = chain[chain.index(after) + 1 :]
     for each in chain:
-        if (found := scopes.member(m, each.members, name)) is not None:
+        if name in each.members.binders and (found := scopes.member(m, each.members, name)):
             return found
     return None
 
@@ -253,7 +258,12 @@ def _matched_by_position(m: Machine, cls: Class) -> list[str]:
 def field_names(m: Machine, cls: Class) -> list[str]:
     """The annotated fields of a dataclass or the like, in the order of its parameters."""
     fields = {n: t for each in ancestry(m, cls)[::-1] for n, t in declared_fields(each).items()}
-    return [name for name, thunk in fields.items() if "ClassVar" not in spellings(thunk)]
+    return [name for name, thunk in fields.items() if not _is_of_class(thunk)]
+
+
+@memoised
+def _is_of_class(annotation: ir.Thunk) -> bool:
+    return "ClassVar" in spellings(annotation)
 
 
 def _own_attribute(m: Machine, state: State, subject: Object, name: str) -> Value | None:

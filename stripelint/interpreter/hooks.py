@@ -43,8 +43,9 @@ class Hook(Generic[P, R]):
         if models is None:
             models = [model for kinds, model in self._models if issubclass(kind, kinds)]
             self._by_kind[kind] = models
+        given = (m, state, subject, *args)
         for model in models:
-            if (answer := model(m, state, subject, *args, **keywords)) is not None:
+            if (answer := model(*given, **keywords) if keywords else model(*given)) is not None:
                 return answer
         return None
 

@@ -91,10 +91,10 @@ class Frame:
     on_yield: Callable[[State, Value], list[State]] | None = None
     is_free: bool = False
     """Whether its instructions cost no fuel."""
+    name: str = field(init=False)
 
-    @property
-    def name(self) -> str:
-        return self.func.function.qualname if self.func else ""
+    def __post_init__(self) -> None:
+        self.name = self.func.function.qualname if self.func else ""
 
 
 @dataclass(eq=False, slots=True)
@@ -147,7 +147,7 @@ class Run:
 @dataclass(slots=True)
 class _Memo:
     value: Any
-    files: set[str]
+    files: frozenset[str]
     used: int
     added_to: set[str] | None = None
     """The set that was last given the files. A run asks for the same thing many times."""
@@ -181,10 +181,15 @@ class Machine:
         """The initialisers that are being run for instances made out of sight."""
         self.run = _scratch_run()
         self._memo: dict[Hashable, _Memo] = {}
+        self._sites: dict[ir.Placed, Site] = {}
+        self._file_sets: dict[frozenset[str], frozenset[str]] = {}
         self._pending: set[Hashable] = set()
 
     def site(self, node: ir.Placed) -> Site:
-        return Site(self.frame.path, node.line, node.column, self.frame.name)
+        frame, site = self.frame, self._sites.get(node)
+        if site is None or site.function is not frame.name or site.path is not frame.path:
+            site = self._sites[node] = Site(frame.path, node.line, node.column, frame.name)
+        return site
 
     def emit(self, state: State, step: S) -> S:
         step.context, step.before, step.order = self.context, state.last, len(self.run.steps)
@@ -335,7 +340,8 @@ class Machine:
         files, used, run.files, trail.used = run.files, trail.used, set(), 0
         self._pending.add(key)
         try:
-            return _Memo(compute(), run.files, trail.used)
+            value, took = compute(), frozenset(run.files)
+            return _Memo(value, self._file_sets.setdefault(took, took), trail.used)
         finally:
             self._pending.discard(key)
             run.files = files

@@ -10,6 +10,7 @@ from msgspec import msgpack
 from msgspec.structs import astuple
 
 from stripelint.cache import digest
+from stripelint.cache.board import Board
 from stripelint.cache.trail import Lookup, Topic, Trail
 from stripelint.project import Project, SourceError
 from stripelint.syntax import ir, shapes
@@ -151,6 +152,14 @@ class Program:
     def broken(self) -> list[str]:
         """The files in which a body could not be lowered."""
         return [path for path in self.failures if self._modules.get(path)]
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether each failure so far is of a whole file, and sure to happen again."""
+        return not self.broken and all(each.kind == "source" for each in self.failures.values())
+
+    def share(self, board: Board | None) -> None:
+        self._loader.share(board, () if board else self._readable(self.read))
 
     def forget_broken(self) -> bool:
         """Take those as unreadable. Were there any?"""

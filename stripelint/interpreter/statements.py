@@ -38,15 +38,21 @@ def block(m: Machine, code: list[ir.Instruction], states: list[State]) -> list[S
             break
         if len(states) > 1 and (isinstance(instruction, _FORKING) or _writes(instruction)):
             states = m.reduce(states, instruction.line)
-        m.run.fuel -= 0 if m.frame.is_free else len(states)
+        if not m.frame.is_free:
+            m.run.fuel -= len(states)
         if compound := _COMPOUND.get(type(instruction)):
             states = compound(m, instruction, states)
+        elif len(states) == 1:
+            states = _SIMPLE[type(instruction)](m, instruction, states[0])
         else:
             simple, copies = _SIMPLE[type(instruction)], m.copies
             m.copies *= len(states)
             states = [after for state in states for after in simple(m, instruction, state)]
             m.copies = copies
-        states = survivors(m, states)
+        for state in states:
+            if state.crashed:
+                states = survivors(m, states)
+                break
     return states
 
 

@@ -25,6 +25,7 @@ class Layout:
         self._reader = reader
         self._read: dict[str, bytes] = {}
         self._tables: dict[str, set[bytes]] = {}
+        self._named: dict[str, list[references.Reference]] = {}
         self._imported: dict[str, bool] = {}
 
     def read(self, file: str) -> bytes:
@@ -71,8 +72,13 @@ class Layout:
                 pending += sorted(files)
         return found
 
+    def _references(self, file: str) -> list[references.Reference]:
+        if file not in self._named:
+            self._named[file] = list(references.references(self.read(file)))
+        return self._named[file]
+
     def _reaches_into(self, user: str, folder: str) -> bool:
-        for reference in references.references(self.read(user)):
+        for reference in self._references(user):
             if basename(folder) in reference.name.split("."):
                 # A string such as "archive.zip" is no use of the package `archive`.
                 own = None if reference.is_import else join(folder, "__init__.py")

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from msgspec import Raw, Struct, msgpack
+from msgspec.structs import replace
 
 from stripelint.cache import Store, code_version, digest
 from stripelint.syntax import ir, shapes
@@ -15,6 +16,7 @@ from stripelint.syntax.jobs import Failure, Job, Reply, Urgency
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    from stripelint.cache.board import Board
     from stripelint.syntax.ahead import Ahead
     from stripelint.syntax.processes import Parser
 
@@ -33,6 +35,7 @@ class _Entry(Struct, array_like=True):
 _decode_entry = msgpack.Decoder(_Entry).decode
 _decode_module = msgpack.Decoder(ir.Module).decode
 _decode_body = msgpack.Decoder(ir.Body).decode
+_decode_posted = msgpack.Decoder(tuple[Job, Reply]).decode
 _decode_shape = msgpack.Decoder(tuple[str, Raw, bytes]).decode
 
 _Node = TypeVar("_Node")
@@ -85,16 +88,19 @@ class Loader:
         self._version = code_version("syntax") if store else ""
         self._sources: dict[str, Source] = {}
         self._ahead: Ahead | None = None
+        self._board: Board | None = None
 
     def source(self, text: str) -> Source:
         if text not in self._sources:
-            key = digest("ir", self._version, text) if self._store else ""
+            key = digest("ir", self._version, text)
             self._sources[text] = Source(text, key, self._store.read(key) if self._store else None)
         return self._sources[text]
 
     def outline(self, source: Source) -> Reply:
         if source.entry.outline is None and source.future and not source.future.cancel():
             source.future.result()
+        if source.entry.outline is None:
+            self._absorb(source)
         if source.entry.outline is not None:
             return source.entry.outline
         return self._perform(source, *source.outline_jobs())
@@ -109,6 +115,7 @@ class Loader:
 
     def body(self, source: Source, function: ir.Function) -> tuple[ir.Body, Definitions] | Failure:
         assert isinstance(function.inside, ir.Deferred)
+        self._absorb(source)
         jobs = source.body_jobs([function])
         reply = (
             self._perform(source, *jobs)
@@ -145,11 +152,16 @@ class Loader:
                 jobs = partial(source.body_jobs, functions[start : start + _BODIES_AT_ONCE])
                 self._ahead.submit(jobs, source.keep, Urgency.PERHAPS)
 
+    def share(self, board: Board | None, used: Iterable[Source]) -> None:
+        """Starts or stops exchanging IR with forks. They take over the other cores."""
+        self._stop_ahead()
+        for source in used:
+            self._absorb(source)
+        self._board = board
+
     def close(self) -> None:
         """Stops working ahead, and stores what was made. Bodies can still be read afterwards."""
-        if self._ahead:
-            self._ahead.close()
-            self._ahead = None
+        self._stop_ahead()
         for source in self._sources.values():
             if self._store and source.has_grown:
                 self._store.write(source.key, msgpack.encode(source.entry))
@@ -158,7 +170,20 @@ class Loader:
     def _perform(self, source: Source, job: Job) -> Reply:
         [reply] = _parser().perform([job])
         source.keep(job, reply)
+        if self._board:
+            self._board.post(source.key, msgpack.encode((replace(job, text=b""), reply)))
         return reply
+
+    def _absorb(self, source: Source) -> None:
+        for posted in self._board.take(source.key) if self._board else ():
+            source.keep(*_decode_posted(posted))
+
+    def _stop_ahead(self) -> None:
+        if self._ahead:
+            self._ahead.close()
+            self._ahead = None
+            for source in self._sources.values():
+                source.future = None
 
 
 def _listing(decode: Callable[[bytes], _Node], data: bytes) -> tuple[_Node, Definitions]:

@@ -1,5 +1,8 @@
 """After an edit, only the entry points that it bears on are run, and nothing shows it."""
 
+import math
+import os
+
 import pytest
 
 from benchmarks.edits import sequence
@@ -7,7 +10,7 @@ from cli.support import write
 from robustness.support import everything
 from stripelint.engine import judge
 from stripelint.engine.session import Session
-from stripelint.entrypoints import runner
+from stripelint.entrypoints import forks, runner
 
 SHOP = {
     "shop/hooks.py": """
@@ -151,3 +154,49 @@ def test_a_sequence_of_edits_gives_what_cold_runs_give(root, cache, seed):
         assert not cold.errors
         outcomes.add(cold)
     assert len(outcomes) > 6
+
+
+@pytest.fixture
+def forked(monkeypatch):
+    """Forks start at once and are waited for. Gives whether each entry point came from one."""
+    taken, collect = [], forks.Forks.collect
+
+    def patiently(self, key):
+        os.waitid(os.P_PID, self._pids[0], os.WEXITED | os.WNOWAIT)
+        taken.append((piece := collect(self, key)) is not None)
+        return piece
+
+    monkeypatch.setattr(forks.Forks, "collect", patiently)
+    monkeypatch.setattr(forks, "spare_cores", lambda: 2)
+    monkeypatch.setattr(runner, "WORTH_FORKS", 0)
+    monkeypatch.setattr(runner, "_MIN_EXPECTED", 1)
+    return taken
+
+
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="forks are used on Linux only")
+class TestForks:
+    @pytest.mark.parametrize("is_cached", [False, True])
+    def test_they_change_nothing(self, root, request, is_cached):
+        write(root, SHOP)
+        alone = everything(cache=False)
+        taken = request.getfixturevalue("forked")
+        assert everything(cache=is_cached) == alone
+        assert sum(taken) >= 2
+
+    def test_what_they_made_is_run_again_after_an_edit(self, root, forked, monkeypatch):
+        write(root, SHOP)
+        before = everything()
+        assert any(forked)
+        monkeypatch.setattr(runner, "WORTH_FORKS", math.inf)
+        write(root, {"shop/orders.py": SHOP["shop/orders.py"].replace("credits + 1", "1")})
+        assert before != everything() == everything(cache=False)
+
+    def test_one_that_dies_costs_only_time(self, root, request, monkeypatch):
+        write(root, SHOP)
+        alone = everything(cache=False)
+        taken = request.getfixturevalue("forked")
+        monkeypatch.setattr(forks, "_PATIENCE", 0)
+        monkeypatch.setattr(forks.Forks, "_made", lambda *_: os._exit(1))
+        assert everything(cache=False) == alone
+        assert taken
+        assert not any(taken)

@@ -53,6 +53,8 @@ class _Reader:
         self._m = code.integration.machine
         self._lines = code.integration.project.code(path).split("\n")
         imports = code.integration.program.imports(path)
+        self._globals: dict[str, tuple[str, list[str]]] = {}
+        self._known: dict[tuple[ir.Node, int], tuple[str, list[str]]] = {}
         self._defers = any((e.module, e.name) == ("__future__", "annotations") for e in imports)
 
     def read(self, body: Body, definition: Definition | None) -> Iterator[Mention]:
@@ -129,6 +131,13 @@ class _Reader:
         self, body: Body, definition: Definition | None, node: ir.Node, depth: int
     ) -> tuple[str, list[str]]:
         """The qualified name that a chain starts from, if that is known, and the rest of it."""
+        if (node, depth) not in self._known:
+            self._known[node, depth] = self._resolve(body, definition, node, depth)
+        return self._known[node, depth]
+
+    def _resolve(
+        self, body: Body, definition: Definition | None, node: ir.Node, depth: int
+    ) -> tuple[str, list[str]]:
         if isinstance(node, ir.Attr):
             known, rest = self._resolved(body, definition, node.value, depth)
             return known, [*rest, node.name]
@@ -150,6 +159,11 @@ class _Reader:
         return ("", [node.id]) if node.id in (p.name for p in params) else self._global(node.id)
 
     def _global(self, name: str) -> tuple[str, list[str]]:
+        if name not in self._globals:
+            self._globals[name] = self._look_up(name)
+        return self._globals[name]
+
+    def _look_up(self, name: str) -> tuple[str, list[str]]:
         m = self._m
         with m.scratch(MachineFrame(self._path, scopes.namespace_of(m, self._path))):
             values = options(scopes.lookup(m, m.frame.scope, name))

@@ -9,7 +9,7 @@ from stripelint.delivery import gaps
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
-from stripelint.graph.steps import Cause, Gap
+from stripelint.graph.steps import Call, Cause, Gap
 
 RULE = Rule("PAY003", "undecided-handler", Severity.WARNING)
 
@@ -38,11 +38,10 @@ def check(integration: Integration) -> Iterator[Finding]:
 
 def _costliest(flow: Flow, refused: Gap) -> Gap:
     """The innermost call that spent most of the budget, since declaring it frees that."""
-    spent = Counter(
-        step.context.calls[:depth]
-        for step in flow.steps
-        for depth in range(2, len(step.context.calls) + 1)
-    )
+    spent: Counter[tuple[Call, ...]] = Counter()
+    for calls, count in Counter(step.context.calls for step in flow.steps).items():
+        for depth in range(2, len(calls) + 1):
+            spent[calls[:depth]] += count
     heavy = [calls for calls, count in spent.items() if 2 * count > len(flow.steps)]
     definition = flow.entry.definition
     calls = max(heavy, key=len, default=())

@@ -7,6 +7,7 @@ PostgreSQL or for SQLite, agree. A store that keeps one for each thread lends it
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from stripelint.graph.steps import Connection, Effect
 from stripelint.graph.values import NONE, Const, Ref, Site, Value, numbers, options
@@ -34,13 +35,16 @@ def of(handle: Value | None) -> Connection:
     """What `Effect.connection` is for a session, a connection, a cursor or a transaction."""
     if not isinstance(handle, Ref):
         return None
-    if handle.connection is not None:
-        return handle.connection
-    if _POOL.fullmatch(handle.name):
-        return handle.name
-    if _SCOPED.match(handle.name):
+    return _by_name(handle.name) if handle.connection is None else handle.connection
+
+
+@lru_cache(maxsize=4096)
+def _by_name(name: str) -> Connection:
+    if _POOL.fullmatch(name):
+        return name
+    if _SCOPED.match(name):
         return tables.SQLALCHEMY.name
-    owners = (s for s in tables.STORES.values() if handle.name.startswith(s.packages + s.handles))
+    owners = (s for s in tables.STORES.values() if name.startswith(s.packages + s.handles))
     return next((store.name for store in owners), None)
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Filter, Query, Resource, spelling
@@ -120,7 +121,11 @@ def _take(m: Machine, state: State, lock: Ref, site: Site, *, waits: bool) -> Va
 
 
 def _described(lock: Ref) -> Mutex | None:
-    maker = lock.name.removesuffix("()")
+    return _made_by(lock.name.removesuffix("()"))
+
+
+@lru_cache(maxsize=4096)
+def _made_by(maker: str) -> Mutex | None:
     return next((each for each in tables.MUTEXES if re.fullmatch(each.made_by, maker)), None)
 
 

@@ -94,8 +94,7 @@ def _keys(m: Machine, resource: Resource, store: str, folder: str) -> Keys:
     is_django = store == tables.DJANGO.name
     if sources and resource.name and (wanted := _wanted(sources, resource, folder, is_django)):
         spelled = {frozenset(map(str.lower, key)): key for key, _ in declared}
-        with m.trail.pooled("schemas"):
-            found, read = replay(sources, wanted, list(spelled))
+        found, read = replay(sources, wanted, list(spelled))
         unique = [
             (columns, only)
             for table in found

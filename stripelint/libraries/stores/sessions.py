@@ -272,7 +272,8 @@ def _of_prisma(m: Machine, query: Query, actions: Value) -> Query:
 
 
 def _store_of(receiver: Value, method: str, arguments: Arguments) -> Store | None:
-    having = [store for store in tables.STORES.values() if method in store.ops and arguments.all()]
+    having = [store for store in tables.STORES.values() if method in store.ops]
+    having = having if having and arguments.all() else []
     name = f"{receiver.name}." if isinstance(receiver, Ref) else ""
     typed = [store for store in having if name.startswith(store.packages)]
     if method in tables.PRISMA.ops and {*arguments.keywords} == {"where", "data"}:

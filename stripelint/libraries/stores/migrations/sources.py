@@ -89,15 +89,17 @@ class Sources:
 
     def mentions(self, path: str, names: Iterable[str]) -> bool:
         """Whether a file may speak of one of these tables or keys, however it spells them."""
-        if path not in self._plain:
-            self._plain[path] = self.text(path).lower().replace("_", "")
+        with self._program.trail.pooled(f"text of {path}"):
+            if path not in self._plain:
+                self._plain[path] = self.text(path).lower().replace("_", "")
         if self._tools.get(path) is Tool.DJANGO:
             names = [name.removeprefix(f"{app_of(path).lower()}_") for name in names]
         return any(name.replace("_", "") in self._plain[path] for name in names)
 
     def changes(self, path: str) -> list[Change]:
-        if path not in self._changes:
-            self._changes[path] = list(self._read(path))
+        with self._program.trail.pooled(f"changes of {path}"):
+            if path not in self._changes:
+                self._changes[path] = list(self._read(path))
         return self._changes[path]
 
     def text(self, path: str) -> str:
