@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +18,9 @@ import click
 CORES = 2
 STRIPELINT = (sys.executable, "-m", "stripelint")
 
-_PEAK = re.compile(r"VmHWM:\s*(\d+) kB")
-_SAMPLING_INTERVAL = 0.02
+_SHARE = re.compile(r"^Pss:\s*(\d+) kB", re.MULTILINE)
+_SAMPLING_INTERVAL = 0.2
+"""A sample walks the page tables, which takes some milliseconds of the same cores."""
 
 
 class Cost(NamedTuple):
@@ -27,7 +28,7 @@ class Cost(NamedTuple):
     cpu: float
     """Seconds in the process and in those that it started."""
     megabytes: float
-    """The sum of the peaks of those processes, which need not have come at one time."""
+    """The most that they held at one time. A page that several share counts once."""
 
 
 def pin() -> None:
@@ -55,22 +56,16 @@ def run(command: Sequence[str], folder: Path, variables: Mapping[str, str]) -> t
         process = subprocess.Popen(
             command, cwd=folder, env=environment, stdout=output, stderr=errors
         )
-        peaks: dict[int, int] = {}
-        done = threading.Event()
-        sampler = threading.Thread(target=_sample, args=(process.pid, peaks, done), daemon=True)
-        sampler.start()
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        done.set()
-        sampler.join()
+        with watching(process.pid) as samples:
+            _, status, usage = os.wait4(process.pid, 0)
+            wall = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
         if process.returncode not in (0, 1):
             cause = errors.read().decode(errors="replace").strip()
             raise click.ClickException(f"`{' '.join(command)}` failed on {folder.name}: {cause}")
-        kilobytes = max(sum(peaks.values()), usage.ru_maxrss)
-        cost = Cost(wall, usage.ru_utime + usage.ru_stime, kilobytes / 1024)
+        cost = Cost(wall, usage.ru_utime + usage.ru_stime, max([usage.ru_maxrss / 1024, *samples]))
         return cost, output.read().decode(errors="replace")
 
 
@@ -93,13 +88,34 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     click.echo(f"\n{hardware()}.")
 
 
-def _sample(root: int, peaks: dict[int, int], done: threading.Event) -> None:
-    while not done.wait(_SAMPLING_INTERVAL):
-        # A process may end at any point of this.
-        with suppress(OSError):
-            for pid in _family(root):
-                if peak := _PEAK.search(Path(f"/proc/{pid}/status").read_text()):
-                    peaks[pid] = int(peak[1])
+@contextmanager
+def watching(root: int) -> Iterator[list[float]]:
+    """Sample the megabytes of a process and its descendants."""
+    samples: list[float] = []
+    done = threading.Event()
+
+    def sample() -> None:
+        while not done.wait(_SAMPLING_INTERVAL):
+            # A process may end at any point of this.
+            with suppress(OSError):
+                rollups = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in _family(root))
+                samples.append(sum(map(int, _SHARE.findall("".join(rollups)))) / 1024)
+
+    sampler = threading.Thread(target=sample, daemon=True)
+    sampler.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        sampler.join()
+
+
+def await_rest(pid: int) -> None:
+    """Return once a process has used no processor time for a moment."""
+    status, last = Path(f"/proc/{pid}/stat"), None
+    while (ticks := status.read_text().rpartition(")")[2].split()[11:13]) != last:
+        last = ticks
+        time.sleep(_SAMPLING_INTERVAL)
 
 
 def _family(pid: int) -> Iterator[int]:

@@ -27,15 +27,17 @@ def test_speed_fills_every_cell_and_leaves_the_folder_alone(tmp_path, monkeypatc
     write(tmp_path, BAD_PROJECT)
     monkeypatch.setattr(speed, "pin", lambda: None)
     monkeypatch.setattr(speed, "SETTLING_NS", 0)
+    monkeypatch.setattr(speed, "_QUICK_RUNS", 1)
+    monkeypatch.setattr(speed.compileall, "compile_dir", lambda *_, **__: None)
     result = CliRunner().invoke(speed.main, [str(tmp_path), "--runs=1", "--flake8-runs=1"])
     assert result.exit_code == 0, result.output
-    assert (result.stdout.count("= flake8 /"), result.stdout.count("= Ruff x")) == (2, 2)
+    assert (result.stdout.count("= flake8 /"), result.stdout.count("= Ruff x")) == (3, 2)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == BAD_PROJECT
 
 
 def test_the_edit_is_inside_the_handler(tmp_path):
     write(tmp_path, BAD_PROJECT)
-    speed._edit(tmp_path / "app.py", 9, 7)
+    speed._edit(tmp_path / "app.py", 9, "edited = 7")
     edited = UNVERIFIED.replace("webhook():\n", "webhook():\n    edited = 7\n")
     assert (tmp_path / "app.py").read_text() == edited
 
