@@ -338,6 +338,23 @@ SYNC = "Account.objects.filter(subscription_id=each.id).update(status=each.statu
             for line in stripe.checkout.Session.list_line_items(session):  # expect: PAY603
                 Shipment.objects.create(order_id=line.id)
     """,
+    lines_inside_an_invoice="""
+        def bill(pk):
+            stripe.InvoiceItem.create(amount=5, idempotency_key=f"item-{pk}")
+        def copy(invoice):
+            for line in stripe.Invoice.retrieve(invoice).lines.data:  # expect: PAY603
+                Shipment.objects.create(order_id=line.id)
+    """,
+    lines_that_nothing_adds_to="""
+        def copy(invoice):
+            for line in stripe.Invoice.retrieve(invoice)["lines"]:  # audit: PAY603
+                Shipment.objects.create(order_id=line.id)
+    """,
+    lines_that_are_paged="""
+        def copy(invoice):
+            for line in stripe.Invoice.retrieve(invoice).lines.auto_paging_iter():
+                Shipment.objects.create(order_id=line.id)
+    """,
     lines_of_one_product="""
         def buy(price):
             stripe.checkout.Session.create(line_items=[{"price": price}])

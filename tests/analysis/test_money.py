@@ -283,6 +283,22 @@ def test_a_foreign_key_is_shared_by_the_rows_that_hold_it(tmp_path, parent, fiel
     expect(tmp_path, source)
 
 
+@pytest.mark.parametrize(("last", "mark"), [("target_id", "# expect: PAY203"), ("pk", "")])
+def test_a_generic_foreign_key_is_shared_too(tmp_path, last, mark):
+    source = f"""
+        import stripe
+        from django.contrib.contenttypes.fields import GenericForeignKey
+        from django.db import models
+        class Fee(models.Model):
+            kind = models.ForeignKey("ContentType")
+            target = GenericForeignKey("kind", "target_id")
+            def collect(self):
+                key = f"fee-{{self.kind_id}}-{{self.{last}}}"
+                stripe.Charge.create(amount=self.cents, idempotency_key=key)  {mark}
+    """
+    expect(tmp_path, source)
+
+
 @cases(
     module,
     one_template="""

@@ -36,6 +36,27 @@ def check(integration: Integration) -> Iterator[Finding]:
                 fix=_fix(flow, call),
                 doubt=_doubt(flow, call),
             )
+        yield from _first_lines(integration, flow)
+
+
+def _first_lines(integration: Integration, flow: Flow) -> Iterator[Finding]:
+    for walk, step in pages.embedded_lines(flow):
+        adds_lines = any(c.method.name in payments.ADDS_TO_INVOICE for _, c in integration.calls)
+        yield RULE.finding(
+            walk.site,
+            "An invoice holds only the first page of its `lines`, so the rest are missed.",
+            flow=flow,
+            through=walk,
+            evidence=[(step.site, f"{work.describe(step)} for each")],
+            sequence=[
+                "An invoice gets more lines than Stripe embeds in it.",
+                "Its `lines` hold the first few, with `has_more` set.",
+                "The loop ends without an error, and the rest are never seen.",
+            ],
+            fix="Loop over `Invoice.list_lines(invoice.id).auto_paging_iter()`.",
+            doubt="" if adds_lines else "Nothing was seen to add lines, so there may be few.",
+            is_guess=True,
+        )
 
 
 def _doubt(flow: Flow, call: StripeCall) -> str:

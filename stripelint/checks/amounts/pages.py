@@ -3,14 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from stripelint.delivery import provenance
+from msgspec.structs import replace
+
+from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
-from stripelint.graph.steps import Step, StripeCall, Test, Use, is_sdk_object
-from stripelint.graph.values import Result, Value, numbers, sources
+from stripelint.graph.steps import Effect, Step, StripeCall, Test, Use, is_sdk_object
+from stripelint.graph.values import ELEMENT, Payload, Result, Value, numbers, sources
+from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import containers
 from stripelint.libraries import urls
 from stripelint.libraries.stripe import payments
+from stripelint.libraries.stripe.stripe_objects import type_of
 
 LINE_ITEMS = "checkout.Session.list_line_items"
 
@@ -32,6 +36,26 @@ def first_pages(integration: Integration, flow: Flow) -> Iterator[tuple[StripeCa
         # Otherwise it may be the count of what is shown, or only say whether there are any.
         elif count and not walk and whole == uses and limit(call) == payments.FULL_PAGE:
             yield call, count
+
+
+def embedded_lines(flow: Flow) -> Iterator[tuple[Use, Step]]:
+    """Each walk over the lines that come inside an invoice, with what is done for every one."""
+    paged = {use.subject for use in flow.run.uses if use.how == "page"}
+    for use in flow.run.uses:
+        if use.how != "walk" or not isinstance(use.subject, Payload | Result):
+            continue
+        path = use.subject.path
+        path = path[:-1] if path[-1:] == ("data",) else path
+        lines, owner = replace(use.subject, path=path), replace(use.subject, path=path[:-1])
+        typed = type_of(owner, flow.types) if path[-1:] == ("lines",) else None
+        if not typed or typed.object != "invoice" or lines in paged:
+            continue
+        for step in flow.work:
+            adds = isinstance(step, Effect) and (step.kind is Kind.INSERT or work.incremented(step))
+            paths = (getattr(atom, "path", ()) for atom in provenance.inputs(step))
+            if adds and any(each[: len(path)] == path and ELEMENT in each for each in paths):
+                yield use, step
+                break
 
 
 def limit(call: StripeCall) -> int | None:

@@ -235,26 +235,33 @@ def _names_owner(atom: Value) -> bool:
 
 def _by_parent(integration: Integration, call: StripeCall, atoms: list[Atom]) -> Iterator[Sharing]:
     """A key made of a foreign key alone, for an operation on one of the rows that share it."""
-    atom = atoms[0]
-    read = _read(atom) if len(atoms) == 1 else None
-    if not (read and read.resource.model and isinstance(atom, Result)):
+    read, m = _read(atoms[0]), integration.machine
+    if not (read and read.resource.model and all(_read(atom) is read for atom in atoms)):
         return
-    path = [part for part in atom.path if not part.startswith("$")]
-    column = "_".join([*path[:-1], "id"] if path[-1:] == ["pk"] else path)
-    parent, m = column.removesuffix("_id"), integration.machine
-    if parent == column or not models.is_many_to_one(m, read.resource.model, parent):
+    columns = {_column(atom) for atom in atoms if isinstance(atom, Result)}
+    related = {each.removesuffix("_id") for each in columns if each.endswith("_id")}
+    parent = models.generic_relation(m, read.resource.model, columns)
+    if len(columns) == 1:
+        parent = next((r for r in related if models.is_many_to_one(m, read.resource.model, r)), "")
+    if not parent:
         return
     keys = schema.keys_of(m, read.resource, read.store, call.site.path)
-    is_unique = any(key <= {parent, column} for key in keys.unique)
+    is_unique = any(key <= related | columns for key in keys.unique)
     subject = sources_of((*call.ids, *filter(None, map(call.params.get, _SUBJECTS))))
     own = [each for each in subject if _read(each) is read and isinstance(each, Result)]
-    if not is_unique and any(parent not in each.path and each != atom for each in own):
+    if not is_unique and any(parent not in each.path and each not in atoms for each in own):
         is_one = guesses.is_purchase(parent)
         yield Sharing(
             f"the {_noun(call)} for every `{read.resource.label}` with the same `{parent}`",
             doubt=f"By its name, each `{parent}` may have only one." if is_one else "",
             is_guess=True,
         )
+
+
+def _column(field: Result) -> str:
+    """`order_id` for `row.order_id`, `row.order.id` and `row.order.pk`."""
+    path = [part for part in field.path if not part.startswith("$")]
+    return "_".join([*path[:-1], "id"] if path[-1:] == ["pk"] else path)
 
 
 def _by_parts(

@@ -62,6 +62,19 @@ def is_many_to_one(m: Machine, cls: Class, relation: str) -> bool:
     )
 
 
+def generic_relation(m: Machine, cls: Class, columns: set[str]) -> str:
+    """The name of the `GenericForeignKey` that these columns make up, if they do."""
+    given = {each.removesuffix("_id") for each in columns}
+    for each in classes.ancestry(m, cls):
+        for unit in each.definition.body:
+            parts = {
+                name.removesuffix("_id") for name in unit.strings or ("content_type", "object")
+            }
+            if "GenericForeignKey" in unit.words and unit.binds and parts == given:
+                return unit.binds[0]
+    return ""
+
+
 def default(m: Machine, cls: Class, column: str) -> Value | None:
     declared = classes.member(m, cls, column)
     return declared.argument(None, "default") if isinstance(declared, Ref) else declared
