@@ -9,7 +9,7 @@ from stripelint.graph.values import ClientInput, Payload, sources_of
 from stripelint.libraries.web.frameworks import flask
 from stripelint.project import Project
 from stripelint.report.masking import Masker
-from stripelint.scaffold import code, plots
+from stripelint.scaffold import code, session
 from stripelint.scaffold.subjects import Subject
 
 _READS_OF_PAYMENTS = ("/v1/charges/", "/v1/checkout/sessions/", "/v1/payment_intents/")
@@ -55,7 +55,7 @@ def _call(project: Project, flow: Flow, masker: Masker) -> Iterator[str]:
     arguments = []
     for name in needed:
         if name.isascii() and (name.endswith(("_id", "_pk")) or name in ("id", "pk")):
-            arguments.append(f"{name}={code.value(plots.example(name))}")
+            arguments.append(f"{name}={code.value(session.example(name))}")
         elif name.isascii():
             yield from code.gap(f"the {name} to call it with.", masker, name)
             arguments.append(f"{name}={name}")
@@ -64,9 +64,9 @@ def _call(project: Project, flow: Flow, masker: Masker) -> Iterator[str]:
 
 def _request(subject: Subject, flow: Flow, wanted: dict[str, str], masker: Masker) -> Iterator[str]:
     def given(names: Iterable[str]) -> dict[str, object]:
-        return {name: wanted.get(name, plots.example(name)) for name in names if name}
+        return {name: wanted.get(name, session.example(name)) for name in names if name}
 
-    atoms, definition = sources_of(plots.values_of(flow)), flow.entry.definition
+    atoms, definition = sources_of(session.values_of(flow)), flow.entry.definition
     query = given(atom.name for atom in atoms if isinstance(atom, ClientInput))
     body = given(atom.path[0] for atom in atoms if isinstance(atom, Payload) and atom.path)
     said = [*definition.function.words, *definition.function.strings] if definition else []

@@ -1,22 +1,21 @@
 """The lines of a test that set `app` and `path`."""
 
+import ast
 from collections.abc import Iterator
 
+from stripelint.graph.values import Site
 from stripelint.project import Project
 from stripelint.report.masking import Masker
-from stripelint.scaffold import code
+from stripelint.scaffold import code, names
 from stripelint.scaffold.subjects import Subject
 
-TRANSACTIONS = """\
-# A race needs two connections, so the data must really be committed.
-pytestmark = pytest.mark.django_db(transaction=True)"""
+TRANSACTIONS = "pytestmark = pytest.mark.django_db(transaction=True)  # A race needs real commits."
 
 
 def application(project: Project, subject: Subject, masker: Masker) -> Iterator[str]:
     site, is_lambda = subject.entry.site, subject.is_lambda
     handler = f"{site.function} in {site.path}"
-    app = subject.route.app if subject.route else None
-    path, name = (site.path, site.function) if is_lambda else app or ("", "")
+    path, name = (site.path, site.function) if is_lambda else _holder(project, subject.app)
     module, imported = project.dotted(path), name.removesuffix("()")
     if subject.is_django:
         yield "app = Client()"
@@ -31,6 +30,19 @@ def application(project: Project, subject: Subject, masker: Masker) -> Iterator[
         yield f"path = {code.literal(masker.mask(subject.url))}"
     elif not is_lambda:
         yield from code.gap(f"the path at which {handler} is reached.", masker, "path")
+
+
+def _holder(project: Project, made: Site | None) -> tuple[str, str]:
+    """The file and the name of an application. That of a factory ends in `()`."""
+    if made is None:
+        return "", ""
+    for node in names.statements(project, made):
+        match node:
+            case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
+                return made.path, name
+            case ast.FunctionDef(name=name, args=given) if len(given.args) == len(given.defaults):
+                return made.path, f"{name}()"
+    return "", ""
 
 
 def _import(module: str, name: str, *, is_lambda: bool, is_factory: bool) -> Iterator[str]:

@@ -60,5 +60,15 @@ def call(opening: str, arguments: list[str], closing: str = ")") -> list[str]:
     return [opening, *(f"{_INDENT}{argument}," for argument in arguments), closing]
 
 
+def within(managers: list[str], body: list[str]) -> list[str]:
+    """`body`, under a `with` if there are any managers."""
+    if not managers:
+        return body
+    opening = [f"with {', '.join(managers)}:"]
+    if len(opening[0]) > _WIDTH - len(_INDENT):
+        opening = ["with (", *(f"{_INDENT}{each}," for each in managers), "):"]
+    return [*opening, *indented(body)]
+
+
 def indented(lines: list[str]) -> list[str]:
     return [_INDENT + line if line else "" for line in lines]

@@ -8,31 +8,10 @@ from stripelint.delivery import fulfilment
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding
-from stripelint.graph.steps import Effect, Step, StripeCall, Test, given_to
-from stripelint.graph.values import (
-    ClientInput,
-    Const,
-    Payload,
-    Result,
-    Term,
-    Union,
-    Value,
-    sources_of,
-)
+from stripelint.graph.steps import Effect, Step, StripeCall
 from stripelint.libraries.stripe import payments, stripe_api
-from stripelint.scaffold import code, stories
+from stripelint.scaffold import code, session, stories
 from stripelint.suite.cases import DELAYED_FAILURE
-
-CUSTOMER, EMAIL = "cus_ada", "customer@example.com"
-IDS = {
-    "charge": "ch_story0001",
-    "checkout.session": "cs_story0001",
-    "customer": CUSTOMER,
-    "invoice": "in_story0001",
-    "payment_intent": "pi_story0001",
-    "subscription": "sub_story0001",
-}
-"""Those that the kit gives to the first object of each kind in a story."""
 
 _ADVERSARIES = {
     "FORGED": "101 102 103 105",
@@ -46,7 +25,6 @@ _ABOUT_DELAY = ("PAY403", "PAY404")
 _ABOUT_SEVERAL_EVENTS = ("PAY305", "PAY401", "PAY402", "PAY405")
 _STARTS = (payments.COMPLETED, "customer.subscription.created")
 _EXPIRED = ("checkout.session.expired", "payment_intent.canceled")
-_OBJECTS = {"session": "checkout.session", "intent": "payment_intent", "charge": "charge"}
 _SAVED = ("setup_intent.succeeded", "payment_method.attached")
 
 
@@ -54,16 +32,19 @@ class Plot(NamedTuple):
     events: list[str]
     flows: list[Flow]
     """Those that the events run."""
+    mode: str
+    skipped: set[Step]
+    """The steps of theirs that the story does not get to."""
     session: dict[str, object]
     """The parameters of the story's Checkout session."""
     story: str
     """An expression, in which `**SESSION` stands for them."""
 
 
-def adversaries(finding: Finding, flow: Flow) -> list[str]:
+def adversaries(finding: Finding, flow: Flow, skipped: set[Step]) -> list[str]:
     """None for a finding that the clean run shows."""
     found = [name for name, codes in _ADVERSARIES.items() if finding.code[3:] in codes.split()]
-    if found == ["FAILED_WRITE"] and any(call in flow.ordinary for call in flow.of(StripeCall)):
+    if found == ["FAILED_WRITE"] and flow.ordinary.intersection(flow.of(StripeCall)) - skipped:
         has_writes = any(isinstance(step, Effect) for step in flow.possible_work)
         return [*found * has_writes, "FAILED_CALL"]
     return found
@@ -76,31 +57,39 @@ def plot(finding: Finding, flow: Flow, integration: Integration) -> Plot:
     is_delivery = flow.entry in integration.webhooks
     events = _events(finding, flow, own) if is_delivery or finding.code == "PAY305" else []
     flows = [flow, *(each for each in own if each is not flow and set(each.types) & set(events))]
-    modes = {each.mode for each in integration.checkouts}
-    paths = [path for each in flows for path in stripe_paths(values_of(each))]
-    reads_one = any("subscription" in path for path in paths)
-    subscribes = any(
-        name.startswith(("customer.subscription.", "invoice.")) for name in events
-    ) or (
-        payments.COMPLETED in events
+    exposed = set(session.exposed(finding, flow))
+    usual = _usual_mode(finding, events, flows, {each.mode for each in integration.checkouts})
+    modes = (usual, "payment", "subscription", "setup")
+    mode = next((each for each in modes if exposed - session.skipped_in(each, flow)), usual)
+    skipped = {step for each in flows for step in session.skipped_in(mode, each)}
+    given = session.parameters(flows, skipped, session.required(finding, flow), mode)
+    return Plot(events, flows, mode, skipped, given, "".join(_steps(finding, events, mode)))
+
+
+def _usual_mode(
+    finding: Finding, events: list[str], flows: list[Flow], modes: set[str | None]
+) -> str:
+    """`modes` are those of the sessions that the application creates."""
+    paths = (path for each in flows for path in session.stripe_paths(session.values_of(each)))
+    read = {name for path in paths for name in path}
+    is_checkout = payments.COMPLETED in events
+    if any(name.startswith(("customer.subscription.", "invoice.")) for name in events) or (
+        is_checkout
         and finding.code not in _ABOUT_DELAY
         and "subscription" in modes
-        and (reads_one or "payment" not in modes)
-    )
-    saves = not set(_SAVED).isdisjoint(events) or (
-        payments.COMPLETED in events
-        and (modes == {"setup"} or any("setup_intent" in path for path in paths))
-    )
-    mode = "subscription" if subscribes else "setup" if saves else "payment"
-    session = _session(paths, required(finding, flow), mode)
-    return Plot(events, flows, session, "".join(_steps(finding, events, mode)))
+        and ("subscription" in read or "payment" not in modes)
+    ):
+        return "subscription"
+    saves = is_checkout and (modes == {"setup"} or "setup_intent" in read)
+    return "setup" if saves or not set(_SAVED).isdisjoint(events) else "payment"
 
 
 def _events(finding: Finding, flow: Flow, acting: list[Flow]) -> list[str]:
     """No more than it takes, so that another defect does not keep the test failing."""
     if finding.code in _ABOUT_DELAY:
         return [payments.COMPLETED, payments.DELAYED_SUCCESS, DELAYED_FAILURE]
-    handled = [name for each in acting for name in each.types if stripe_api.is_stripe_type(name)]
+    # The finding may be about a message, which is all that its flow does.
+    handled = [n for each in (*acting, flow) for n in each.types if stripe_api.is_stripe_type(n)]
     words = re.findall(r"[a-z_]+(?:\.[a-z_]+)+", " ".join((finding.message, *finding.sequence)))
     named = [name for name in dict.fromkeys(words) if name in handled]
     if finding.code not in _ABOUT_SEVERAL_EVENTS:
@@ -165,58 +154,3 @@ def _steps(finding: Finding, events: list[str], mode: str) -> Iterator[str]:
     yield from (f".send({code.literal(name)})" for name in sorted(left))
     if ends:
         yield ".cancel().resubscribe()" if finding.code == "PAY405" else ".cancel()"
-
-
-def values_of(flow: Flow) -> list[Value]:
-    return [*flow.tested, *(value for step in flow.steps for value in given_to(step))]
-
-
-def stripe_paths(values: list[Value]) -> Iterator[tuple[str, ...]]:
-    """What is read from the event, or from an object that is fetched."""
-    for atom in sources_of(values):
-        if isinstance(atom, Payload) or (
-            isinstance(atom, Result) and isinstance(atom.step, StripeCall)
-        ):
-            yield atom.path
-
-
-def example(name: str) -> str | int:
-    """A value for a parameter: the id of the story's object, if its name asks for one."""
-    return next((IDS[kind] for word, kind in _OBJECTS.items() if word in name.lower()), 1)
-
-
-def _session(paths: list[tuple[str, ...]], wanted: dict[str, str], mode: str) -> dict[str, object]:
-    keys = [path[-1] for path in paths if path[-2:-1] == ("metadata",) and "$" not in path[-1]]
-    metadata = {key: wanted.get(key, "1") for key in keys if wanted.get(key) != ""}
-    session: dict[str, object] = {"customer": CUSTOMER}
-    if any("client_reference_id" in path for path in paths):
-        session["client_reference_id"] = "1"
-    if any("customer_email" in path for path in paths):
-        session["customer_email"] = EMAIL
-    if metadata:
-        inner = "subscription_data" if mode == "subscription" else f"{mode}_intent_data"
-        session |= {"metadata": metadata, inner: {"metadata": metadata}}
-    return session
-
-
-def exposed(finding: Finding, flow: Flow) -> list[Step]:
-    """The steps that the finding is about."""
-    return [step for step in flow.steps if step.site[:3] in finding.exposure.way[-1:]] or flow.work
-
-
-def required(finding: Finding, flow: Flow) -> dict[str, str]:
-    """By name, what a field or parameter must be for the code to get as far as the finding."""
-    steps, found = exposed(finding, flow), dict[str, str]()
-    for test in (each for each in flow.of(Test) if steps and flow.decides(each, steps[0])):
-        match test.value:
-            case Term(op="==" | "!=" as op, args=(subject, Const(value=str(wanted)))):
-                if test.outcome == (op == "=="):
-                    found.update(dict.fromkeys(_names(subject), wanted))
-            case Payload() | ClientInput() | Union() as value if not test.outcome:
-                found = dict.fromkeys(_names(value), "") | found
-    return found
-
-
-def _names(value: Value) -> list[str]:
-    inputs = [atom.name for atom in sources_of([value]) if isinstance(atom, ClientInput)]
-    return [*(path[-1] for path in stripe_paths([value]) if path), *inputs]

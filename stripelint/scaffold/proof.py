@@ -9,16 +9,16 @@ from stripelint.findings import Finding
 from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect
 from stripelint.report.masking import Masker
-from stripelint.scaffold import actions, code, plots, secret
+from stripelint.scaffold import actions, code, plots, secret, session
 from stripelint.scaffold.application import TRANSACTIONS, application
-from stripelint.scaffold.stores import Stores, stores, wanted_rows
+from stripelint.scaffold.stores import SQL, Stores, stores, wanted_rows
 from stripelint.scaffold.subjects import subjects
 
-_HEAD = '''\
-"""This fails for as long as the defect is there.
-
-Each `pytest.fail` is a gap: put in its place what it asks for.
-"""'''
+_HEAD = '"""Fails while the defect is there. Replace each `pytest.fail` with what it asks for."""'
+_STANDARD = {
+    "import_module(": "from importlib import import_module",
+    " patch(": "from unittest.mock import patch",
+}
 _ON_RETURN = "PAY601"
 _EXPECTATIONS = {"PAY305": "one fulfilment", "PAY702": "the value that the field should give"}
 
@@ -48,38 +48,52 @@ class Proof:
         self._flows = [*dict.fromkeys((*self._plot.flows, *others))]
         # No event tells it of a new subscription, so its own code must.
         self._stores_subscription = finding.code == "PAY405" and len(self._plot.events) == 1
-        self._exposed = plots.exposed(finding, flow)
-        self._adversaries = plots.adversaries(finding, flow)
+        self._exposed = session.exposed(finding, flow)
+        self._adversaries = plots.adversaries(finding, flow, self._plot.skipped)
         self._subjects = {
             each.entry: next(subjects(integration, [each.entry])) for each in self._flows
         }
         self._is_django = any(each.is_django for each in self._subjects.values()) or any(
             step.store == "django" for each in self._flows for step in each.of(Effect)
         )
+        # A fix may need a table where the finding's own flow uses none.
+        self._is_sql = self._is_django or any(
+            step.store in SQL
+            for each in (*self._flows, *integration.deliveries * bool(self._deliveries))
+            for step in each.of(Effect)
+        )
 
     def text(self) -> str:
         found = stores(
-            self._project, self._flows, self._exposed, self._masker, is_django=self._is_django
+            self._project,
+            self._flows,
+            self._exposed,
+            self._plot.skipped,
+            self._masker,
+            is_django=self._is_django,
+            is_sql=self._is_sql,
         )
         body = [*self._set_up(), *found.before, *self._rows()]
         trial = list(self._run(found))
-        body += [*found.tables, *code.indented(trial)] if found.tables else trial
+        body += code.within(found.managers, trial)
         test = code.function(f"{name_of(self._finding, self._masker)}(monkeypatch)", body)
         return "\n\n\n".join([self._head(test), test]) + "\n"
 
     def _head(self, test: str) -> str:
         names = ("Adversary", "Harness", "Story", "Tables")
         used = [name for name in names if re.search(rf"\b{name}[.(]", test)]
-        imports = ["import pytest"] * (self._is_django or "pytest." in test)
+        imports = ["import pytest"] * (self._is_django or "pytest.fail(" in test)
         imports += ["from django.test import Client"] * (" Client()" in test)
-        constants = ['SECRET = "whsec_test"'] * ("SECRET" in test)
+        # The usual one may be the very default that the finding is about.
+        value = "whsec_not_the_default" if self._finding.code == "PAY103" else "whsec_test"
+        constants = [f'SECRET = "{value}"'] * ("SECRET" in test)
         if self._deliveries:
             constants += code.call("EVENTS = [", [*map(code.literal, self._plot.events)], "]")
         if "SESSION" in test:
             pairs = self._plot.session.items()
             fields = [self._masker.mask(f"{name}={code.value(value)}") for name, value in pairs]
             constants += code.call("SESSION = dict(", fields)
-        blocks = [_HEAD, "from importlib import import_module" * ("import_module(" in test)]
+        blocks = [_HEAD, "\n".join(line for use, line in _STANDARD.items() if use in test)]
         blocks += ["\n".join(imports), f"from stripelint.testing import {', '.join(used)}"]
         blocks += [TRANSACTIONS * self._is_django, "\n".join(constants)]
         return "\n\n".join(filter(None, blocks))
@@ -90,7 +104,7 @@ class Proof:
             subject, is_page = self._subjects[action.entry], action.entry.role is Role.ROUTE
             if is_page:
                 yield from application(self._project, subject, self._masker)
-            wanted = plots.required(self._finding, action)
+            wanted = session.required(self._finding, action)
             yield from actions.action(self._project, subject, action, wanted, self._masker)
         if self._stores_subscription:
             what = "store the new subscription, sub_story0002, as the application does."
@@ -98,21 +112,25 @@ class Proof:
         if self._deliveries:
             subject = self._subjects[self._deliveries[0].entry]
             for line in application(self._project, subject, self._masker):
-                yield line.replace("path = ", "webhook = ", 1) if line.startswith("path") else line
+                if not line.startswith("path"):
+                    yield line
+                elif not subject.url:
+                    yield line.replace("path", "webhook", 1)
             yield from secret.after_import(self._project, self._deliveries, self._masker)
 
     def _rows(self) -> list[str]:
-        if not (wanted := wanted_rows(self._flows, is_early=self._finding.code == "PAY402")):
+        plot, is_early = self._plot, self._finding.code == "PAY402"
+        if not (wanted := wanted_rows(self._flows, plot.skipped, plot.mode, is_early=is_early)):
             return []
         return code.gap(f"add the starting rows: {'; '.join(wanted)}.", self._masker)
 
     def _run(self, found: Stores) -> Iterator[str]:
         arguments = ["None"]
         if self._deliveries:
-            is_lambda = self._subjects[self._deliveries[0].entry].is_lambda
-            arguments = ["app", *["webhook"] * (not is_lambda)]
-            arguments.append("events=EVENTS")
-        arguments += ["secret=SECRET", f"reset={found.reset}", f"observe={found.observe}"]
+            subject = self._subjects[self._deliveries[0].entry]
+            path = code.literal(self._masker.mask(subject.url)) if subject.url else "webhook"
+            arguments = ["app", *[path] * (not subject.is_lambda), "events=EVENTS"]
+        arguments += ["secret=SECRET", *found.arguments]
         yield from code.call("harness = Harness(", arguments)
         if self._finding.code == _ON_RETURN:
             yield "harness.check_unpaid(action, **SESSION)"
@@ -122,11 +140,13 @@ class Proof:
             story = "Story()"
         if self._action or self._stores_subscription:
             story += ".then(action)"
-        yield f"story = {story}"
         if self._adversaries:
-            yield f"harness.check(story, {', '.join(f'Adversary.{a}' for a in self._adversaries)})"
+            named = [f"Adversary.{each}" for each in self._adversaries]
+            if len(single := code.call("harness.check(", [story, *named])) > 1:
+                single = [f"story = {story}", *code.call("harness.check(", ["story", *named])]
+            yield from single
         elif shows := _EXPECTATIONS.get(self._finding.code):
-            yield "state = harness.run(story)"
+            yield f"state = harness.run({story})"
             yield from code.gap(f"assert that `state` shows {shows}.", self._masker)
         else:
-            yield "harness.run(story)"
+            yield f"harness.run({story})"

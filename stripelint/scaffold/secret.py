@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Verify
-from stripelint.graph.values import Setting, sources
+from stripelint.graph.values import Setting, Site, sources
 from stripelint.project import Project
 from stripelint.report.masking import Masker
-from stripelint.scaffold import code
+from stripelint.scaffold import code, names
 
 _ENVIRONMENT = ("os.environ", "os.environ.get", "os.getenv", "environ", "environ.get", "getenv")
 
@@ -16,11 +16,10 @@ _ENVIRONMENT = ("os.environ", "os.environ.get", "os.getenv", "environ", "environ
 def before_import(flows: list[Flow]) -> Iterator[str]:
     """An application may refuse to start without the variable."""
     if not any(_checks(flows)):
-        yield "# The signature check, once there is one, must use this secret."
-        yield 'monkeypatch.setenv("STRIPE_WEBHOOK_SECRET", SECRET)'
+        yield 'monkeypatch.setenv("STRIPE_WEBHOOK_SECRET", SECRET)  # For the check to come.'
     atoms = (atom for step in _checks(flows) for atom in sources(step.secret))
-    names = {atom.name for atom in atoms if isinstance(atom, Setting) and atom.name.isupper()}
-    yield from (f"monkeypatch.setenv({code.literal(name)}, SECRET)" for name in sorted(names))
+    found = {atom.name for atom in atoms if isinstance(atom, Setting) and atom.name.isupper()}
+    yield from (f"monkeypatch.setenv({code.literal(name)}, SECRET)" for name in sorted(found))
 
 
 def after_import(project: Project, flows: list[Flow], masker: Masker) -> list[str]:
@@ -29,7 +28,7 @@ def after_import(project: Project, flows: list[Flow], masker: Masker) -> list[st
     if check is None:
         return []
     module = project.dotted(check.site.path)
-    read, local = _argument(project.text(check.site.path), check.site.line)
+    read, local = _argument(project, check.site)
     owner, name = _place(read)
     root = next((n.id for n in ast.walk(owner) if isinstance(n, ast.Name)), "") if owner else name
     holder = ast.unparse(owner) if owner else ""
@@ -40,9 +39,15 @@ def after_import(project: Project, flows: list[Flow], masker: Masker) -> list[st
         return [f"monkeypatch.setitem(app.config, {code.literal(name)}, SECRET)"]
     is_reachable = code.is_importable(f"{module}.{holder.replace('()', '') or name}")
     if name and is_reachable and root not in local and not isinstance(read, ast.Subscript):
-        target = ".".join(filter(None, (f'import_module("{module}")', holder)))
-        arguments = [target, code.literal(masker.mask(name)), "SECRET", "raising=False"]
-        return code.call("monkeypatch.setattr(", arguments)
+        if "(" in holder or names.is_shadowed(project, check.site.path):
+            target = ".".join(filter(None, (f'import_module("{module}")', holder)))
+            arguments = [target, code.literal(masker.mask(name))]
+        else:
+            arguments = [code.literal(masker.mask(".".join(filter(None, (module, holder, name)))))]
+        is_optional = isinstance(read, ast.Call | ast.BoolOp)
+        return code.call(
+            "monkeypatch.setattr(", [*arguments, "SECRET", *["raising=False"] * is_optional]
+        )
     if any(before_import(flows)):
         return []
     return code.gap(f"make SECRET the secret at {check.site.path}:{check.site.line}.", masker)
@@ -52,28 +57,15 @@ def _checks(flows: list[Flow]) -> Iterator[Verify]:
     return (step for flow in flows for step in flow.of(Verify) if step.secret)
 
 
-def _argument(text: str, line: int) -> tuple[ast.expr | None, set[str]]:
-    """What is given as the secret on a line, and the local names of the function there."""
-    try:
-        tree = ast.parse(text)
-    except (SyntaxError, RecursionError):
-        # The analysis reads newer syntax than this Python does.
-        return None, set()
-    around = [n for n in ast.walk(tree) if getattr(n, "lineno", 0) <= line <= _last_line(n)]
-    functions = [n for n in around if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)]
-    inside = [node for function in functions for node in ast.walk(function)]
-    local = {node.arg for node in inside if isinstance(node, ast.arg)}
-    local |= {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    local |= {node.asname or node.name for node in inside if isinstance(node, ast.alias)}
-    assigned = {ast.unparse(n.targets[0]): n.value for n in inside if isinstance(n, ast.Assign)}
-    for call in (node for node in around if isinstance(node, ast.Call)):
+def _argument(project: Project, site: Site) -> tuple[ast.expr | None, set[str]]:
+    """What is given as the secret at a place, and the local names of the function there."""
+    found = names.around(project, site)
+    assignments = (node for node in found.inside if isinstance(node, ast.Assign))
+    assigned = {ast.unparse(node.targets[0]): node.value for node in assignments}
+    for call in found.calls:
         for given in [*call.args[2:3], *(k.value for k in call.keywords if k.arg == "secret")]:
-            return assigned.get(ast.unparse(given), given), local
-    return None, local
-
-
-def _last_line(node: ast.AST) -> int:
-    return getattr(node, "end_lineno", None) or 0
+            return assigned.get(ast.unparse(given), given), found.local
+    return None, found.local
 
 
 def _place(read: ast.expr | None) -> tuple[ast.expr | None, str]:

@@ -21,7 +21,7 @@ from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stripe import stripe_api
 from stripelint.project import Project
 from stripelint.report.masking import Masker
-from stripelint.scaffold import code, plots
+from stripelint.scaffold import code, names, session
 
 WATCHED = frozenset(
     """beanie cache django dynamodb mongodb mongoengine peewee redis sql sqlalchemy sqlalchemy-core
@@ -30,7 +30,7 @@ WATCHED = frozenset(
 """Those whose drivers the kit holds and fails with no hook."""
 
 
-_SQL = ("peewee", "sql", "sqlalchemy", "sqlalchemy-core", "tortoise")
+SQL = ("peewee", "sql", "sqlalchemy", "sqlalchemy-core", "tortoise")
 _WITH_MODELS = ("django", "sqlalchemy", "sqlalchemy-core")
 _ENGINE = re.compile(
     rb"^(\w+)(?: *:[^=\n]+)? *= *(?:\w+\.)*(create_engine|create_async_engine|SQLAlchemy)\(",
@@ -40,33 +40,38 @@ _ENGINE = re.compile(
 
 class Stores(NamedTuple):
     before: list[str]
-    tables: list[str]
-    """The `with` line, if the stores are an SQL database."""
-    reset: str
-    observe: str
+    managers: list[str]
+    """What the check runs inside."""
+    arguments: list[str]
+    """Those of the harness."""
 
 
 def stores(
-    project: Project, flows: list[Flow], exposed: list[Step], masker: Masker, *, is_django: bool
+    project: Project,
+    flows: list[Flow],
+    exposed: list[Step],
+    skipped: set[Step],
+    masker: Masker,
+    *,
+    is_django: bool,
+    is_sql: bool,
 ) -> Stores:
-    writes = [s for flow in flows for s in flow.work if isinstance(s, Effect) and work.is_write(s)]
-    is_sql = is_django or any(step.store in _SQL for flow in flows for step in flow.of(Effect))
+    done = [step for flow in flows for step in flow.work if step not in skipped]
+    writes = [step for step in done if isinstance(step, Effect) and work.is_write(step)]
     outside = [step for step in exposed if _is_outside(step)]
     if not (outside or is_sql):
-        outside = [step for flow in flows for step in flow.work if _is_outside(step)]
-    if outside and is_django and _is_djangos_mail(project, outside[0]):
-        reset = "lambda: (tables.reset(), mail.outbox.clear())"
-        opening = ["with Tables() as tables:"]
-        return Stores(["from django.core import mail"], opening, reset, "lambda: len(mail.outbox)")
-    if outside:
+        outside = [step for step in done if _is_outside(step)]
+    before, managers, sent = _stand_in(project, outside[0], masker) if outside else ([], [], "")
+    if outside and not sent:
         how = f"what is left when the code {work.describe(outside[0])}"
         lines = [
             *code.gap(f"a function that puts the stores back, and undoes {how}.", masker, "reset"),
             *code.gap(f"a function that returns, as plain values, {how}.", masker, "observe"),
         ]
-        return Stores(lines, [], "reset", "observe")
+        return Stores(lines, [], ["reset=reset", "observe=observe"])
     if not is_sql:
-        return Stores([], [], "dict", "dict")
+        reset, observe = ("sent.reset_mock", "lambda: sent.call_count") if sent else ("dict",) * 2
+        return Stores(before, managers, [f"reset={reset}", f"observe={observe}"])
     writes = [each for each in writes if not _is_outside(each)]
     named = [_table(project, write) for write in writes]
     # Where one table is not known, all are observed.
@@ -74,28 +79,36 @@ def stores(
     imported: dict[str, dict[str, None]] = {}
     for module, name in known:
         imported.setdefault(module, {})[name] = None
-    before = [f"from {m} import {', '.join(sorted(names))}" for m, names in imported.items() if m]
+    before += [f"from {m} import {', '.join(sorted(each))}" for m, each in imported.items() if m]
     arguments = [*dict.fromkeys(name for _, name in known)]
     if not is_django:
         before += _engine(project, flows[0], masker)
         arguments.append("engine=engine")
     if left_out := sorted(set(_unsteady(writes))):
         arguments.append(f"leave_out={code.value([*map(masker.mask, left_out)])}")
-    opening = code.call("with Tables(", arguments, ") as tables:")
-    return Stores(before, opening, "tables.reset", "tables.observe")
+    arguments += [f"sent={sent}"] * bool(sent)
+    managers.append(f"Tables({', '.join(arguments)}) as tables")
+    return Stores(before, managers, ["tables=tables"])
 
 
 def _is_outside(step: Step) -> bool:
     """Whether it leaves its mark neither in an SQL database nor at Stripe."""
     if work.mail_site(step):
         return True
-    if not isinstance(step, Effect) or step.store in (*_SQL, "django"):
+    if not isinstance(step, Effect) or step.store in (*SQL, "django"):
         return False
     return work.is_write(step) or step.kind in (Kind.HTTP, Kind.WORK)
 
 
-def _is_djangos_mail(project: Project, step: Step) -> bool:
-    return bool(work.mail_site(step)) and b"django.core.mail" in project.bare(step.site.path)
+def _stand_in(project: Project, step: Step, masker: Masker) -> tuple[list[str], list[str], str]:
+    """For a message or a request: the imports, the patches, and what then collects those sent."""
+    site = work.mail_site(step)
+    if site and b"django.core.mail" in project.bare(step.site.path):
+        return ["from django.core import mail"], [], "mail.outbox"
+    is_stored = not site and isinstance(step, Effect) and step.kind not in (Kind.HTTP, Kind.WORK)
+    if is_stored or not (target := names.callee(project, site or step.site)):
+        return [], [], ""
+    return [], [f"patch({code.literal(masker.mask(target))}) as sent"], "sent"
 
 
 def _table(project: Project, write: Effect) -> tuple[str, str] | None:
@@ -145,23 +158,23 @@ def _is_random(value: Value) -> bool:
     )
 
 
-def wanted_rows(flows: list[Flow], *, is_early: bool) -> list[str]:
+def wanted_rows(flows: list[Flow], skipped: set[Step], mode: str, *, is_early: bool) -> list[str]:
     """What the code looks for, as in `Order with checkout_id = cs_story0001`.
 
     `is_early` says that the defect needs an event to come before the one that stores its key.
     """
     found: dict[str, dict[str, str]] = {}
-    effects = [effect for flow in flows for effect in flow.of(Effect)]
+    effects = [effect for flow in flows for effect in flow.of(Effect) if effect not in skipped]
     inserted = {each.resource.key for each in effects if each.kind is Kind.INSERT}
     for flow in flows:
         others = (effect for each in flows if each is not flow for effect in each.of(Effect))
         stored = {(each.resource.key, column) for each in others for column in each.values}
-        for effect in flow.of(Effect):
+        for effect in (each for each in flow.of(Effect) if each not in skipped):
             if effect.where and effect.resource.label and effect.resource.key not in inserted:
                 columns = found.setdefault(effect.resource.label, {})
                 for column, _, value in (each for each in effect.where if each.op == "=="):
                     is_late = is_early and (effect.resource.key, column) in stored
-                    if not is_late and (shown := _in_the_story(value, flow)):
+                    if not is_late and (shown := _in_the_story(value, flow, mode)):
                         columns.setdefault(column, shown)
     return [
         " with ".join(filter(None, (name, ", ".join(f"{c} = {v}" for c, v in columns.items()))))
@@ -169,18 +182,20 @@ def wanted_rows(flows: list[Flow], *, is_early: bool) -> list[str]:
     ]
 
 
-def _in_the_story(value: Value, flow: Flow) -> str:
+def _in_the_story(value: Value, flow: Flow, mode: str) -> str:
     if isinstance(first := options(value)[0], Const):
         return str(first.value or "")
     for atom in sources(value):
         if isinstance(atom, ClientInput) or (isinstance(atom, Unknown) and atom.is_parameter):
-            return str(plots.example(atom.name))
-    for path in plots.stripe_paths([value]):
+            return str(session.example(atom.name))
+    for path in session.stripe_paths([value]):
         if "metadata" in path or "client_reference_id" in path:
             return "1"
         if path[-1:] in (("email",), ("customer_email",)):
-            return plots.EMAIL
+            return session.EMAIL
+        if path[-2:] == ("price", "id"):
+            return f"price_{mode}"
         if len(path) > 2:
             kind = stripe_api.event_object(flow.event) if path[2:] == ("id",) else path[-1]
-            return plots.IDS.get(kind or "", "")
+            return session.IDS.get(kind or "", "")
     return ""

@@ -8,14 +8,13 @@ from stripelint.delivery import fulfilment, work
 from stripelint.delivery.integration import Integration
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Verify
-from stripelint.graph.values import Setting, text_of
+from stripelint.graph.values import Setting, Site, text_of
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web.frameworks import aws_lambda, django
 from stripelint.project import Project
 from stripelint.project.paths import ancestors, is_within
 from stripelint.suite import cases
-from stripelint.suite.names import Sources
-from stripelint.suite.routes import Route, Routes
+from stripelint.suite.routes import routes
 
 _STARTS = {"PaymentIntent.create": "payment", "Subscription.create": "subscription"}
 
@@ -25,7 +24,8 @@ class Subject:
     """One endpoint. The receivers of dj-stripe share theirs."""
 
     entry: Entry
-    route: Route | None
+    app: Site | None
+    """Where its application is made."""
     url: str | None
     types: frozenset[str]
     """The events that it acts on."""
@@ -44,22 +44,20 @@ class Subject:
 
 
 def subjects(integration: Integration, entries: list[Entry]) -> Iterator[Subject]:
-    routes = Routes(Sources(integration.program))
     receivers = [each for each in entries if each.role is Role.RECEIVER]
     workers = [each for each in integration.webhooks if each.role is Role.WORKER]
     groups = [[each, *workers] for each in entries if each not in (*receivers, *workers)]
     for group in filter(None, (*groups, receivers)) if groups or receivers else [workers]:
         flows = [flow for each in group for flow in integration.flows_of[each]]
-        found = routes.of(group[0].definition) if group[0].definition else []
-        addresses = (view.route(integration.machine).address for view in group[0].views)
+        found = list(routes(integration, group[0]))
         writes = (
             s for flow in flows for s in flow.work if isinstance(s, Effect) and work.is_write(s)
         )
         acted_on = (name for flow in flows if fulfilment.acts(flow) for name in flow.names)
         yield Subject(
             entry=group[0],
-            route=min(found, key=lambda each: not each.is_rooted, default=None),
-            url=next(filter(None, addresses), None),
+            app=next((each.app for each in found if each.app), None),
+            url=next((each.url for each in found if each.url), None),
             types=frozenset(filter(is_stripe_type, acted_on)),
             tables=tuple(sorted({each.resource.label for each in writes} - {""})),
             variable=_variable(integration, group[0]),

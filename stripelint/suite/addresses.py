@@ -12,7 +12,7 @@ from stripelint.graph.steps import Step, Verify
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.libraries.web import frameworks
 from stripelint.project.paths import ancestors
-from stripelint.suite.routes import Route
+from stripelint.suite.routes import Route, routes
 from stripelint.suite.values import HOLE, Call, Facts, Origin, Value, facts_of, said, text_of
 
 SIGNATURE = re.compile(r"stripe\w*[-_.]signature", re.IGNORECASE)
@@ -57,7 +57,7 @@ class Arrival(NamedTuple):
     works: bool = True
 
 
-def address(integration: Integration, entry: Entry, routes: Sequence[Route]) -> Address:
+def address(integration: Integration, entry: Entry) -> Address:
     # A worker is the far end of some handler's queue.
     workers = [each for each in integration.webhooks if each.role is Role.WORKER]
     found: dict[tuple[str, str], set[bool]] = {(entry.path, entry.site.function): {True, False}}
@@ -69,11 +69,14 @@ def address(integration: Integration, entry: Entry, routes: Sequence[Route]) -> 
                     found.setdefault(key, set()).add(isinstance(step, Verify))
     parts = [Part(*key, True in kinds, False in kinds) for key, kinds in found.items()]
     types = frozenset(name for flow in integration.flows_of[entry] for name in flow.names)
-    return Address(entry, routes, parts, types)
+    return Address(entry, list(routes(integration, entry)), parts, types)
 
 
 def _on_the_way(step: Step, seeds: frozenset[str]) -> Iterator[tuple[str, str]]:
     """The functions that handle the event before a step. Not the helpers that all code uses."""
+    if isinstance(step, Verify):
+        # A check that is written by hand counts where its answer is tested, outside its function.
+        yield step.site.path, step.site.function
     is_dispatched = True
     for number, (call, onward) in enumerate(step.context.way_to(step.site)):
         function, home = call.function, onward.path

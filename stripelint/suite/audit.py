@@ -12,7 +12,6 @@ from stripelint.suite.addresses import Address, Directory, address
 from stripelint.suite.cases import Case, Stake
 from stripelint.suite.leads import Leads
 from stripelint.suite.names import Sources
-from stripelint.suite.routes import Routes
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +72,7 @@ def _audit(integration: Integration) -> list[Verdict]:
 def _covered(
     integration: Integration, sources: Sources, unread: list[str]
 ) -> Iterator[tuple[Address, Case, Site]]:
-    routes = Routes(sources)
-    addresses = [
-        address(integration, entry, routes.of(entry.definition) if entry.definition else [])
-        for entry in handlers(integration)
-    ]
+    addresses = [address(integration, entry) for entry in handlers(integration)]
     directory, leads = Directory(addresses), Leads(sources, addresses)
     for test in leads.tests():
         for trial in collection.trials(sources, test):

@@ -20,6 +20,7 @@ from stripelint.testing.operations import CALLS
 from stripelint.testing.setting import Setting
 from stripelint.testing.story import Action, Story
 from stripelint.testing.subject import Subject
+from stripelint.testing.tables import Tables
 from stripelint.testing.targets import is_asgi, target_for
 from stripelint.testing.workers import Workers, beside_the_loop
 
@@ -34,6 +35,7 @@ class Harness:
         secret: The signing secret that the application is configured with.
         reset: Puts the application's stores in their starting state. Called before every run.
         observe: Returns the state that matters, as plain values.
+        tables: Gives the `reset` and the `observe` that are not given.
         invariants: Functions of `(state, stripe)` that must hold after every delivery.
         events: The event types that the endpoint is subscribed to; `*` is a wildcard.
         store: For a store that the kit does not watch: takes a function `before`, and
@@ -49,8 +51,9 @@ class Harness:
         path: str | None = None,
         *,
         secret: str,
-        reset: Callable[[], object],
-        observe: Callable[[], object],
+        reset: Callable[[], object] | None = None,
+        observe: Callable[[], object] | None = None,
+        tables: Tables | None = None,
         invariants: Iterable[Callable[[Any, FakeStripe], object]] = (),
         events: Iterable[str] | None = None,
         store: stores.StoreHook | None = None,
@@ -60,6 +63,10 @@ class Harness:
             raise TypeError(f"`secret` must be the application's signing secret, not {secret!r}.")
         if callable(invariants) or isinstance(events, str):
             raise TypeError("`invariants` and `events` are lists, even of one.")
+        if tables is not None:
+            reset, observe = reset or tables.reset, observe or tables.observe
+        if reset is None or observe is None:
+            raise TypeError("Give `reset` and `observe`, or `tables`.")
         invariants = tuple(invariants)
         functions = [("reset", reset), ("observe", observe)]
         for name, function in functions + [("invariants", each) for each in invariants]:

@@ -272,3 +272,23 @@ def test_only_cases_that_apply_are_asked_for(lacking, old, new, config, cases):
 
 def test_a_file_that_cannot_be_parsed_may_hold_any_test(covered):
     assert covered("def test_it(:") == ALL
+
+
+def test_a_check_that_is_written_by_hand_may_be_tested_alone(lacking):
+    check = """
+def is_genuine(body, header):
+    time, given = (part.partition("=")[2] for part in header.split(","))
+    signed = hmac.new(SECRET.encode(), f"{time}.".encode() + body, "sha256").hexdigest()
+    return hmac.compare_digest(signed, given)
+
+@app.post("/webhook")
+def webhook():
+    if not is_genuine(request.data, request.headers["Stripe-Signature"]):
+        return "", 400
+    apply_event(stripe.Event.construct_from(request.json, None))
+    return ""
+"""
+    files = {"app.py": "import hmac\n" + FLASK.partition("@app")[0] + check}
+    assert ("app.py", "forgery") in lacking(files)
+    test = "from app import is_genuine\ndef test_bad_signature(): assert not is_genuine(b'', '')"
+    assert ("app.py", "forgery") not in lacking(files | {"tests/test_a.py": test})

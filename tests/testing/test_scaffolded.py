@@ -71,7 +71,7 @@ SHOP = """\
 import os, stripe
 from flask import Flask, request
 from sqlalchemy import create_engine, text
-app, engine = Flask(__name__), None
+app = Flask(__name__)
 db = create_engine("sqlite:///shop.db")
 
 @app.post("/hook")
@@ -129,3 +129,46 @@ def test_a_wrong_call(root, capsys, arguments, message):
     write(root, {"shop.py": SHOP.replace("KIND", "'top-up'"), "cents.py": cents})
     assert main(["scaffold", *arguments]) == 2
     assert message in capsys.readouterr().err
+
+
+TWO_MODES = """\
+import os, stripe
+from flask import Flask, request
+from sqlalchemy import create_engine, text
+from letters import send_receipt
+app = Flask(__name__)
+engine = create_engine("sqlite:///shop.db")
+
+@app.post("/hook")
+def hook():
+    signature = request.headers["Stripe-Signature"]
+    event = stripe.Webhook.construct_event(request.data, signature, os.environ["HOOK_SECRET"])
+    found = event.data.object
+    with engine.begin() as db:
+        if event.type == "checkout.session.completed" and found.mode == "subscription":
+            db.execute(text("UPDATE plans SET months = months + 1 WHERE id = :id"), {"id": found.subscription})
+        elif event.type == "checkout.session.completed":
+            db.execute(text("UPDATE wallets SET cents = cents + 5"))
+    if event.type == "invoice.payment_failed":
+        send_receipt(found.customer_email)
+    return ""
+
+def subscribe():
+    stripe.checkout.Session.create(mode="subscription", payment_method_types=["card"])
+"""  # noqa: E501
+LETTERS = "import smtplib\ndef send_receipt(to):\n    smtplib.SMTP().sendmail('', to, '')\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "present", "absent"),
+    [
+        (15, ["Story.subscription(", '"plans"'], ["wallets"]),
+        (17, ["Story.card_checkout(", '"wallets"'], ["plans"]),
+        (19, [".fail_renewal()", 'patch("shop.send_receipt") as sent', "sent=sent"], ["TODO"]),
+    ],
+)
+def test_the_story_takes_the_branch_of_the_finding(root, capsys, line, present, absent):
+    write(root, {"shop.py": TWO_MODES, "letters.py": LETTERS})
+    assert main(["scaffold", f"shop.py:{line}", "--rule=PAY301", "-o", "-"]) == 0
+    text = capsys.readouterr().out
+    assert [part for part in (*present, *absent) if part in text] == present

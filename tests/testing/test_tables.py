@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 from uuid import uuid4
 
 import pytest
@@ -74,7 +75,7 @@ def test_in_a_check(is_async, wallet):
     if is_async:
         engine = create_async_engine(f"sqlite+aiosqlite:///{wallet.path}", poolclass=sa.NullPool)
     with Tables("wallet", engine=engine) as tables:
-        harness = wallet.harness(credit_once, reset=tables.reset, observe=tables.observe)
+        harness = wallet.harness(credit_once, reset=None, observe=None, tables=tables)
         expect = {"wallet": [{"balance": 10, "status": None, "at": 0}]}
         passed(harness, PAYMENT, Adversary.DUPLICATED, Adversary.FAILED_WRITE, expect=expect)
     assert wallet.observe()["balance"] == 0
@@ -87,6 +88,7 @@ def test_times_and_random_ids_are_made_steady():
     values += [uuid4(), {"key": uuid4().hex}, 1000, "2030", True]
     expected = ["now", *["+30 days"] * 4, "new", {"key": "new"}, 1000, "2030", True]
     assert steady(values, now.timestamp()) == expected
+    assert steady(now + timedelta(days=1000, seconds=2), now.timestamp()) == "+1000 days"
 
 
 @pytest.mark.parametrize(
@@ -106,3 +108,18 @@ def test_a_database_on_another_host_must_be_named_for_tests(host, name, is_taken
         tables,
     ):
         assert tables.observe()["seen"] == []
+
+
+@pytest.mark.parametrize("sent", [[], Mock()], ids=["list", "mock"])
+def test_made_up_codes_are_hidden_and_messages_are_counted(sent, tmp_path):
+    engine = sa.create_engine(f"sqlite:///{tmp_path}/db", poolclass=sa.NullPool)
+    with engine.begin() as db:
+        db.exec_driver_sql("CREATE TABLE sales (code TEXT UNIQUE, intent TEXT UNIQUE, note TEXT)")
+    with Tables(engine=engine, sent=sent) as tables:
+        with engine.begin() as db:
+            db.exec_driver_sql("INSERT INTO sales VALUES ('S-4F2A', 'pi_story0001', 'S-4F2A')")
+        (sent.append if isinstance(sent, list) else sent)("a receipt")
+        row = {"code": "new", "intent": "pi_story0001", "note": "S-4F2A"}
+        assert tables.observe() == {"sales": [row], "sent": 1}
+        tables.reset()
+        assert tables.observe() == {"sales": [], "sent": 0}

@@ -61,8 +61,8 @@ class Route:
     """Whether it was found in only one place."""
 
     @property
-    def address(self) -> str | None:
-        """The path of its URL, if all of it is known and none of it varies."""
+    def prefixes(self) -> list[str | None]:
+        """The parts of its path, from the application down. `None` for one that cannot be read."""
         parts: list[str | None] = []
         for below, link in zip([None, *self.links], self.links, strict=False):
             # Flask's prefix replaces the blueprint's own, where FastAPI's is put in front.
@@ -70,10 +70,14 @@ class Route:
                 parts.pop()
             own = options_of(link.parent) if link.parent is not None and _is_method(link) else {}
             parts += [link.prefix, _prefix(own, None)]
-        known = [part for part in reversed(parts) if part is not None]
-        if not (self.is_rooted and self.is_certain) or len(known) < len(parts):
+        return parts[::-1]
+
+    @property
+    def address(self) -> str | None:
+        """The path of its URL, if all of it is known and none of it varies."""
+        if not (self.is_rooted and self.is_certain) or None in self.prefixes:
             return None
-        whole = re.sub("/+", "/", "/".join(["", *filter(None, known)]))
+        whole = re.sub("/+", "/", "/".join(["", *filter(None, self.prefixes)]))
         return None if re.search(r"[<{(\[?*\\]", whole) else whole
 
 

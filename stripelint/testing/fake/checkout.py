@@ -141,6 +141,8 @@ def _identify(account: Account, session: Json) -> None:
         session["mode"] == "subscription" or session["customer_creation"] == "always"
     ):
         session["customer"] = catalogue.create_customer(account, {"email": email})["id"]
+    elif known:
+        known["email"] = email
     session["customer_details"] = {"email": email, "name": known.get("name") or "Zoë Customer"}
     completed(session)
 

@@ -45,7 +45,14 @@ class _Session:
             for each in table.foreign_keys
         }
         key = tuple(each.name for each in table.primary_key)
-        return Table(table.name, key, links, sa.table(table.name, *columns, schema=table.schema))
+        groups = [
+            each.columns for each in table.constraints if isinstance(each, sa.UniqueConstraint)
+        ]
+        groups += [each.columns for each in table.indexes if each.unique]
+        alone = (group.values()[0] for group in groups if len(group) == 1)
+        unique = tuple(each.name for each in alone if isinstance(each.type, sa.String))
+        handle = sa.table(table.name, *columns, schema=table.schema)
+        return Table(table.name, key, unique, links, handle)
 
     def count(self, table: Table) -> int:
         return int(self.connection.scalar(sa.select(sa.func.count()).select_from(table.handle)))

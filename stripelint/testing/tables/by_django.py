@@ -54,4 +54,5 @@ def _table(model: Any) -> Table:
         if field.is_relation
     }
     key = tuple(field.attname for field in fields if field.primary_key)
-    return Table(model._meta.db_table, key, links, model)
+    unique = tuple(field.attname for field in fields if field.unique and field.max_length)
+    return Table(model._meta.db_table, key, unique, links, model)

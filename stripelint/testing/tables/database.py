@@ -13,6 +13,8 @@ class Table:
     name: str
     key: tuple[str, ...]
     """The columns of its primary key."""
+    unique: tuple[str, ...]
+    """Other columns of text that each tell rows apart."""
     links: Mapping[str, tuple[str, str]]
     """For each foreign key, the table and the column that it points to."""
     handle: Any

@@ -11,6 +11,8 @@ from stripelint.testing.tables.steady import NEW, steady
 from stripelint.testing.workers import Workers
 
 MOST_ROWS = 5000
+_GIVEN = re.compile(r"_(story|app)\d|\b(cus|evt|price)_|@")
+"""Stripe's ids and mail addresses, which are the same in every run."""
 _NEARBY = re.compile(r"/.*|[\w-]*|127\.[\d.]+|::1")
 """A socket, the loopback, or a name with no domain, as that of a container."""
 
@@ -22,14 +24,17 @@ class Tables:
         observed: The tables that `observe` shows, as models or names. Default: all.
         engine: An SQLAlchemy engine, sync or async, or a URL. Default: Django's database.
         leave_out: Columns that `observe` does not show, such as random tokens.
+        sent: A mock or a list, such as Django's `mail.outbox`, that `observe` counts too.
     """
 
-    def __init__(self, *observed: Any, engine: Any = None, leave_out: Iterable[str] = ()) -> None:
+    def __init__(
+        self, *observed: Any, engine: Any = None, leave_out: Iterable[str] = (), sent: Any = None
+    ) -> None:
         if isinstance(leave_out, str):
             raise TypeError("`leave_out` is a list of columns, even of one.")
         self._names = [_name(each) for each in observed]
         self._left_out = frozenset(leave_out)
-        self._database = _database(engine)
+        self._database, self._sent = _database(engine), sent
         self._start: dict[Table, list[Row]] | None = None
         self._now = 0.0
 
@@ -46,11 +51,17 @@ class Tables:
         self._start = None
 
     def reset(self) -> Any:
+        if self._sent is not None:
+            self._messages.clear()
         return self._database.run(self._restore)
 
     def observe(self) -> Any:
         """By table, its rows in a fixed order, with times as days from now and new ids as "new"."""
         return self._database.run(self._show)
+
+    @property
+    def _messages(self) -> list[object]:
+        return self._sent if isinstance(self._sent, list) else self._sent.call_args_list
 
     @property
     def _saved(self) -> dict[Table, list[Row]]:
@@ -90,15 +101,18 @@ class Tables:
                 if key not in found or not table.key:
                     session.insert(table, row)
 
-    def _show(self, session: Session) -> dict[str, list[Row]]:
-        return {
+    def _show(self, session: Session) -> dict[str, object]:
+        shown: dict[str, object] = {
             table.name: sorted((self._shown(table, row) for row in session.rows(table)), key=repr)
             for table in self._saved
             if table.name in self._names or not self._names
         }
+        return shown if self._sent is None else shown | {"sent": len(self._messages)}
 
     def _shown(self, table: Table, row: Row) -> Row:
-        sources = {name: (table.name, name) for name in table.key} | dict(table.links)
+        sources = {name: (table.name, name) for name in (*table.key, *table.unique)} | dict(
+            table.links
+        )
         return {
             name: self._id(*sources[name], value) if name in sources else steady(value, self._now)
             for name, value in row.items()
@@ -106,11 +120,12 @@ class Tables:
         }
 
     def _id(self, table: str, column: str, value: Any) -> Any:
-        """A counter is not turned back by `reset`, so a new row gets another number each time."""
+        """A new row gets another number or code each time, as `reset` turns no counter back."""
         rows = (row for each, rows in self._saved.items() if each.name == table for row in rows)
         if any(row[column] == value for row in rows):
             return value
-        return NEW if isinstance(value, int) else steady(value, self._now)
+        is_made_up = isinstance(value, str) and not _GIVEN.search(value)
+        return NEW if is_made_up or isinstance(value, int) else steady(value, self._now)
 
 
 def _by_key(table: Table, rows: list[Row]) -> dict[tuple[Any, ...], Row]:

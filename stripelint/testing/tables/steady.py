@@ -24,7 +24,8 @@ def steady(value: Any, now: float) -> Any:
         return [steady(inner, now) for inner in value]
     if isinstance(value, UUID) or (isinstance(value, str) and _UUID.fullmatch(value)):
         return NEW
-    if (seconds := _seconds(value)) is not None and abs(seconds - now) < _YEARS:
+    seconds = _seconds(value)
+    if seconds is not None and (abs(seconds - now) < _YEARS or not isinstance(value, int | float)):
         days = round((seconds - now) / DAY)
         return "now" if days in _NOW else f"{days:+} days"
     return bytes(value) if isinstance(value, memoryview) else value
