@@ -10,7 +10,7 @@ from analysis.programs import paid
 from click.testing import CliRunner
 from harness import split_files
 
-from benchmarks import generated, scaling, speed, trial
+from benchmarks import generated, kit_speed, kit_survey, scaling, speed, trial
 from benchmarks.processes import run
 from benchmarks.rewrites import REWRITES, nodes
 from benchmarks.rewrites.program import Original, apply
@@ -322,3 +322,17 @@ def test_a_verdict_that_outlives_its_guard_is_listed(tmp_path, monkeypatch):
     result = try_project(tmp_path, "--falsify")
     assert result.exit_code == 1, result.output
     assert "forged stays safe" in result.stdout
+
+
+def test_the_survey_names_what_the_kit_lacks(tmp_path):
+    write(tmp_path / "covered", BAD_PROJECT)
+    write(tmp_path / "old", BAD_PROJECT | {"requirements.txt": "stripe==2.60.0\n"})
+    result = CliRunner().invoke(kit_survey.main, [str(each) for each in tmp_path.iterdir()])
+    assert "| Versions | 1 of 2 | SDK 2 (1) |" in result.stdout, result.output
+
+
+@pytest.mark.slow
+def test_the_kit_is_timed_for_each_adversary(monkeypatch):
+    monkeypatch.setattr(kit_speed, "pin", lambda: None)
+    result = CliRunner().invoke(kit_speed.main, ["--runs=1"])
+    assert result.stdout.count(" s, ") == 8, result.output

@@ -9,3 +9,8 @@ class Order(models.Model):
 
 class Ticket(models.Model):
     order = models.ForeignKey(Order, on_delete=models.CASCADE)
+
+
+class SeasonPass(models.Model):
+    subscription_id = models.CharField(max_length=255, unique=True)
+    status = models.CharField(max_length=20, default="incomplete")

@@ -5,12 +5,17 @@ from django.shortcuts import redirect
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from boxoffice import orders
+from boxoffice import orders, passes
 from boxoffice.models import Order
 
 client = stripe.StripeClient(settings.STRIPE_API_KEY)
 
 PAID = ("checkout.session.completed", "checkout.session.async_payment_succeeded")
+SUBSCRIBED = (
+    "customer.subscription.created",
+    "customer.subscription.updated",
+    "customer.subscription.deleted",
+)
 
 
 @require_POST
@@ -43,4 +48,6 @@ def webhook(request: HttpRequest) -> HttpResponse:
         orders.fulfil(event.data.object)
     elif event.type == "checkout.session.async_payment_failed":
         orders.abandon(event.data.object)
+    elif event.type in SUBSCRIBED:
+        passes.follow(client, event.data.object.id)
     return HttpResponse()

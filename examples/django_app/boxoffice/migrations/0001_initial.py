@@ -23,6 +23,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SeasonPass",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("subscription_id", models.CharField(max_length=255, unique=True)),
+                ("status", models.CharField(default="incomplete", max_length=20)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Ticket",
             fields=[
                 (
