@@ -108,13 +108,16 @@ def grade(defect: Defect, correct: Answer, broken: Answer) -> Grade:
     hazards = [hazard for hazard, codes in RULES.items() if not set(codes).isdisjoint(defect.codes)]
     if not hazards:
         return Grade.MISSED
-    is_safe = (_safe(broken, h) and _safe(broken, h) >= _safe(correct, h) for h in hazards)
-    return Grade.SAFE if all(is_safe) else Grade.UNKNOWN
+    return Grade.SAFE if all(_stays_safe(correct, broken, h) for h in hazards) else Grade.UNKNOWN
 
 
-def _safe(given: Answer, hazard: Hazard) -> set[str]:
-    acting = (each for each in given.events if each.effects)
-    return {name for e in acting if e.marks[hazard].status is Status.SAFE for name in e.types}
+def _stays_safe(correct: Answer, broken: Answer, hazard: Hazard) -> bool:
+    before, after = (
+        [each for each in given.events if each.marks[hazard].status is Status.SAFE]
+        for given in (correct, broken)
+    )
+    is_lost = {name for e in before for name in e.types} - {name for e in after for name in e.types}
+    return any(each.effects for each in after) and not is_lost
 
 
 def sit(paper: Paper, correct: Answer, cache: Path) -> Iterator[tuple[Defect, Grade]]:

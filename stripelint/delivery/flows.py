@@ -125,8 +125,8 @@ class Flow:
 
     @cached_property
     def _purpose(self) -> set[Step]:
-        """A branch for a payment is there to do something, whatever its only work is called."""
-        if not self.is_payment_success or self.of(Gap) or not all(map(_doubt, self.possible_work)):
+        """A branch for an event is there to do something, whatever its only work is called."""
+        if not self.types or self.of(Gap) or not all(map(_doubt, self.possible_work)):
             return set()
         return {
             step

@@ -442,7 +442,11 @@ def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
         t for t in flow.of(Test) if names_it(t.value) and provenance.stored_columns(t.value)
     }
     asking |= {s for s in flow.of(StripeCall) if s.method.is_list}
-    asking |= {s for s in flow.of(Effect) if any(map(names_it, provenance.keys(s)))}
+    by_id = {s for s in flow.of(Effect) if any(map(names_it, provenance.keys(s)))}
+    # Keeping a row for each subscription helps only where such rows are then looked at.
+    own = {each.resource.key for each in by_id}
+    looks = ((t, a) for t in flow.of(Test) for a in provenance.stored(t.value))
+    asking |= {test for test, atom in looks if store.read_of(atom).resource.key in own}
     asking |= {s for s in flow.of(Unresolved) if any(map(names_it, s.args))}
     ended = flow.reachable(first_payments.closed_by_status(flow, "canceled") - flow.faults)
     for effect in filter(ended.__contains__, flow.of(Effect)):
@@ -452,6 +456,6 @@ def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
             for c, v in work.overwritten(effect).items()
         )
         is_keyed = any(map(fields, provenance.keys(effect)))
-        has_asked = effect in asking or any(flow.precedes(step, effect) for step in asking)
+        has_asked = effect in by_id or any(flow.precedes(step, effect) for step in asking)
         if is_downgrade and is_keyed and work.is_work(effect) and not has_asked:
             yield effect

@@ -85,7 +85,8 @@ def is_same_field(one: Value, other: Value) -> bool:
 
 @memoised
 def is_same_row(asking: Effect, event: Event, write: Effect, by: Event) -> bool:
-    if _has_random_key(asking) or _sweeps(write):
+    # Each event waits in a row of its own.
+    if _has_random_key(asking) or _sweeps(write) or (write.is_inbox and by != event):
         return False
     keys = _keys(write)
 

@@ -265,9 +265,8 @@ class Reader:
         value = last.values[wanted.column]
         is_reread = any(provenance.reads_of(wanted.value, asking.resource, wanted.column))
         # `stock >= n` holds for as long as there is stock, and `version == v` is read afresh.
-        is_final = wanted.op in ("!=", "not in") or (
-            wanted.op == "==" and not sources(wanted.value)
-        )
+        is_exact = not sources(wanted.value) or provenance.names_payment(wanted.value)
+        is_final = wanted.op in ("!=", "not in") or (wanted.op == "==" and is_exact)
         is_counted = wanted.column in work.incremented(last.effect) and not is_final
         if last.by is None or is_counted or is_reread or wanted.op not in logic.COMPARISONS:
             return None

@@ -77,7 +77,14 @@ def ends_one(flow: Flow) -> bool:
 def is_asked(flow: Flow, step: Step, held: list[Held]) -> bool:
     """Whether a step depends on a test of the subscription, here or at Stripe."""
     tests = (test for test in flow.of(Test) if _is_about_subscription(test.value, held))
-    return bool(flow.gates(tests, step))
+    return bool(flow.gates((test for test in tests if not _has_found_row(test)), step))
+
+
+def _has_found_row(test: Test) -> bool:
+    """That a member's row is there does not show that it has no live subscription."""
+    row = test.value
+    read = row.step if isinstance(row, Result) and not row.path else None
+    return isinstance(read, Effect) and test.outcome and len(read.where) < 2
 
 
 def _is_about_subscription(value: Value, held: list[Held]) -> bool:

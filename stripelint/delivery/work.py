@@ -95,7 +95,7 @@ def named_as_event_record(step: Step) -> str:
 def holds_envelope(step: Step) -> bool:
     """Whether a step is given the event itself, or its id, and not only fields of its object."""
     paths = provenance.event_paths(Seq(provenance.inputs(step)))
-    return any(len(path) < 2 or path == SNAPSHOT for path in paths)
+    return any(path in ((), ("id",), ("type",), ("data",), SNAPSHOT) for path in paths)
 
 
 def _moves_value(step: Step) -> bool:

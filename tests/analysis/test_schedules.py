@@ -366,3 +366,48 @@ def test_a_rollback_that_depends_on_the_outcome(tmp_path):
             return 200
     """
     expect(tmp_path, paid(source))
+
+
+def test_the_row_of_one_event_orders_no_other(tmp_path):
+    source = """
+        if event.type in ("invoice.paid", "invoice.payment_failed"):
+            kept = {"body": event.to_dict()}
+            letter, _ = Letter.objects.get_or_create(ref=event.id, defaults=kept)
+            deliver.delay(letter.pk)
+        # module:
+        from django.db import models
+
+        class Letter(models.Model):
+            ref = models.CharField(unique=True)
+
+        @shared_task
+        @transaction.atomic
+        def deliver(pk):
+            letter = Letter.objects.select_for_update().get(pk=pk)
+            if letter.read_at is None:
+                letter.read_at = datetime.now()
+                letter.save()
+                invoice = letter.body["data"]["object"]
+                accounts = Account.objects.filter(customer_id=invoice["customer"])
+                if letter.body["type"] == "invoice.paid":
+                    accounts.update(status="active")
+                else:
+                    accounts.update(status="past_due")  # expect: PAY401
+    """
+    expect(tmp_path, verified(source))
+
+
+@cases(
+    on("customer.subscription.deleted"),
+    its_own_row_is_only_written="""
+        Order.objects.filter(intent_id=obj.id).update(status="ended")
+        Account.objects.filter(customer_id=obj.customer).update(plan="free")  # expect: PAY405
+    """,
+    the_other_rows_are_asked="""
+        Order.objects.filter(intent_id=obj.id).update(status="ended")
+        if not Order.objects.filter(owner=obj.customer, status="live").exists():
+            Account.objects.filter(customer_id=obj.customer).update(plan="free")
+    """,
+)
+def test_a_downgrade_beside_a_row_for_each_subscription(tmp_path, source):
+    expect(tmp_path, source)

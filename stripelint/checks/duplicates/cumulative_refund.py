@@ -72,6 +72,11 @@ def _has_total(value: Value) -> bool:
     return TOTAL in map(_field, sources(value))
 
 
+def _is_key(value: Value) -> bool:
+    """`f"{charge.id}:{charge.amount_refunded}"` is new with each partial refund."""
+    return isinstance(value, Term) and value.op == "text" and _has_total(value)
+
+
 def _applied(flow: Flow) -> Iterator[tuple[Step, Value, str]]:
     """Each step that adds up over events, with the amount that it takes from the total."""
     for step in flow.possible_work:
@@ -84,7 +89,7 @@ def _applied(flow: Flow) -> Iterator[tuple[Step, Value, str]]:
                 (step, written[c], "") for c in work.incremented(step) if _has_total(written[c])
             )
             if step.kind is Kind.INSERT and step.conflict is not Conflict.UPDATE:
-                for amount in filter(_has_total, step.values.values()):
+                for amount in (v for v in step.values.values() if _has_total(v) and not _is_key(v)):
                     is_entry = _is_negated(amount) or guesses.is_ledger(step.resource.label)
                     yield step, amount, "" if is_entry else "Nothing may add these rows up."
 
@@ -136,6 +141,8 @@ def _acts_once(flow: Flow, step: Step) -> bool:
 
 
 def _is_per_charge(effect: Effect) -> bool:
-    """Whether an effect is given neither the event's id nor a refund's."""
+    """Whether an effect is given neither the event's id, nor a refund's, nor a key of the total."""
+    if any(map(_is_key, effect.values.values())):
+        return False
     paths = provenance.event_paths(Seq(provenance.inputs(effect)))
     return not (effect.is_inbox or any(path == ("id",) or "refunds" in path for path in paths))
