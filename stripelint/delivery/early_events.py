@@ -43,7 +43,12 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
     last: dict[object, _Miss] = {}
     for each in reversed([*_idle_updates(flow), *_misses(flow)] if flow.types else []):
         last.setdefault((each.lookup.site, each.lookup.context.calls), each)
-    others = [f for f in integration.deliveries if f.types and set(f.types).isdisjoint(flow.types)]
+    others = [
+        other
+        for other in integration.deliveries
+        if set(other.types).isdisjoint(flow.types)
+        and not all(name.endswith(payments.LAST_ACTIONS) for name in other.types)
+    ]
     for miss in last.values():
         resource, column = miss.lookup.resource, miss.column
         found = ((each, write) for each in others if (write := _provides(each, resource, column)))

@@ -139,6 +139,8 @@ class Redelivery:
         if not outcome.always(bit):
             return "Some paths that do this record it, and the others may never be taken."
         other = guards.best(flow, outcome.stops, step)
+        if other and guard is None and self.deliveries.is_spent:
+            return "A guard stops some paths, and there were too many to run them all."
         is_branch = other and isinstance(other.step, Test) and flow.decides(other.step, step)
         if is_branch and guard is None and self.harmful[step] is Harm.MAIL:
             return "Only a branch that does not settle the event sends this, perhaps as an alarm."

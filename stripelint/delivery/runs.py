@@ -260,8 +260,9 @@ class Run:
 
     def _test(self, test: Test, state: State, done: Work) -> _Next:
         reads, views = self.course.reads[test], dict(state.views)
+        # Where paths have merged, a test may be of a read that this one did not make.
         seen = {
-            read: views.get(read, ()) if read.order >= 0 else self._view(state, read)
+            read: views.get(read) or (self._view(state, read) if _looks_now(state, read) else ())
             for read in reads
         }
         answer = self.reader.answer(test.value, seen) if any(seen.values()) else None
@@ -396,6 +397,11 @@ def left_by(log: Log, event: Event) -> Log:
 
 def done_in(ends: States) -> int:
     return functools.reduce(operator.or_, (each.done for each in ends.values()), 0)
+
+
+def _looks_now(state: State, read: Effect) -> bool:
+    """With no other delivery under way, a look-up finds the same whenever it is made."""
+    return read.order < 0 or (read.kind is Kind.READ and not state.rival)
 
 
 def _is_open(step: Step) -> bool:

@@ -188,9 +188,9 @@ def _loss(
         lost = [step, *(s for s in working if flow.precedes(step, s) and s.site not in done)]
     else:
         # A look-up that fails loses the work only if the handler then does none.
-        is_begun = any(flow.precedes(each, failure) for each in possible)
+        # After a claim that failed, a commit has nothing to save.
         saves = (work.commits(s) and flow.precedes(failure, s) for s in flow.of(Effect))
-        goes_on = later or (is_begun and any(saves))
+        goes_on = later or (not work.is_write(step) and any(saves))
         lost = [] if goes_on else [s for s in possible if flow.precedes(step, s)]
     if not lost:
         return None

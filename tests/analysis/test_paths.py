@@ -21,7 +21,7 @@ failed = on("payment_intent.payment_failed")
         stripe.Webhook.construct_event(request.body, request.headers["Stripe-Signature"], secret)
     """,
     missing_settings_are_only_logged="""
-        secret = os.getenv("SIGNING_SECRET", "")  # expect: PAY103
+        secret = os.getenv("SIGNING_SECRET", "")  # audit: PAY103
         missing = []
         if not secret:
             missing.append("SIGNING_SECRET")
