@@ -343,7 +343,7 @@ GAPS = {
     'psycopg.connect().execute("CALL pay(%s)", [obj.id])': (STATEMENT, "execute"),
     'psycopg.connect().execute("SET LOCAL lock_timeout = 5")': None,
     'supabase.create_client().rpc("pay", {"id": obj.id}).execute()': (STATEMENT, "pay"),
-    'redis.Redis().eval(SCRIPT, 1, obj.id)': (STATEMENT, "Redis.eval"),
+    "redis.Redis().eval(SCRIPT, 1, obj.id)": (STATEMENT, "Redis.eval"),
 }
 LIBRARIES = """
 import boto3, celery, psycopg, redis, supabase
