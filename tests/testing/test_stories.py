@@ -247,3 +247,19 @@ def test_thin_events(verifies):
     expect = dict(zip(types, ["payment_intent", "v2.core.account"], strict=True))
     story = Story.card_checkout().send(types[1])
     (passed if verifies else failure)(harness, story, Adversary.FORGED, expect=expect)
+
+
+def test_what_stripe_always_sends_is_there():
+    """The SDK's types allow a null for each of these, and applications read through them."""
+    objects = {e["type"]: e["data"]["object"] for e in events_of(Story.subscription())}
+    charge = objects["charge.succeeded"]
+    assert charge["billing_details"]["address"]["city"] is None
+    assert charge["payment_method_details"]["card"]["country"] == "US"
+    assert objects["payment_method.attached"]["billing_details"]["email"] is None
+    assert objects["customer.subscription.created"]["items"]["total_count"] == 1
+    assert objects["checkout.session.completed"]["customer_details"]["address"]["line1"] is None
+
+
+def test_checkout_gives_its_mail_address_to_a_customer_who_has_none():
+    story = Story.subscription(customer="cus_ada")
+    assert told(story, "invoice.paid", "customer_email") == [("", "customer@example.com")]

@@ -144,6 +144,7 @@ def _identify(account: Account, session: Json) -> None:
     elif known:
         known["email"] = email
     session["customer_details"] = {"email": email, "name": known.get("name") or "Zoë Customer"}
+    session["customer_details"] |= {"address": {"country": "US"}, "tax_ids": []}
     completed(session)
 
 

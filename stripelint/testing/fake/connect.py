@@ -20,15 +20,18 @@ _FIELDS = ("business_profile", "business_type", "country", "email", "type")
 def create_account(account: Account, params: Json, *, is_ready: bool = False) -> Json:
     asked = dict.fromkeys(params.get("capabilities", ()), "active" if is_ready else "inactive")
     due = ("currently_due", "eventually_due", "past_due", "pending_verification")
+    schedule = {"delay_days": 2, "interval": "daily"}
     return account.create(
         "account",
         capabilities=asked,
         default_currency="usd",
         metadata=metadata(params),
         requirements={name: [] for name in due},
-        settings={"branding": {}, "card_payments": {}, "dashboard": {}, "payments": {}},
+        settings={name: {} for name in ("branding", "card_payments", "dashboard", "payments")}
+        | {"payouts": {"debit_negative_balances": False, "schedule": schedule}},
         **dict.fromkeys(("charges_enabled", "details_submitted", "payouts_enabled"), is_ready),
-        **{"country": "US", "type": "standard"} | picked(params, "id", *_FIELDS),
+        **{"business_profile": {}, "country": "US", "type": "standard"}
+        | picked(params, "id", *_FIELDS),
     )
 
 

@@ -152,6 +152,7 @@ def _draft(account: Account, **fields: Any) -> Json:
         customer_email=customer["email"],
         customer_name=customer["name"],
         customer_tax_exempt="none",
+        customer_tax_ids=[],
         default_tax_rates=[],
         discounts=[],
         issuer={"type": "self"},

@@ -23,6 +23,7 @@ _DECLINE = {
     "message": "The card was declined.",
 }
 CARD = {"brand": "visa", "exp_month": 12, "exp_year": 2099, "funding": "credit", "last4": "4242"}
+CARD |= {"country": "US", "fingerprint": "fingerprint4242"}
 UNPAID = ("requires_payment_method", "requires_confirmation")
 
 
@@ -30,12 +31,19 @@ def create_method(account: Account, params: Json) -> Json:
     """Whatever its details, it is the same test card."""
     return account.create(
         "payment_method",
-        billing_details=params.get("billing_details", {}),
-        card=dict(CARD),
+        billing_details=_billing_details(params.get("billing_details", {})),
+        card=CARD | {"checks": {}},
         metadata=metadata(params),
         type="card",
         **picked(params, "id"),
     )
+
+
+def _billing_details(given: Json) -> Json:
+    """The address is an object even where nothing of it is known."""
+    address = dict.fromkeys(("city", "country", "line1", "line2", "postal_code", "state"))
+    details = dict.fromkeys(("email", "name", "phone", "tax_id")) | given
+    return details | {"address": address | given.get("address", {})}
 
 
 def create_intent(account: Account, params: Json) -> Json:
@@ -200,13 +208,13 @@ def _new_charge(account: Account, **fields: object) -> Json:
         "charge",
         amount_captured=0,
         amount_refunded=0,
-        billing_details={},
+        billing_details=_billing_details({}),
         captured=False,
         dispute=None,
         disputed=False,
         fraud_details={},
         paid=False,
-        payment_method_details={"type": "card", "card": dict(CARD)},
+        payment_method_details={"type": "card", "card": CARD | {"checks": {}}},
         refunded=False,
         status="pending",
         **fields,

@@ -39,6 +39,7 @@ def reshape(shown: Json, objects: Mapping[str, Json], version: str) -> None:
     if shown["object"] == "subscription" and "items" in own:
         first, *others = own["items"]["data"]
         shown.update({name: None if others else first[name] for name in ("plan", "quantity")})
+        shown["items"] = own["items"] | {"total_count": 1 + len(others)}
     if version >= BASIL:
         return
     match shown["object"]:
