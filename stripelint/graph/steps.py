@@ -194,7 +194,7 @@ class Effect(Step):
     is_racy: bool = False
     """Whether two of these statements at once can both change the same row."""
     guessed: bool = False
-    """Whether it was recognised by a name alone."""
+    """Whether it was recognised by a name alone or, for a rollback, by a connection's closing."""
     is_inbox: bool = False
     """Whether it acts on the row or the message in which the event waits for a worker."""
 

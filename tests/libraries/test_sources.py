@@ -153,7 +153,7 @@ def test_a_clause_that_looks_at_the_code(tmp_path, statement, test, of_outage):
 def test_a_pool_that_is_handed_in_is_the_projects_own(tmp_path, made, lends, expected):
     module = f"import asyncpg, psycopg_pool\ndef main(url):\n    serve({made})"
     found = effects(
-        tmp_path, module, f'with unknown.pool.{lends}() as c: c.execute("UPDATE t SET n = 1")'
+        tmp_path, module, f'with unknown.pool.{lends}() as c: await c.execute("UPDATE t SET n = 1")'
     )
     assert [(each.kind, each.durable) for each in found] == expected
 

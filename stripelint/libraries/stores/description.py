@@ -78,6 +78,8 @@ class Gives(Enum):
     """The same, as a number or a flag, which is never `None`."""
     RECEIPT = auto()
     """An object that is always true, and whose fields tell whether the write did anything."""
+    SNAPSHOT = auto()
+    """An object that is always true, and holds the row if there is one."""
     EARLIER = auto()
     """What was there before the write."""
     ROW_AND_CREATED = auto()
@@ -142,6 +144,8 @@ class Store:
     """A method that is not here leaves a gap. One that changes nothing of note is `SAME`."""
     advice: Advice | None
     autocommit: bool = True
+    is_async: bool = False
+    """Whether every statement has to be awaited."""
     is_ambient: bool = True
     """Whether a statement joins the transaction around it without being handed to it."""
     bases: tuple[str, ...] = ()

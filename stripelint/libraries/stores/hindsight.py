@@ -19,12 +19,15 @@ _WRITES = (Kind.SET, Kind.INSERT, Kind.DELETE)
 
 def settle(m: Machine) -> None:
     steps = m.run.steps
+    effects = [each for each in steps if isinstance(each, Effect)]
+    if not any(each.kind is Kind.COMMIT for each in effects):
+        # Code that never commits must have connections that do so by themselves.
+        for closing in (each for each in effects if each.kind is Kind.ROLLBACK and each.guessed):
+            closing.kind = Kind.READ
     is_cut_short = any(isinstance(each, Gap) and each.cause is Cause.BUDGET for each in steps)
     if is_cut_short or not m.run.is_webhook:
         return
-    for step in steps:
-        if not isinstance(step, Effect):
-            continue
+    for step in effects:
         if step.kind is Kind.SET and step.row and _is_never_saved(m, step, steps[step.order :]):
             step.kind, step.values = Kind.READ, {}
         elif step.kind is Kind.LOCK and _holds_nothing(step, steps[step.order :]):
@@ -47,8 +50,10 @@ def _is_never_saved(m: Machine, assignment: Effect, later: Sequence[Step]) -> bo
 def _may_save(step: Step, assignment: Effect, column: str, row: Result) -> bool:
     if isinstance(step, Gap):
         return step.cause is Cause.CALLEE or _uses(step, row.step)
+    is_dropped = step.context.detached is not None and step.context.detached.site == step.site
     return (
         isinstance(step, Effect)
+        and not is_dropped
         and step.kind is Kind.FLUSH
         and step.resource.key in ("", assignment.resource.key)
         and (not step.selected or not {column, f"{column}_id"}.isdisjoint(step.selected))

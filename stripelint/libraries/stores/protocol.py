@@ -25,6 +25,7 @@ from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import (
+    dropped,
     errors,
     executing,
     locks,
@@ -194,6 +195,7 @@ def _typed(m: Machine, state: State, cls: Class, unknown: Value) -> Value | None
 
 
 def register(hooks: Hooks) -> None:
+    hooks.method.add(dropped.call_method, Ref, Query, Result, Class, Object)
     receipts.register(hooks)
     postgrest.register(hooks)
     calling.register(hooks)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from stripelint.graph import conditions, logic
+from stripelint.graph.conditions import Clause
 from stripelint.graph.steps import Effect, Filter, Query, Resource, Unresolved
 from stripelint.graph.values import (
     CHANGED,
@@ -266,6 +267,8 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
     is_write = query.kind not in (Kind.READ, Kind.LOCK, Kind.UNLOCK)
     if query.names_no_key and _matches_no_key(m, query, site):
         query = replace(query, conflict=Conflict.ERROR, updates=())
+    if gives is Gives.ROW_AND_CREATED and any(map(_is_drawn, query.condition)):
+        query = replace(query, conflict=Conflict.ERROR, condition=(), updates=(), required=True)
     effect = Effect(
         site=site,
         kind=query.kind,
@@ -311,8 +314,17 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
         if gives is Gives.NUMBER:
             return term("int", changed)
         return receipts.wrap(changed) if gives is Gives.RECEIPT else changed
+    if gives is Gives.SNAPSHOT:
+        # Firestore gives a list for a query, and a snapshot only for a document.
+        is_list = store is tables.FIRESTORE and [f.column for f in effect.where[-1:]] != ["id"]
+        return Result(effect) if is_list else receipts.wrap(Result(effect))
     shown = None if query.refreshes else loaded.stale(m, state, effect)
     return take(Result(shown or effect, (ROWS,)), Gives.ROWS if gives is Gives.RECEIPT else gives)
+
+
+def _is_drawn(test: Clause[Filter]) -> bool:
+    """`get_or_create(at=now())` never finds a row."""
+    return isinstance(test, Filter) and test.op == "==" and isinstance(test.value, Fresh)
 
 
 def _with_indexes(m: Machine, insert: Effect) -> None:

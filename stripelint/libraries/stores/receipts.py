@@ -1,4 +1,4 @@
-"""What a write gives in place of a count: a cursor, a status or a result, which is always true."""
+"""What a store gives in place of a count or a row: an object that is always true."""
 
 from __future__ import annotations
 
@@ -81,7 +81,8 @@ def _item(
 
 
 def _contains(m: Machine, state: State, subject: Term, key: Value, site: Site) -> Value | None:
-    return _item(m, state, subject, key, site, None) if text_of(key) == "Attributes" else None
+    is_asked = text_of(key) in ("Attributes", "Item")
+    return _item(m, state, subject, key, site, None) if is_asked else None
 
 
 def _method(
@@ -91,7 +92,7 @@ def _method(
         return None
     changed, first = subject.args[0], arguments.get(0)
     if name == "get" and first:
-        return _item(m, state, subject, first, site, None)
+        return _item(m, state, subject, first, site, arguments.get(1))
     # PostgreSQL's status ends in the number of rows.
     if name == "endswith" and (ending := (text_of(first) or "")[-1:]) in ("0", "1"):
         return changed if ending == "1" else term("not", changed)

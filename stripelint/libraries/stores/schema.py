@@ -207,7 +207,13 @@ def _constraints(value: Value) -> Iterator[_Declared]:
 
 def _only(key: Ref) -> Only:
     """The rows of a partial index: `Q(kind="refund")`, or SQL, or `kind == "refund"`."""
-    match key.argument(None, "condition", "postgresql_where", "sqlite_where"):
+    return _asked(key.argument(None, "condition", "postgresql_where", "sqlite_where"))
+
+
+def _asked(condition: Value | None) -> Only:
+    match condition:
+        case Term(op="&"):
+            return tuple(each for part in condition.args for each in _asked(part))
         case Const(value=str(text)):
             return only_where(text)
         case Ref(last="Q", args=()) as test:

@@ -220,7 +220,7 @@ def _close(m: Machine, state: State, site: Site, connection: Connection) -> None
         waiting += (each for each in step.before if each not in seen)
         seen.update(step.before)
     if is_open:
-        end(m, state, Kind.ROLLBACK, site, connection)
+        m.emit(state, Effect(site=site, kind=Kind.ROLLBACK, connection=connection, guessed=True))
 
 
 def exclude_others(

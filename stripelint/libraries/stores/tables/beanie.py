@@ -44,6 +44,7 @@ BEANIE = Store(
         ),
         "delete": Op(Kind.DELETE, Gives.RECEIPT),
     },
+    is_async=True,
     bases=("beanie.",),
     key="id",
     advice=MONGO.advice,

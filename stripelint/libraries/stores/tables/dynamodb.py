@@ -38,7 +38,7 @@ def _conditional(op: Op) -> Op:
 
 
 _DYNAMO_OPS = {
-    "get_item": Op(gives=Gives.ROW, where=_ITEM_KEY),
+    "get_item": Op(gives=Gives.SNAPSHOT, where=_ITEM_KEY),
     "put_item": Op(
         Kind.INSERT,
         Gives.RECEIPT,

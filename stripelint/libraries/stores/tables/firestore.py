@@ -29,6 +29,7 @@ _ADVICE = Advice(
     transaction="Do both in one Firestore transaction.",
 )
 
+_GET = Op(gives=Gives.SNAPSHOT)
 _SET = replace(REPLACE, gives=Gives.CHANGED, values=FIRST)
 _ADD = Op(Kind.INSERT, Gives.CHANGED, values=FIRST)
 _DELETE = replace(DELETE, is_sure=True)
@@ -39,7 +40,7 @@ FIRESTORE = Store(
         "collection": Op(names=True),
         "document": Op(where=(Arg(Shape.SINGLE, 0, "document_id"),), draws_key=True),
         "where": Op(where=(Arg(Shape.TRIPLE),)),
-        "get": replace(ROW, variants={"transaction": replace(ROW, locks=True)}),
+        "get": replace(_GET, variants={"transaction": replace(_GET, locks=True)}),
         **each(
             "order_by limit limit_to_last offset select start_at start_after end_at end_before "
             "count",

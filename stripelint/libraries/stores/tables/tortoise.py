@@ -41,6 +41,7 @@ TORTOISE = Store(
         ),
         "delete": DELETE,
     },
+    is_async=True,
     bases=("tortoise.",),
     handles=("tortoise.",),
     advice=_ADVICE,
