@@ -47,7 +47,7 @@ def cases():
                 yield pytest.param(files, verdict, id=f"{group}: {name}")
 
 
-@pytest.mark.parametrize(("files", "verdict"), cases())
+@pytest.mark.parametrize(("files", "verdict"), list(cases()))
 def test_verdict(tmp_path, files, verdict):
     for path, text in files.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
