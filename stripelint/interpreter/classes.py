@@ -194,6 +194,14 @@ def special(m: Machine, subject: Value, name: str) -> Func | None:
     return found and replace(found, receiver=subject)
 
 
+def converted(m: Machine, state: State, value: Value, kind: str) -> Value:
+    """What a value object gives for `str()` or `int()`. Anything else is left as it is."""
+    own = special(m, value, f"__{kind}__") if isinstance(value, Object) and value.cls else None
+    if own is None or own.owner is None or m.hooks.is_model(m, state, own.owner):
+        return value
+    return calls.in_place(m, state, own, Arguments(), functions.site_of(own))
+
+
 def table_in(m: Machine, state: State, subject: Value) -> Object | None:
     """The entries of an instance of a subclass of `dict`."""
     cls = subject.cls if isinstance(subject, Object) else None

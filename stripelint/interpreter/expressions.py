@@ -47,7 +47,10 @@ from stripelint.interpreter.program import code_of, instructions, nodes, spellin
 from stripelint.interpreter.state import State, merge
 from stripelint.syntax import ir
 
-_SPECIAL = {"+": "__add__", "-": "__sub__", "|": "__or__", "&": "__and__", ">>": "__rshift__"}
+_SPECIAL = {
+    "+": "__add__", "-": "__sub__", "*": "__mul__",
+    "|": "__or__", "&": "__and__", ">>": "__rshift__",
+}
 
 
 def evaluate(m: Machine, state: State, node: ir.Expr) -> Value:
@@ -147,7 +150,8 @@ def _statement_with(m: Machine, node: ir.Expr) -> Site:
 
 
 def _text(m: Machine, state: State, node: ir.Text) -> Value:
-    return operators.text([state.freeze(evaluate(m, state, part)) for part in node.parts])
+    parts = (evaluate(m, state, part) for part in node.parts)
+    return operators.text([state.freeze(classes.converted(m, state, e, "str")) for e in parts])
 
 
 def _binary(m: Machine, state: State, node: ir.BinOp) -> Value:

@@ -144,7 +144,8 @@ def _unknown_loop(
     if isinstance(item, Term) and item.op == "range" and _retries(node.body):
         with m.within(m.context._replace(attempt=site)):
             counter = derived(marks=[LoopItem(site)])
-            return _without_retried(_iteration(m, node, counter, states, broken))
+            done = _iteration(m, node, counter, states, broken)
+            return _without_retried(done) if _may_give_up(node.body) else done
     skipped = [state.fork() for state in states]
     with m.within(m.context._replace(loops=(*m.context.loops, site))):
         item = containers.as_loop_item(item, site)
@@ -215,6 +216,13 @@ def _retries(body: list[ir.Instruction]) -> bool:
         and any(isinstance(last, ir.Return | ir.Jump) for last in (*node.body, *node.otherwise))
         for node in body
     )
+
+
+def _may_give_up(body: list[ir.Instruction]) -> bool:
+    """Whether a retry loop has a way out for its last attempt. If not, it just comes to its end."""
+    tried = {each for node in body if isinstance(node, ir.Try) for each in instructions(node.body)}
+    rest = (each for each in instructions(body) if each not in tried)
+    return any(isinstance(each, ir.Raise | ir.If) for each in rest)
 
 
 def _without_retried(done: list[State]) -> list[State]:

@@ -607,6 +607,39 @@ def failed(error):  # here
         + FLASK_HOOK.replace("# here", ""),
         *("503 Service Unavailable", "202 Accepted", "PAY501"),
     ),
+    retries_run_out=(
+        FLASK
+        + """
+@app.post("/stripe")
+def stripe_hook():
+    event = check(request.data, request.headers)
+    for _ in range(3):
+        try:
+            handle(event)
+            return ""
+        except Exception:  # here
+            time.sleep(1)
+    return "", 503
+""",
+        *("503", "202", "PAY501"),
+    ),
+    outage_is_no_class_of_the_project=(
+        FLASK
+        + """
+class Hopeless(Exception):
+    pass
+@app.post("/stripe")
+def stripe_hook():
+    event = check(request.data, request.headers)
+    try:
+        handle(event)
+    except Exception as error:  # here
+        if not isinstance(error, Hopeless):
+            raise
+    return ""
+""",
+        *("if not isinstance", "if isinstance", "PAY501"),
+    ),
     raised_success=(
         FASTAPI
         + """

@@ -1,7 +1,8 @@
 """Python's idioms and the libraries that wire an application carry an event to its work."""
 
-from analysis.programs import cases, using, verified
-from harness import expect
+import pytest
+from analysis.programs import cases, paid, using, verified
+from harness import expect, run, split_files
 
 WORK = """
 import enum, typing
@@ -241,3 +242,27 @@ def test_idioms(tmp_path, source):
 )
 def test_libraries(tmp_path, source):
     reached(tmp_path, source)
+
+
+@pytest.mark.parametrize(
+    ("key", "wanted"),
+    [
+        ('str(Key(obj["id"]))', ""),
+        ('f"{Key(uuid.uuid4())}"', "PAY202"),
+        ('hashlib.sha256(str(Key(obj["id"])).encode()).hexdigest()', ""),
+        ('hashlib.sha256(str(Key("all")).encode()).hexdigest()', "PAY203"),
+        ('str(uuid.uuid5(uuid.NAMESPACE_URL, "all"))', "PAY203"),
+    ],
+)
+def test_a_key_is_read_through_its_object_and_its_hash(tmp_path, key, wanted):
+    source = f"""
+        stripe.Refund.create(payment_intent=obj["id"], idempotency_key={key})
+        # module:
+        class Key:
+            def __init__(self, subject):
+                self.subject = subject
+            def __str__(self):
+                return f"refund:{{self.subject}}"
+    """
+    codes = {each.code for each in run(tmp_path, split_files(paid(source))).findings}
+    assert codes & {"PAY202", "PAY203"} == set(wanted.split())

@@ -28,6 +28,7 @@ from stripelint.graph.values import (
 from stripelint.interpreter import (
     branches,
     calls,
+    classes,
     containers,
     floats,
     methods,
@@ -77,6 +78,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
             return term("range", *arguments.positional)
         case _ if first is None:
             return None
+        case "str" | "int" | "float" if classes.special(m, first, f"__{name}__"):
+            return classes.converted(m, state, first, name)
         case "str" | "bytes" | "staticmethod":
             return (
                 operators.fold(str, first) or first

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import hashlib
 import re
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ from stripelint.graph.values import (
     NONE,
     UNKNOWN,
     Column,
+    Const,
     Digest,
     Fresh,
     Func,
@@ -20,6 +22,7 @@ from stripelint.graph.values import (
     Site,
     Value,
     derived,
+    sources,
     text_of,
 )
 from stripelint.interpreter import floats, operators
@@ -76,6 +79,18 @@ def _matched(matcher: Callable[[str, str], object], first: Value, second: Value)
         return None
 
 
+def _of_constant(m: Machine, callee: Ref, arguments: Arguments) -> Value | None:
+    """The hash of a constant is a constant. One that is kept in a variable may be fed more."""
+    given = None
+    if callee.name in ("uuid.uuid3", "uuid.uuid5") and not sources(arguments.get(0)):
+        given = arguments.get(1, "name")
+    elif callee.package == "hashlib" and callee.last == "hexdigest" and m.call:
+        is_chained = getattr(getattr(m.call.callee, "value", None), "id", "").startswith("$")
+        given = callee.argument(0) if is_chained and len(callee.args) == 1 else None
+    text = text_of(given)
+    return Const(hashlib.sha256(text.encode(errors="replace")).hexdigest()) if text else None
+
+
 def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site) -> Value | None:
     name, first = callee.name, arguments.get(0)
     if name in known.IDENTITIES:
@@ -95,6 +110,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         )
     if name in ("django.db.models.F", "tortoise.expressions.F") and (column := text_of(first)):
         return Column(column)
+    if hashed := _of_constant(m, callee, arguments):
+        return hashed
     if name in _MATCHERS and len(arguments.positional) == 2:
         return _matched(_MATCHERS[name], *arguments.positional)
     if (

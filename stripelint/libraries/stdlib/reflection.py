@@ -325,6 +325,9 @@ def _isinstance(m: Machine, state: State, subject: Value, kind: Value, site: Sit
     builtins = {each.last for each in kinds if isinstance(each, Ref)}
     if isinstance(subject, Caught) and not builtins.isdisjoint(ANY_EXCEPTION):
         return TRUE
+    if isinstance(subject, Caught) and state.faulted and all(isinstance(k, Class) for k in kinds):
+        # An outage is raised by a library, so it is of none of the project's classes.
+        return FALSE
     if "StripeObject" in builtins and isinstance(subject, Payload | Result):
         typed = stripe_objects.type_of(subject, m.run.scenarios.types)
         if typed and typed.kind in ("object", "mapping") and not typed.is_link:
