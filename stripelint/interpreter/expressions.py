@@ -48,8 +48,12 @@ from stripelint.interpreter.state import State, merge
 from stripelint.syntax import ir
 
 _SPECIAL = {
-    "+": "__add__", "-": "__sub__", "*": "__mul__",
-    "|": "__or__", "&": "__and__", ">>": "__rshift__",
+    "+": "__add__",
+    "-": "__sub__",
+    "*": "__mul__",
+    "|": "__or__",
+    "&": "__and__",
+    ">>": "__rshift__",
 }
 
 

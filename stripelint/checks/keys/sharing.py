@@ -207,8 +207,10 @@ def _by_owner(call: StripeCall, atoms: list[Atom]) -> Iterator[Sharing]:
     parties = [call.params.get(name) for name in ("customer", "destination")]
     parties += [payload.get("stripe_customer_id")] if isinstance(payload, Record) else []
     # A reward for a referral goes to one customer, and is keyed by the one who was referred.
-    customers = {e for e in atoms if isinstance(e, Payload) and e.path[-1:] == ("customer",)}
-    if not customers.issubset(sources(Seq((*call.ids, call.params)))):
+    given = (each for each in atoms if isinstance(each, Payload | Unknown))
+    customers = {each for each in given if each.path[-1:] == ("customer",)}
+    named = sources(Seq((*call.ids, *filter(None, parties))))
+    if named and not customers.issubset(named):
         return
     if all(atom in parties or _names_owner(atom) for atom in atoms):
         yield Sharing(f"every {_noun(call)} for the same customer")
