@@ -127,13 +127,19 @@ def is_balance(column: str) -> bool:
 
 def is_allowance(name: str) -> bool:
     """What a plan gives for each period, as opposed to the size of that gift."""
-    return (is_balance(name) or _has(name, "remaining left allowance")) and not _has(
-        name, "limit max monthly per at date id used"
+    return (is_balance(name) or _has(name, "remaining left allowance available")) and not _has(
+        name, "limit max monthly per at date id is used storage seat seats"
     )
 
 
 def is_usage(column: str) -> bool:
-    return _has(column, "used usage consumed")
+    return _has(column, "used usage consumed") or {"this", "month"} <= words(column)
+
+
+def counts_failures(column: str) -> bool:
+    return is_bookkeeping(column) or _has(
+        column, "failed failure failures error errors dunning overdue missed reminders grace due"
+    )
 
 
 def is_quantity(column: str) -> bool:
@@ -151,7 +157,37 @@ def is_ledger(resource: str) -> bool:
 
 def is_about_past_billing(name: str) -> bool:
     return _has(
-        name, "invoice invoices invoiced billed usage metered last previous payment payments"
+        name,
+        "invoice invoices invoiced billed charged settled usage meter meters metered last previous "
+        "payment payments",
+    )
+
+
+def is_expiry(column: str) -> bool:
+    """A date that looks ahead, to the end of access or to the next renewal."""
+    return _has(
+        column, "expires expiry expiration expire valid access active renews renewal next current"
+    )
+
+
+def is_person(relation: str) -> bool:
+    return _has(relation, "member subscriber")
+
+
+def holds_several(column: str) -> bool:
+    return _has(column, "subs subscriptions ids")
+
+
+def checks_password(function: str) -> bool:
+    return _has(function, "password authenticate perm permission permissions")
+
+
+def is_catalogue(resource: str) -> bool:
+    """A table of what is on sale, which says nothing about any one customer."""
+    return _is_only(
+        resource,
+        "plan plans tier tiers price prices pricing product products package packages",
+        "subscription stripe billing membership",
     )
 
 

@@ -24,6 +24,25 @@ class Rule:
         spelled = ((p.entry.site, p.event) if isinstance(p, Flow) else p for p in parts)
         return repr((self.code, *spelled))
 
+    def without_flow(
+        self, site: Site, message: str, sequence: Iterable[str], fix: str, *, is_guess: bool = False
+    ) -> Finding:
+        """A finding about what is written at `site`, where there is no code to run."""
+        return Finding(
+            code=self.code,
+            name=self.name,
+            severity=self.severity,
+            confidence=Confidence.MEDIUM if is_guess else Confidence.HIGH,
+            message=message,
+            path=site.path,
+            line=site.line,
+            column=site.column,
+            function=site.function,
+            sequence=tuple(sequence),
+            fix=fix,
+            rests_on=frozenset([site.path]),
+        )
+
     def finding(
         self,
         site: Site,

@@ -5,6 +5,7 @@ These flows join no list of the integration's, so they change no other rule's ve
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import pairwise
 
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
@@ -13,15 +14,14 @@ from stripelint.entrypoints.entries import classify
 from stripelint.entrypoints.launch import launch
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Step
-from stripelint.interpreter.program import Definition
+from stripelint.interpreter.program import Definition, Program, spellings
+from stripelint.libraries.stripe import stripe_api
 from stripelint.syntax import ir
 
 MAX_LAYERS = 4
 MAX_CLIMBED = 24
 """How many callers are looked at for each function, in all layers."""
-_SUBSCRIPTIONS = ("Subscription", "SubscriptionItem", "subscriptions", "subscription_items")
-_CHANGES = ("modify", "update", "cancel", "delete")
-_CHANGING = re.compile(rf"\.(?:{'|'.join(_SUBSCRIPTIONS)})\.(?:{'|'.join(_CHANGES)})".encode())
+MAX_NAMESAKES = 4
 
 
 def flows_of(integration: Integration, entry: Entry, way: Iterable[ir.Function] = ()) -> list[Flow]:
@@ -35,23 +35,36 @@ def flows_of(integration: Integration, entry: Entry, way: Iterable[ir.Function] 
     return integration.on_demand[entry.site]
 
 
-def about_subscriptions(integration: Integration) -> list[Flow]:
-    """The survey's flows, and those of the other functions that change or end a subscription."""
+def about(integration: Integration, resources: Collection[str]) -> list[Flow]:
+    """The survey's flows, and those of the other functions that call a method of these classes.
+
+    The survey leaves out a function that only cancels or voids, since that moves no money.
+    """
     program = integration.program
+    calls = stripe_api.methods_of(tuple(resources))
+    shape = re.compile(rf"\b(?:{'|'.join(sorted({owner for owner, _ in calls}))})\.\w+\(".encode())
     entered = {function for flow in integration.flows for function in flow.run.entered}
     others = (
         each
-        for path in integration.project.matching(_CHANGING)
+        for path in integration.project.matching(shape)
+        if path in integration.stripe_files
         for each in program.definitions(path)
-        if each.function not in entered and _spells_change(each.function)
+        if each.function not in entered and _spells(each.function, calls)
     )
     flows = (flow for each in others for flow in flows_of(integration, classify(program, each)))
     return [*integration.flows, *flows]
 
 
-def _spells_change(function: ir.Function) -> bool:
-    names = {word.removesuffix("_async") for word in function.words}
-    return not (names.isdisjoint(_SUBSCRIPTIONS) or names.isdisjoint(_CHANGES))
+def about_subscriptions(integration: Integration) -> list[Flow]:
+    return about(integration, ("Subscription", "SubscriptionItem"))
+
+
+def _spells(function: ir.Function, calls: Collection[tuple[str, str]]) -> bool:
+    words = {word.removesuffix("_async") for word in function.words}
+    return any(owner in words and method in words for owner, method in calls) and any(
+        (owner, method.removesuffix("_async")) in calls
+        for method, owner in pairwise(spellings(function.body))
+    )
 
 
 def homes(integration: Integration, steps: Iterable[Step]) -> list[Definition]:
@@ -65,26 +78,36 @@ def homes(integration: Integration, steps: Iterable[Step]) -> list[Definition]:
     ]
 
 
+def _leads_on(program: Program, each: Definition, entries: dict[ir.Function, Entry]) -> bool:
+    """The callers of a method that many classes have, as plug-ins do, mostly mean another's."""
+    name = each.function.name
+    is_common = bool(each.within) and len(program.project.defining(name)) > MAX_NAMESAKES
+    # A name such as `delete` or `execute` is common anyway, and is looked for beside its class.
+    is_plain = "_" not in name.strip("_")
+    return not entries[each.function].is_certain and (is_plain or not is_common)
+
+
 def entering(
     integration: Integration, targets: list[Definition], roles: Collection[Role] = (Role.ROUTE,)
 ) -> list[Flow]:
     """The outermost flows of these roles that enter one of the functions, webhooks aside."""
+    program = integration.program
     entries: dict[ir.Function, Entry] = {}
     for target in targets:
         layer, room = [target], MAX_CLIMBED
-        for _ in range(MAX_LAYERS):
+        for left in reversed(range(MAX_LAYERS)):
             unseen = [each for each in layer if each.function not in entries][:room]
-            entries |= {each.function: classify(integration.program, each) for each in unseen}
+            entries |= {each.function: classify(program, each) for each in unseen}
             room -= len(unseen)
-            inner = (each for each in unseen if not entries[each.function].is_certain)
-            layer = [found for each in inner for found in callers.of(integration.program, each)]
+            inner = (each for each in unseen if left and room and _leads_on(program, each, entries))
+            layer = [found for each in inner for found in callers.of(program, each)]
     hooks = {each.site for each in integration.webhooks}
     flows = [
         (function, flow)
         for function, entry in entries.items()
         if entry.role in roles and entry.site not in hooks
         for flow in flows_of(integration, entry, entries)
-        if any(each.function in flow.run.entered for each in targets)
+        if not flow.run.is_webhook and any(each.function in flow.run.entered for each in targets)
     ]
     return [
         flow

@@ -5,10 +5,23 @@ from stripelint.delivery import held_ids, on_demand, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.held_ids import Held
 from stripelint.delivery.integration import Integration
+from stripelint.graph import logic
 from stripelint.graph.steps import Cause, Effect, Gap, Resource, Step, StripeCall, Test
-from stripelint.graph.values import Result, Seq, Unknown, Value, sources
+from stripelint.graph.values import (
+    ClientInput,
+    Payload,
+    Ref,
+    Result,
+    Seq,
+    Setting,
+    Unknown,
+    Value,
+    parts,
+    sources,
+    text_of,
+)
 from stripelint.graph.vocabulary import Kind
-from stripelint.libraries.stores import rows
+from stripelint.libraries.stores import rows, schema, tables
 
 _ENDING = (
     "Subscription.cancel",
@@ -45,13 +58,12 @@ def places(integration: Integration, held: list[Held]) -> list[tuple[Resource, s
     return [each for each in dict.fromkeys(found) if each[0].key.isidentifier()]
 
 
-def is_per_customer(held: Held) -> bool:
+def is_per_customer(integration: Integration, held: Held) -> bool:
     """Whether nothing that is new with each purchase picks the row."""
-    flow, keys = held.flow, provenance.keys(held.write)
-    if not keys and held.write.kind is Kind.INSERT:
-        # What an upsert leaves as it is must be its key.
-        keys = [v for column, v in held.write.values.items() if column not in held.write.updates]
-        if not keys and not guesses.is_owner(held.write.resource.label):
+    flow, write, keys = held.flow, held.write, provenance.keys(held.write)
+    if not keys and write.kind is Kind.INSERT:
+        keys = [write.values[column] for column in _upsert_key(integration, write)]
+        if not keys and not guesses.is_owner(write.resource.label):
             return False
     kinds = {
         kind for key in keys for atom in sources(key) for _, kind in held_ids.named(flow, atom)
@@ -60,6 +72,15 @@ def is_per_customer(held: Held) -> bool:
     return kinds <= {"customer"} and not any(
         map(guesses.is_purchase, (*tags, held.write.resource.key))
     )
+
+
+def _upsert_key(integration: Integration, upsert: Effect) -> list[str]:
+    """What it leaves as it is or, if it replaces the whole row, the table's keys."""
+    if kept := [column for column in upsert.values if column not in upsert.updates]:
+        return kept
+    keys = schema.keys_of(integration.machine, upsert.resource, upsert.store, upsert.site.path)
+    known = {column for key in keys.unique for column in key} or tables.KEY_NAMES
+    return [column for column in upsert.values if column in known]
 
 
 def ends_one(flow: Flow) -> bool:
@@ -74,60 +95,85 @@ def ends_one(flow: Flow) -> bool:
     )
 
 
-def is_asked(flow: Flow, step: Step, held: list[Held]) -> bool:
-    """Whether a step depends on a test of the subscription, here or at Stripe."""
-    tests = (test for test in flow.of(Test) if _is_about_subscription(test.value, held))
-    return bool(flow.gates((test for test in tests if not _has_found_row(test)), step))
+class State:
+    """Where a project keeps what it knows of a subscription."""
 
+    def __init__(self, integration: Integration, held: list[Held]) -> None:
+        self.tables = {each.write.resource.key for each in held}
+        storing = dict.fromkeys(each.flow for each in held)
+        self.columns = {
+            path[-1]
+            for flow in (*storing, *integration.deliveries)
+            for write in flow.of(Effect)
+            if write.resource.key in self.tables or (flow in storing and write in flow.work)
+            for path, value in work.fields({**write.values, **write.updates})
+            if not (held_ids.names(flow, value, "customer") or guesses.is_owner(path[-1]))
+        } - {*tables.KEY_NAMES}
+        """Those that are written along with its id, apart from whose it is."""
 
-def _has_found_row(test: Test) -> bool:
-    """That a member's row is there does not show that it has no live subscription."""
-    row = test.value
-    read = row.step if isinstance(row, Result) and not row.path else None
-    return isinstance(read, Effect) and test.outcome and len(read.where) < 2
+    def is_asked(self, flow: Flow, step: Step) -> bool:
+        """Whether a step depends on a test of the subscription, here or at Stripe."""
+        arms = (each for each in flow.of(Test) if flow.precedes(each, step))
+        tests = (t for t in arms if any(self._asks(t, a) for a in sources(t.value)))
+        filters = step.where if isinstance(step, Effect) else ()
+        return bool(flow.gates(tests, step)) or any(self._tells(each.column) for each in filters)
 
+    def _tells(self, column: str) -> bool:
+        return column in self.columns or guesses.is_about_subscription(column)
 
-def _is_about_subscription(value: Value, held: list[Held]) -> bool:
-    columns = {
-        column
-        for each in held
-        for column in each.write.values
-        if not held_ids.names(each.flow, each.write.values[column], "customer")
-    }
-    for atom in sources(value):
+    def _asks(self, test: Test, atom: Value) -> bool:
+        if not isinstance(atom, Result | Unknown):
+            return False
         step = atom.step if isinstance(atom, Result) else None
         if isinstance(step, StripeCall):
-            if step.method.name.startswith("Subscription.") or "subscriptions" in getattr(
-                atom, "path", ()
-            ):
-                return True
-        elif isinstance(atom, Result | Unknown):
-            filters = (
-                [each.column for each in step.where]
-                if isinstance(step, Effect) and not rows.locate(atom)[1]
-                else []
-            )
-            own = (
-                [step.resource.label]
-                if isinstance(step, Effect) and not rows.locate(atom)[1]
-                else [step.name]
-                if isinstance(step, Gap)
-                else []
-            )
-            names = (*atom.path, *filters, *own)
-            if any(guesses.is_about_subscription(name) for name in names) or (
-                not columns.isdisjoint(atom.path[-1:]) and not guesses.is_owner(atom.path[-1])
-            ):
-                return True
-    return False
+            return step.method.name.startswith("Subscription.") or "subscriptions" in atom.path
+        if isinstance(step, Gap) and guesses.is_about_subscription(step.name):
+            return True
+        if isinstance(step, Effect):
+            table = step.resource
+            if table.key not in self.tables and guesses.is_catalogue(table.label):
+                return False
+            if not rows.locate(atom)[1]:
+                # To need a row, as a customer's own, is not to be stopped by one.
+                is_needed = logic.truth_if(test.value, atom, logic.SOMETHING) == test.outcome
+                is_its_table = table.key in self.tables or guesses.is_about_subscription(table.key)
+                is_filtered = any(self._tells(each.column) for each in step.where)
+                return is_filtered or (is_its_table and not is_needed)
+        *way, column = ("", *atom.path)
+        relations = (each for each in way if not guesses.is_person(each))
+        return self._tells(column) or any(map(guesses.is_about_subscription, relations))
 
 
 def unseen(flow: Flow, step: Step) -> str:
     """What may see to the subscription before a step, out of sight."""
+    conditions = [test.value for test in flow.of(Test) if flow.decides(test, step)]
     for gap in flow.of(Gap):
-        is_own = gap.cause is Cause.BUDGET or (
-            gap.cause is not Cause.STATEMENT and guesses.is_about_subscription(gap.name)
-        )
-        if is_own and (flow.precedes(gap, step) or flow.precedes(step, gap)):
+        if _may_ask(gap, conditions) and (flow.precedes(gap, step) or flow.precedes(step, gap)):
             return f"`{gap.name}` could not be followed, and may see to the subscription."
+    if any(map(_reads_like_state, conditions)):
+        return "Something that was not followed is tested first, and may be the subscription."
     return ""
+
+
+def _may_ask(gap: Gap, conditions: list[Value]) -> bool:
+    if gap.cause in (Cause.BUDGET, Cause.STATEMENT):
+        return gap.cause is Cause.BUDGET
+    is_tested = any(getattr(a, "step", None) is gap for each in conditions for a in sources(each))
+    is_given_row = any(isinstance(getattr(each, "step", None), Effect) for each in gap.args)
+    return guesses.is_about_subscription(gap.name) or (
+        is_tested and is_given_row and not guesses.checks_password(gap.name)
+    )
+
+
+def _reads_like_state(condition: Value) -> bool:
+    """As `claims["tier"]` or `item == "active"`, where it is no row and not from the request."""
+    if any(isinstance(each, Result | Payload | ClientInput) for each in sources(condition)):
+        return False
+    is_setting = all(isinstance(each, Setting) for each in sources(condition))
+    refs = [each for each in parts(condition) if isinstance(each, Ref)]
+    names = [text for each in refs for text in (each.last, *map(text_of, each.args)) if text]
+    compared = filter(None, map(text_of, parts(condition)))
+    # In a token, `sub` is the user.
+    return any(guesses.is_about_subscription(each) for each in names if each != "sub") or (
+        not is_setting and any(map(guesses.is_granted_state, compared))
+    )

@@ -11,6 +11,7 @@ from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Cause, Respond, Start, is_sdk_object
 from stripelint.graph.values import (
     Class,
+    Object,
     Unknown,
     Value,
     options,
@@ -126,7 +127,7 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
     for after, value in outcomes:
         strays.notice(after, value)
         if entry.role is Role.ROUTE:
-            m.use("response", after.freeze(value), "return", site)
+            m.show(after, "response", _as_sent(after, value), "return", site)
         entry.returns_fetched |= any(
             map(stripe_objects.is_whole_response, options(after.freeze(value, 2)))
         )
@@ -135,6 +136,11 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
             exchange.statuses(after, value, entry.framework) if entry.role is Role.ROUTE else [None]
         ):
             m.emit(after.fork(), Respond(site=site, status=status))
+
+
+def _as_sent(state: State, value: Value) -> Value:
+    """A framework sends the fields of a model that a route returns."""
+    return state.record(value) if isinstance(value, Object) and value.kind == "instance" else value
 
 
 def _instance(m: Machine, owner: Class) -> Value:

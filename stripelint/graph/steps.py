@@ -352,6 +352,8 @@ class Use(NamedTuple):
     name: str
     site: Site
     context: Context
+    after: tuple[Step, ...] = ()
+    """The steps just before it, where the way there matters."""
 
 
 def given_to(step: Step) -> tuple[Value, ...]:

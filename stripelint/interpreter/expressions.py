@@ -247,6 +247,8 @@ def _unsupported(m: Machine, state: State, node: ir.Unsupported) -> Value:
         return term("slice", Const(-1) if parts == [Const(-1)] else derived(*parts))
     if node.what == "formatted value" and isinstance(parts[0], Fresh):
         return strings.call_method(m, state, parts[0], "strftime", Arguments(parts[1:]))
+    if node.what == "formatted value" and len(parts) == 1:
+        return term("repr", *parts)
     return term("~", *parts) if node.what == "bitwise inversion" else derived(*parts)
 
 

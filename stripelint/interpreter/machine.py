@@ -200,6 +200,10 @@ class Machine:
     def use(self, how: Usage, subject: Value, name: str, site: Site) -> None:
         self.run.uses.append(Use(how, subject, name, site, self.context))
 
+    def show(self, state: State, how: Usage, subject: Value, name: str, site: Site) -> None:
+        """A use that puts a value before some reader, in a log or a response."""
+        self.run.uses.append(Use(how, state.freeze(subject), name, site, self.context, state.last))
+
     def notice_webhook(self) -> None:
         """The entry point handles deliveries, so it is worth following much further."""
         run = self.run

@@ -104,9 +104,9 @@ def _opaque(m: Machine, state: State, callee: Ref, arguments: Arguments, site: S
     atoms = sources_of((callee, *arguments.all()))
     is_response = frameworks.response(callee) is not None
     if callee.last in inert.LOG_METHODS or callee.name in inert.PRINTERS:
-        m.use("log", Seq(arguments.all()), callee.last, site)
+        m.show(state, "log", Seq(arguments.all()), callee.last, site)
     elif is_response or callee.last == "HTTPException":
-        m.use("response", Seq(arguments.all()), callee.last, site)
+        m.show(state, "response", Seq(arguments.all()), callee.last, site)
     if not (is_response or _is_inert(m, callee, arguments)) and (
         any(classes.is_callable(m, each) for each in arguments.all())
         or any(

@@ -85,8 +85,8 @@ def _recognised(
     m: Machine, state: State, receiver: Value, path: Path, arguments: Arguments, site: Site
 ) -> Answer | None:
     name = path[-1]
-    if name in inert.LOG_METHODS:
-        m.use("log", Seq(arguments.frozen(state).all()), name, site)
+    if name in inert.LOG_METHODS or path[-2:] in (("stdout", "write"), ("stderr", "write")):
+        m.show(state, "log", Seq(arguments.all()), name, site)
     if name in inert.LOG_METHODS or _is_plumbing(m, receiver, name):
         return NONE
     if result := (

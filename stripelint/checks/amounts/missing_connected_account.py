@@ -1,14 +1,16 @@
 """An object that lives on a connected account is asked for on the platform."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from stripelint.checks.rule import Rule
-from stripelint.delivery import held_ids, places, provenance, suppositions
+from stripelint.delivery import held_ids, on_demand, places, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
+from stripelint.delivery.held_ids import Held
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph import logic
-from stripelint.graph.steps import Effect, StripeCall, Test
+from stripelint.graph.steps import Effect, Step, StripeCall, Test
 from stripelint.graph.values import (
     Payload,
     Record,
@@ -20,6 +22,7 @@ from stripelint.graph.values import (
     is_none,
     options,
     sources,
+    text_of,
 )
 from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 
@@ -50,24 +53,35 @@ _CHARGING = (
     "Invoice.create",
     "PaymentLink.create",
 )
+_OF_PAYMENT = ("payment_intent", "charge")
+_REFERENCES = (*_OF_PAYMENT, "customer", "subscription", "invoice", "payout")
+"""The parameters that name an object, which must live on the account that is asked."""
+_MAKES = "makes it on a connected account"
+
+Evidence: TypeAlias = tuple[Site, str]
 
 
 def check(integration: Integration) -> Iterator[Finding]:
-    connected = [call for _, call in integration.calls if _account(call)]
-    for flow, call in integration.calls:
-        ids = Seq((*call.ids, *filter(None, map(call.params.get, ("payment_intent", "charge")))))
-        if not (_resource(call) in _PER_ACCOUNT and ids.items and _is_on_platform(call)):
+    is_platform = any(_account(call) for _, call in integration.calls) or any(
+        _is_event_account(atom)
+        for flow in integration.deliveries
+        for step in flow.steps
+        for atom in (sources(step.value) if isinstance(step, Test) else provenance.inputs(step))
+    )
+    flows = on_demand.about(integration, _PER_ACCOUNT) if is_platform else []
+    calls = [call for flow in flows for call in flow.of(StripeCall)]
+    # A call with the account and a second try without it cover both places.
+    tried = {(c.site.path, c.site.function, c.method) for c in calls if _account(c)}
+    held = list(held_ids.stored(flows))
+    for flow, call in ((each, call) for each in flows for call in each.of(StripeCall)):
+        if not (_resource(call) in _PER_ACCOUNT and _is_on_platform(flow, call)):
             continue
-        # A call with the account and a second try without it cover both places.
-        if any(
-            each.site.function == call.site.function
-            and each.method == call.method
-            and each.site.path == call.site.path
-            for each in connected
-        ):
+        if (call.site.path, call.site.function, call.method) in tried:
             continue
-        why = _seen_connected(flow, call, ids) or (
-            connected and _made_connected(integration, call, ids)
+        why = (
+            _seen_connected(flow, call)
+            or _stored_connected(held, call)
+            or _all_connected(calls, held, call)
         )
         if why:
             yield RULE.finding(
@@ -110,8 +124,13 @@ def _account(call: StripeCall) -> bool:
     return account is not None and not any(map(is_none, options(account)))
 
 
-def _is_on_platform(call: StripeCall) -> bool:
-    is_own_key = not all(isinstance(each, Setting) for each in sources(_option(call, _OWN_KEY)))
+def _is_on_platform(flow: Flow, call: StripeCall) -> bool:
+    """A key that comes from no setting may be the connected account's own."""
+    keys = [
+        _option(call, _OWN_KEY),
+        *(use.subject for use in flow.run.uses if use.how == "api_key"),
+    ]
+    is_own_key = not all(isinstance(atom, Setting) for key in keys for atom in sources(key))
     is_unseen = call.hidden or call.options.rest or call.style == "djstripe"
     return not (_option(call, _ACCOUNT) or is_own_key or is_unseen)
 
@@ -120,69 +139,97 @@ def _is_event_account(value: Value) -> bool:
     return isinstance(value, Payload) and value.path == ("account",)
 
 
-def _seen_connected(flow: Flow, call: StripeCall, ids: Value) -> tuple[Site, str] | None:
-    """What shows, in the same flow, that these ids are a connected account's."""
-    own = {each for each in sources(ids) if not isinstance(each, Setting)}
+def _ids(call: StripeCall, names: tuple[str, ...] = _REFERENCES) -> Seq:
+    """The objects that a call is about, or refers to."""
+    return Seq((*call.ids, *filter(None, map(call.params.get, names))))
+
+
+def _seen_connected(flow: Flow, call: StripeCall) -> Evidence | None:
+    """What shows, in the same flow, that a call's ids are a connected account's."""
+    own = {each for each in sources(_ids(call)) if not isinstance(each, Setting)}
     for other in filter(_account, flow.of(StripeCall)):
-        named = (*other.ids, *filter(None, map(other.params.get, ("payment_intent", "charge"))))
         is_result = any(
-            isinstance(each, Result) and each.step is other and "application_fee" not in each.path
+            isinstance(each, Result)
+            and each.step is other
+            and {"application_fee", "metadata"}.isdisjoint(each.path)
             for each in own
         )
-        is_same = not own.isdisjoint(sources(Seq(named))) and (
-            flow.precedes(other, call) or flow.precedes(call, other)
-        )
+        # A platform's customer may be named to a connected account, to copy a card there.
+        is_same = not own.isdisjoint(sources(_ids(other, _OF_PAYMENT))) and _meet(flow, other, call)
         if is_result or is_same:
             return other.site, "acts on a connected account"
-    if not any(
-        isinstance(each, Payload) and each.path[:2] == SNAPSHOT and "metadata" not in each.path
-        for each in own
-    ):
+    return _event_connected(flow, call) if any(map(_is_from_object, own)) else None
+
+
+def _meet(flow: Flow, one: Step, other: Step) -> bool:
+    return one is other or flow.precedes(one, other) or flow.precedes(other, one)
+
+
+def _is_from_object(atom: Value) -> bool:
+    return isinstance(atom, Payload) and atom.path[:2] == SNAPSHOT and "metadata" not in atom.path
+
+
+def _event_connected(flow: Flow, step: Step) -> Evidence | None:
+    """What shows that the events which get to a step are a connected account's."""
+
+    def reached(account: Value) -> set[Step]:
+        return suppositions.reached(flow, lambda v: account if _is_event_account(v) else None)
+
+    if step not in reached(logic.TRUTHY):
         return None
-    if call not in suppositions.reached(
-        flow, lambda v: logic.TRUTHY if _is_event_account(v) else None
-    ):
-        return None
-    if call not in suppositions.reached(
-        flow, lambda v: logic.FALSY if _is_event_account(v) else None
-    ):
-        return next(
-            (t.site, "tests the event's account")
-            for t in flow.of(Test)
-            if any(map(_is_event_account, sources(t.value)))
-        )
-    for step in flow.steps:
-        given = (
-            provenance.keys(step)
-            if isinstance(step, Effect)
-            else [_option(step, _ACCOUNT)]
-            if isinstance(step, StripeCall)
-            else []
-        )
-        if any(_is_event_account(a) for each in given for a in sources(each)) and (
-            flow.precedes(step, call) or flow.precedes(call, step)
+    tests = [t for t in flow.of(Test) if any(map(_is_event_account, sources(t.value)))]
+    if tests and step not in reached(logic.FALSY):
+        return tests[0].site, "tests the event's account"
+    for other in flow.steps:
+        # A list of all events may note the account of those that have one.
+        is_note = work.is_record_of_event(other) or bool(flow.doubt(other))
+        given: list[Value | None] = []
+        if isinstance(other, Effect) and not is_note:
+            given = [*provenance.inputs(other)]
+        elif isinstance(other, StripeCall):
+            given = [_option(other, _ACCOUNT)]
+        if any(_is_event_account(a) for v in given for a in sources(v)) and _meet(
+            flow, other, step
         ):
-            return step.site, "uses the event's account"
+            return other.site, "uses the event's account"
     return None
 
 
-def _made_connected(
-    integration: Integration, call: StripeCall, ids: Value
-) -> tuple[Site, str] | None:
-    """The call that makes such objects on a connected account, if none makes them elsewhere."""
-    columns = {(resource.key, column) for resource, column in provenance.stored_columns(ids)}
-    makers = [
-        each.id.step
-        for each in held_ids.stored(integration.flows)
-        if isinstance(each.id, Result)
-        and any(
-            column == each.column
-            and (table == each.write.resource.key or not table or not each.write.resource.key)
-            for table, column in columns
-        )
+def _writers(held: list[Held], call: StripeCall) -> list[Held]:
+    """The writes that fill the columns from which a call takes its ids."""
+    return [
+        each
+        for resource, column in provenance.stored_columns(_ids(call))
+        for each in held
+        if column == each.column and len({resource.key, each.write.resource.key} - {""}) < 2
     ]
-    if not makers and _resource(call) in _PAYMENTS:
-        makers = [each for _, each in integration.calls if each.method.name in _CHARGING]
-    if makers and all(isinstance(each, StripeCall) and _account(each) for each in makers):
-        return makers[0].site, "makes it on a connected account"
-    return None
+
+
+def _stored_connected(held: list[Held], call: StripeCall) -> Evidence | None:
+    """Where a column gets its ids, if all whose origin is known are a connected account's."""
+    found: list[Evidence | None] = []
+    for each in _writers(held, call):
+        maker = each.id.step if isinstance(each.id, Result) else None
+        if isinstance(maker, StripeCall):
+            found.append((maker.site, _MAKES) if _account(maker) else None)
+        elif why := _event_connected(each.flow, each.write):
+            found.append(why)
+    return found[0] if found and all(found) else None
+
+
+def _all_connected(calls: list[StripeCall], held: list[Held], call: StripeCall) -> Evidence | None:
+    """A call that charges on a connected account, if the project charges nowhere else."""
+    makers = [each for each in calls if each.method.name in _CHARGING]
+    is_recurring = any(
+        each.method.name == "Subscription.create"
+        or text_of(each.params.get("mode")) == "subscription"
+        for each in makers
+    )
+    writers = _writers(held, call)
+    # Where their ids are seen to go elsewhere, this one may be the platform's own plan.
+    is_apart = not writers and any(each.object == "subscription" for each in held)
+    kinds = (*_PAYMENTS, *(("Subscription", "Invoice") if is_recurring and not is_apart else ()))
+    is_known = any(isinstance(each.id, Result) for each in writers)
+    if is_known or _resource(call) not in kinds or not _ids(call, _OF_PAYMENT).items:
+        return None
+    return (makers[0].site, _MAKES) if makers and all(map(_account, makers)) else None

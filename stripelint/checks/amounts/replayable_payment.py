@@ -2,20 +2,41 @@
 
 from collections.abc import Iterator
 
+from stripelint import guesses
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import on_demand, places, provenance, work
+from stripelint.delivery import on_demand, places, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.fulfilment import tells_payment
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.schedules import Schedule
 from stripelint.findings import Finding, Severity
-from stripelint.graph.steps import Effect, Gap, Step, StripeCall, Test
-from stripelint.graph.values import ClientInput, Payload, Result, Seq, Value, sources
+from stripelint.graph.steps import Effect, Gap, StripeCall, Test
+from stripelint.graph.values import (
+    ClientInput,
+    Const,
+    Fresh,
+    Payload,
+    Ref,
+    Result,
+    Seq,
+    Term,
+    Value,
+    is_true,
+    parts,
+    sources,
+)
 from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stores import rows, schema
 
 RULE = Rule("PAY606", "replayable-payment", Severity.ERROR)
-_FETCHES = ("checkout.Session.retrieve", "PaymentIntent.retrieve", "Charge.retrieve")
+_FETCHES = {
+    "checkout.Session.retrieve": "complete",
+    "PaymentIntent.retrieve": "succeeded",
+    "Charge.retrieve": "succeeded",
+    "Invoice.retrieve": "paid",
+}
+"""With the status of one that is paid."""
 _BINDING = frozenset(
     "id metadata client_reference_id customer customer_email customer_details "
     "receipt_email payment_intent subscription client_secret".split()
@@ -34,24 +55,29 @@ def check(integration: Integration) -> Iterator[Finding]:
 
 def _findings(integration: Integration, flow: Flow, fetch: StripeCall) -> Iterator[Finding]:
     checks = [t for t in flow.of(Test) if tells_payment(t.value) and flow.precedes(fetch, t)]
+    statuses = {"status": _FETCHES[fetch.method.name], "payment_status": "paid"}
+    assumed: dict[Value, Value] = {Result(fetch, (f,)): Const(text) for f, text in statuses.items()}
+    when_paid = suppositions.reached(flow, assumed.get)
     paid = [
-        s
-        for s in flow.possible_work
-        if isinstance(s, Effect) and flow.gates(checks, s) and s in flow.ordinary
+        step
+        for step in flow.possible_work
+        if isinstance(step, Effect) and flow.gates(checks, step) and step in when_paid
     ]
-    if not paid:
+    if not paid or _is_marked_at_stripe(flow, fetch, paid):
         return
     repeats = integration.redelivery(flow).repeats
     unguarded = {r.step: r.doubt for r in repeats if r.schedule is Schedule.TWICE}
+    is_recorded = _is_recorded(integration, flow, fetch)
     for effect in paid:
         action = work.describe(effect)
-        if effect in unguarded:
+        if effect in unguarded or (not is_recorded and _renews(flow, effect)):
             message = f"One payment can be used again and again: each request with its id {action}."
             again = "They send the same id again, or reload the page."
             fix = advice.claim(flow, effect, "the payment's id")
-        elif any(work.grants(effect)) and _is_for_anyone(flow, fetch, effect):
+        elif not is_recorded and _is_for_anyone(flow, fetch, effect):
             message = (
-                f"Any paid id will do: the route {action} on a row that the payment does not name."
+                f"Any paid id will do: the route {action}, for someone or something that the "
+                "payment does not name."
             )
             again = "They send that id for another order, or from another account."
             fix = (
@@ -82,42 +108,120 @@ def _is_from_client(atom: Value) -> bool:
     return isinstance(atom, ClientInput | Payload)
 
 
+def _is_its_id(atom: Value, fetch: StripeCall) -> bool:
+    """The same parameter may be read from the request more than once."""
+    return any(
+        atom == each
+        or (
+            isinstance(atom, ClientInput)
+            and isinstance(each, ClientInput)
+            and atom.name == each.name
+        )
+        for each in sources(Seq(fetch.ids))
+    )
+
+
 def _is_bound(value: Value, fetch: StripeCall) -> bool:
     """Whether a value says which payment this is, or whose, directly or through a look-up."""
     for atom in sources(value):
         if isinstance(atom, Result) and isinstance(atom.step, StripeCall):
             if atom.step is not fetch or not _BINDING.isdisjoint(atom.path):
                 return True
-        elif atom in sources(Seq(fetch.ids)) or (
+        elif _is_its_id(atom, fetch) or (
             isinstance(atom, Result) and _is_bound(Seq(provenance.inputs(atom.step)), fetch)
         ):
             return True
     return False
 
 
+def _is_marked_at_stripe(flow: Flow, fetch: StripeCall, grants: list[Effect]) -> bool:
+    """Whether the route notes in the payment's own metadata that it is used, and tests that."""
+    return any(
+        call.params.get("metadata") and _is_bound(Seq(call.ids), fetch)
+        for call in flow.of(StripeCall)
+    ) and any(
+        "metadata" in provenance.fetched_fields(test.value) and flow.decides(test, grant)
+        for test in flow.of(Test)
+        for grant in grants
+    )
+
+
+def _is_recorded(integration: Integration, flow: Flow, fetch: StripeCall) -> bool:
+    """Whether something of the payment goes into a new row, or into a unique column."""
+    for write in filter(work.is_write, flow.of(Effect)):
+        columns = {name for name, value in write.values.items() if _is_bound(value, fetch)}
+        if columns and write.kind is Kind.INSERT and not write.updates:
+            return True
+        if columns:
+            keys = schema.keys_of(integration.machine, write.resource, write.store, write.site.path)
+            flow.run.files |= keys.files
+            if any(key <= columns for key in keys.unique):
+                return True
+    return False
+
+
+def _conditions(flow: Flow, grant: Effect) -> list[Value]:
+    """What a grant depends on, besides the payment's status and the shape of the request."""
+    return [
+        test.value
+        for test in flow.of(Test)
+        if flow.decides(test, grant)
+        and not tells_payment(test.value)
+        and not all(map(_is_from_client, sources(test.value)))
+    ]
+
+
+def _renews(flow: Flow, grant: Effect) -> bool:
+    """Whether a term is counted from the time of the request, so that each one starts it anew."""
+    terms = (part for value in work.overwritten(grant).values() for part in parts(value))
+    is_from_now = any(
+        isinstance(each, Term)
+        and each.op == "+"
+        and any(isinstance(arg, Fresh) for arg in each.args)
+        and any(isinstance(arg, Ref) and arg.last.endswith("delta") for arg in each.args)
+        for each in terms
+    )
+    written = {column for each in flow.of(Effect) for column in each.values}
+    filters = [each for effect in flow.of(Effect) for each in effect.where]
+    tested = {c for value in _conditions(flow, grant) for _, c in provenance.stored_columns(value)}
+    return is_from_now and written.isdisjoint((*tested, *(each.column for each in filters)))
+
+
 def _is_for_anyone(flow: Flow, fetch: StripeCall, grant: Effect) -> bool:
-    if grant.kind is Kind.INSERT and not grant.updates:
+    is_picked = any(map(_is_from_client, provenance.inputs(grant)))
+    # Where the client picks the row, a new one, a raised flag or a date of payment is a grant.
+    is_marked = (grant.kind is Kind.INSERT and not grant.updates) or any(
+        is_true(value) or (isinstance(value, Fresh) and guesses.is_granted_state(column))
+        for column, value in work.overwritten(grant).items()
+    )
+    if not (any(work.grants(grant)) or (is_picked and is_marked)):
         return False
-    # That an id is there at all ties it to nothing.
-    tests = (
-        t.value
-        for t in flow.of(Test)
-        if flow.decides(t, grant)
-        and not (t.value in sources(Seq(fetch.ids)) or tells_payment(t.value))
-        and not isinstance(t.value, Payload)
-    )
-    tests = (v for v in tests if any(not _is_from_client(a) for a in sources(v)))
-    claims = (
-        Seq(provenance.inputs(e))
-        for e in flow.of(Effect)
-        if e.kind is Kind.INSERT and e is not grant
-    )
-    return not any(_is_bound(each, fetch) for each in (*provenance.keys(grant), *tests, *claims))
+    picking = grant.values.values() if grant.kind is Kind.INSERT else ()
+    ties = (*provenance.keys(grant), *picking, *_conditions(flow, grant))
+    return not any(_is_bound(each, fetch) for each in ties)
 
 
-def _unseen(flow: Flow, fetch: StripeCall, effect: Step) -> str:
+def _is_state_of_payment(atom: Value, fetch: StripeCall) -> bool:
+    """Whether a value is a column of the row that the payment's id picks, other than its owner."""
+    if not (isinstance(atom, Result) and isinstance(atom.step, Effect)):
+        return False
+    keys = sources(Seq(tuple(provenance.keys(atom.step))))
+    is_its_row = any(_is_its_id(key, fetch) or key == Result(fetch, ("id",)) for key in keys)
+    return is_its_row and bool(rows.locate(atom)[1]) and not any(map(guesses.is_owner, atom.path))
+
+
+def _unseen(flow: Flow, fetch: StripeCall, effect: Effect) -> str:
+    tested = (
+        a for t in flow.of(Test) if flow.decides(t, effect) for a in provenance.stored(t.value)
+    )
+    if effect.kind is Kind.INSERT and any(
+        rows.locate(a)[0].key == effect.resource.key for a in tested
+    ):
+        return "The row is looked for first, and a second request may find it."
     for test in (each for each in flow.of(Test) if flow.decides(each, effect)):
         for atom in sources(test.value):
             if isinstance(atom, Result) and isinstance(atom.step, Gap) and _is_bound(atom, fetch):
                 return f"`{atom.step.name}` could not be followed, and may refuse a used payment."
+            if _is_state_of_payment(atom, fetch):
+                return "The payment's own row is tested first, and may say that it is used."
     return ""

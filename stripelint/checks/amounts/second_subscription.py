@@ -2,37 +2,36 @@
 
 from collections.abc import Iterator
 
+from stripelint import guesses
 from stripelint.checks.rule import Rule
-from stripelint.delivery import on_demand, places, subscribers, work
+from stripelint.delivery import on_demand, places, provenance, subscribers, work
+from stripelint.delivery.flows import Flow
 from stripelint.delivery.held_ids import Held
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
-from stripelint.graph.steps import StripeCall
-from stripelint.graph.values import literals
+from stripelint.graph.steps import Effect, StripeCall
+from stripelint.graph.values import Result, literals
+from stripelint.graph.vocabulary import Conflict, Kind
 
 RULE = Rule("PAY608", "second-subscription", Severity.WARNING)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
     held = subscribers.holders(integration)
-    replaced = [each for each in held if _replaces(each)]
+    replaced = [each for each in held if _replaces(integration, each)]
     # A handler that ends the old subscription as the new one starts leaves only one.
     if not replaced or any(subscribers.ends_one(each.flow) for each in held if each.flow.types):
         return
+    state = subscribers.State(integration, held)
     starts = [call for _, call in integration.calls if _starts(call)]
     for flow in on_demand.entering(integration, on_demand.homes(integration, starts)):
         for call in filter(_starts, flow.of(StripeCall)):
-            own = [
-                each
-                for each in replaced
-                if getattr(each.id, "step", None) is call or each.flow.entry.site == flow.entry.site
-            ]
-            direct = call.method.name == "Subscription.create"
-            store = next(iter(own or [e for e in replaced if e.flow.types or not direct]), None)
+            store = _store(flow, call, held, replaced)
             if (
                 store is None
+                or _is_for_new_row(flow, call, store)
                 or subscribers.ends_one(flow)
-                or subscribers.is_asked(flow, call, held)
+                or state.is_asked(flow, call)
             ):
                 continue
             label = work.column_label(store.write, store.column)
@@ -59,13 +58,37 @@ def check(integration: Integration) -> Iterator[Finding]:
             )
 
 
+def _store(flow: Flow, call: StripeCall, held: list[Held], replaced: list[Held]) -> Held | None:
+    """The write that puts the new id in the place of another. The route's own comes first."""
+    is_direct = call.method.name == "Subscription.create"
+    if is_direct and any(each.flow.entry.site == flow.entry.site for each in held):
+        return next((each for each in replaced if each.flow.entry.site == flow.entry.site), None)
+    return next((each for each in replaced if each.flow.types or not is_direct), None)
+
+
 def _starts(call: StripeCall) -> bool:
     modes = [each.value for each in literals(call.params.get("mode"))]
     is_checkout = call.method.name == "checkout.Session.create" and "subscription" in modes
     return is_checkout or call.method.name == "Subscription.create"
 
 
-def _replaces(held: Held) -> bool:
+def _is_for_new_row(flow: Flow, call: StripeCall, store: Held) -> bool:
+    """A row or a user that this very request makes has no subscription yet."""
+    made = (each.step for each in provenance.inputs(call) if isinstance(each, Result))
+    return any(
+        isinstance(step, Effect)
+        and (step.kind, step.conflict) == (Kind.INSERT, Conflict.ERROR)
+        and (step.resource.key == store.write.resource.key or guesses.is_tenant(step.resource.key))
+        and not flow.path(call, {step})
+        for step in made
+    )
+
+
+def _replaces(integration: Integration, held: Held) -> bool:
     """Whether the id goes onto a row that is the customer's, and not this one purchase's."""
     written = {path[-1] for path, _ in work.fields(work.overwritten(held.write))}
-    return held.column in written and subscribers.is_per_customer(held)
+    return (
+        held.column in written
+        and not guesses.holds_several(held.column)
+        and subscribers.is_per_customer(integration, held)
+    )

@@ -3,26 +3,30 @@
 from collections.abc import Iterator
 
 from stripelint.checks.rule import Rule
-from stripelint.delivery import on_demand, places, provenance, work
+from stripelint.delivery import on_demand, places, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.entries import Role
-from stripelint.graph.steps import Effect, StripeCall, Test
+from stripelint.graph.steps import Effect, Step, StripeCall
 from stripelint.graph.values import (
     Const,
     Result,
+    Seq,
     Value,
     literals,
     options,
-    parts,
     sources,
     text_of,
 )
+from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stripe import payments
 
 RULE = Rule("PAY610", "sync-skips-cancelled", Severity.WARNING)
 _LIST = "Subscription.list"
-_WITH_CANCELLED = ("all", "canceled", "ended")
+_FETCH = "Subscription.retrieve"
+_ENDED = ("canceled", "ended")
+_WITH_CANCELLED = ("all", *_ENDED)
 
 
 def check(integration: Integration) -> Iterator[Finding]:
@@ -30,20 +34,17 @@ def check(integration: Integration) -> Iterator[Finding]:
         c for _, c in integration.calls if c.method.name == _LIST and not _may_list_cancelled(c)
     ]
     scripts = [flow for flow in integration.flows if flow.entry.definition is None]
-    for flow in (
-        *on_demand.entering(integration, on_demand.homes(integration, short), [*Role]),
-        *scripts,
-    ):
+    jobs = on_demand.entering(integration, on_demand.homes(integration, short), [*Role])
+    for flow in (*jobs, *scripts, *integration.delivering(payments.SUBSCRIPTION_ENDED)):
         lists = [call for call in flow.of(StripeCall) if call.method.name == _LIST]
         if any(map(_may_list_cancelled, lists)):
             continue
-        for call in lists:
-            copies = [
-                w for w in flow.of(Effect) if work.is_write(w) and _copies_status(flow, w, call)
-            ]
-            if not copies or _ends_the_rest(flow, call, copies):
-                continue
-            is_narrow = call.params.get("customer") and not call.context.loops
+        copies = _copies(flow, lists) if lists else []
+        if copies and not (
+            _ends_the_rest(flow, lists, copies) or _has_companion(integration, copies)
+        ):
+            call = next((each for each in lists if _is_keyed(copies[0], [each])), lists[0])
+            is_narrow = call.params.get("customer") and not (call.context.loops or flow.types)
             yield RULE.finding(
                 places.of_step(call),
                 "A cancellation is never copied: this list leaves cancelled subscriptions out.",
@@ -74,63 +75,67 @@ def _may_list_cancelled(call: StripeCall) -> bool:
     )
 
 
-def _is_listed(atom: Value, call: StripeCall) -> bool:
+def _has_companion(integration: Integration, copies: list[Effect]) -> bool:
+    """Whether another job lists only the ended subscriptions, and writes the same table."""
+    tables = {each.resource.key for each in copies}
+    return any(
+        call.method.name == _LIST
+        and text_of(call.params.get("status")) in _ENDED
+        and any(work.is_write(each) and each.resource.key in tables for each in flow.of(Effect))
+        for flow, call in integration.calls
+    )
+
+
+def _is_listed(atom: Value, lists: list[StripeCall]) -> bool:
     """Whether a value is a field of a listed subscription, or of one fetched again by its id."""
     if not (isinstance(atom, Result) and isinstance(atom.step, StripeCall)):
         return False
-    return atom.step is call or (
-        atom.step.method.name == "Subscription.retrieve"
-        and any(_is_listed(each, call) for each in provenance.inputs(atom.step))
-    )
+    return atom.step in lists or (atom.step.method.name == _FETCH and _is_keyed(atom.step, lists))
 
 
-def _has_status(value: Value, call: StripeCall) -> bool:
-    return any(
-        _is_listed(a, call) and getattr(a, "path", ())[-1:] == ("status",) for a in sources(value)
-    )
+def _is_keyed(step: Step, lists: list[StripeCall]) -> bool:
+    return any(_is_listed(atom, lists) for atom in provenance.inputs(step))
 
 
-def _copies_status(flow: Flow, write: Effect, call: StripeCall) -> bool:
-    """Whether it puts a listed status in place of a stored one, or waits for a cancelled one."""
-    return any(_has_status(each, call) for each in work.overwritten(write).values()) or any(
-        _has_status(test.value, call)
-        and "canceled" in map(text_of, parts(test.value))
-        and flow.decides(test, write)
-        for test in flow.of(Test)
-    )
+def _is_status(atom: Value, lists: list[StripeCall]) -> bool:
+    return _is_listed(atom, lists) and getattr(atom, "path", ())[-1:] == ("status",)
 
 
-def _ends_the_rest(flow: Flow, call: StripeCall, copies: list[Effect]) -> bool:
-    """Whether the same table is also written for subscriptions that the list does not hold."""
-    tables = {each.resource.key for each in copies}
-    walks = {loop for each in copies for loop in each.context.loops} - set(call.context.loops)
-    columns = {column for each in copies for column in each.values}
-    others = (
-        w
-        for w in flow.of(Effect)
-        if work.is_write(w) and w in flow.ordinary and w.resource.key in tables
-    )
-    if any(
-        c.method.name == "Subscription.retrieve"
-        and not any(_is_listed(a, call) for a in provenance.inputs(c))
-        for c in flow.of(StripeCall)
-    ):
+def _has_status(value: Value, lists: list[StripeCall]) -> bool:
+    return any(_is_status(atom, lists) for atom in sources(value))
+
+
+def _copies(flow: Flow, lists: list[StripeCall]) -> list[Effect]:
+    """The writes that put a listed status in place of a stored one, or wait for a cancelled one."""
+
+    def reached(status: str) -> set[Step]:
+        return suppositions.reached(flow, lambda v: Const(status) if _is_status(v, lists) else None)
+
+    waiting = reached("canceled") - reached("active")
+    return [
+        write
+        for write in flow.of(Effect)
+        if any(_has_status(each, lists) for each in work.overwritten(write).values())
+        or (write in waiting and (work.overwritten(write) or write.kind is Kind.DELETE))
+    ]
+
+
+def _ends_the_rest(flow: Flow, lists: list[StripeCall], copies: list[Effect]) -> bool:
+    """Whether the same table is also written for subscriptions that the lists do not hold."""
+    fetches = (call for call in flow.of(StripeCall) if call.method.name == _FETCH)
+    if not all(_is_keyed(each, lists) for each in fetches):
         return True
+    # As in `statuses.get(row.id, "canceled")`.
+    values = (value for each in copies for value in each.values.values())
+    if any(len(options(v)) > 1 and _has_status(v, lists) and literals(v) for v in values):
+        return True
+    tables = {each.resource.key for each in copies}
+    columns = {column for each in copies for column in each.values}
+    walks = {loop for each in copies for loop in each.context.loops} - set(lists[0].context.loops)
     return any(
-        (not columns.isdisjoint(w.values) or not w.values)
-        and (
-            (w not in copies and (walks.isdisjoint(w.context.loops) or not _is_keyed(w, call)))
-            or (
-                w in copies
-                and any(
-                    len(options(v)) > 1 and _has_status(v, call) and literals(v)
-                    for v in w.values.values()
-                )
-            )
-        )
-        for w in others
+        (not columns.isdisjoint(write.values) or not sources(Seq(tuple(write.values.values()))))
+        and (walks.isdisjoint(write.context.loops) or not _is_keyed(write, lists))
+        for write in flow.of(Effect)
+        if work.is_write(write) and write in flow.ordinary and write not in copies
+        if write.resource.key in tables
     )
-
-
-def _is_keyed(write: Effect, call: StripeCall) -> bool:
-    return any(_is_listed(atom, call) for atom in provenance.inputs(write))

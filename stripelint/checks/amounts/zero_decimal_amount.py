@@ -29,12 +29,16 @@ from stripelint.graph.values import (
 from stripelint.libraries.stripe import payments
 
 RULE = Rule("PAY605", "zero-decimal-amount", Severity.ERROR)
+_IN_PAYMENTS_CURRENCY = ("Refund.create", "PaymentIntent.capture")
 _KEEPS_SCALE = ("int", "round", "float", "abs", "max", "min", "+", "-")
 
 
 def check(integration: Integration) -> Iterator[Finding]:
+    priced = [each for _, call in integration.calls for each, _ in _priced(call)]
+    codes = {(text_of(each) or "").lower() for each in priced}
+    sole = priced[0] if len(codes) == 1 and all(codes) else None
     for flow, call in integration.calls:
-        for currency, amount in _priced(call):
+        for currency, amount in _priced(call, sole):
             product = _hundredfold(amount)
             # Paths that were kept apart each make the call, one of them with the plain amount.
             alike = (a for c in flow.of(StripeCall) if c.site == call.site for _, a in _priced(c))
@@ -66,8 +70,11 @@ def check(integration: Integration) -> Iterator[Finding]:
             )
 
 
-def _priced(call: StripeCall) -> Iterator[tuple[Value, Value]]:
-    """Each amount, with the currency that stands beside it."""
+def _priced(call: StripeCall, sole: Value | None = None) -> Iterator[tuple[Value, Value]]:
+    """Each amount, with the currency that stands beside it or else the project's `sole` one."""
+    amount = call.params.get("amount") or call.params.get("amount_to_capture")
+    if sole and amount and call.method.name in _IN_PAYMENTS_CURRENCY:
+        yield sole, amount
     sent = Seq(tuple(value for key, value in call.params.fields if key != "metadata"))
     for each in (call.params, *parts(sent)):
         if isinstance(each, Record) and (currency := each.get("currency")):

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from stripelint.checks.rule import Rule
-from stripelint.delivery import held_ids, on_demand, places, provenance, suppositions
+from stripelint.delivery import held_ids, on_demand, places, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
+from stripelint.graph import conditions
 from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, Step, StripeCall, Use, given_to
 from stripelint.graph.values import (
@@ -26,7 +27,11 @@ from stripelint.libraries.stripe import payments
 
 RULE = Rule("PAY707", "metadata-never-set", Severity.ERROR)
 _SESSIONS = ("checkout.Session.create", "PaymentLink.create")
+_SESSION = "checkout.session"
 _WITH_COMPLETION = {"payment_intent.succeeded", "charge.succeeded", "customer.subscription.created"}
+_AFTER_DECLINE = (
+    " This work will then run for each declined attempt, so see that a later success still applies."
+)
 _THROUGH = {
     "subscription": ("subscription_data",),
     "payment_intent": ("payment_intent_data",),
@@ -51,6 +56,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             )
             if session is None or any(_reaches(call, kind, use.name) for call in calls):
                 continue
+            event = min(_events(flow), default=flow.event)
             noun = kind.replace("_", " ")
             yield RULE.finding(
                 places.naming(use, [use.name]),
@@ -61,10 +67,10 @@ def check(integration: Integration) -> Iterator[Finding]:
                 evidence=[(session.site, "sets it on the session"), (lost[0].site, "needs it")],
                 sequence=[
                     f"A customer pays, and Stripe makes the {noun} without the session's metadata.",
-                    f"`{flow.event}` arrives, and the handler finds no `{use.name}`.",
+                    f"`{event}` arrives, and the handler finds no `{use.name}`.",
                     "It skips the work, or fails on every retry.",
                 ],
-                fix=_fix(kind, session),
+                fix=_fix(kind, session) + (_AFTER_DECLINE if event in payments.FAILURES else ""),
                 doubt=_doubt(integration, flow, lost),
                 cause=RULE.cause(kind),
             )
@@ -76,15 +82,16 @@ def _tagged(flow: Flow, use: Use) -> str | None:
     if use.how != "field" or path[-1:] != ("metadata",):
         return None
     # An invoice and its lines show their subscription's metadata.
-    if "subscription_details" in path or "lines" in path:
+    if "subscription_details" in path or path[-4:-2] == ("lines", "data"):
         return "subscription"
-    kinds = held_ids.owners(flow, use.subject)
+    kinds = held_ids.owners(flow, use.subject) - {_SESSION}
     return min(kinds) if kinds and kinds <= _THROUGH.keys() else None
 
 
 def _writes(integration: Integration) -> list[StripeCall]:
     """The calls that write to Stripe, each as its outermost callers make it."""
-    calls = [call for _, call in integration.calls if call.method.verb == "post"]
+    flows = on_demand.about(integration, ("Subscription", "PaymentIntent", "Charge", "Invoice"))
+    calls = [call for flow in flows for call in flow.of(StripeCall) if call.method.verb == "post"]
     # Where a helper is handed the metadata, its callers say what that holds.
     handed = [c for c in calls if c.method.name in _SESSIONS and _sets(c.params, (), "") is None]
     outer = on_demand.entering(integration, on_demand.homes(integration, handed), [*Role])
@@ -127,25 +134,43 @@ def _lost(flow: Flow, read: Value) -> list[Step]:
                 sources(value)
             )
         if isinstance(value, Result) and value != read:
-            return needy.get(value.step, False)
+            # A row that is known only by its annotation is no step of the flow.
+            return needy[value.step] if value.step in needy else is_needy(value.step)
         inner = value.args if isinstance(value, Term) and value.args else sources(value)
         return value == read or any(needs(each) for each in inner if each != value)
 
+    def is_needy(step: Step) -> bool:
+        if not isinstance(step, Effect):
+            return any(map(needs, given_to(step)))
+        # One arm of an `OR` may pick the row without the key.
+        finds = conditions.matches(step, lambda each: False if needs(each.value) else None)
+        given = (*step.values.values(), *step.updates.values(), *filter(None, [step.row]))
+        return finds is False or any(map(needs, given))
+
     for step in flow.steps:
-        given = (*given_to(step), *(provenance.keys(step) if isinstance(step, Effect) else ()))
-        needy[step] = step not in reached or any(map(needs, given))
-    steps = [step for step in flow.work if step in flow.ordinary]
+        needy[step] = step not in reached or is_needy(step)
+    steps = [step for step in flow.work or flow.effects if step in flow.ordinary]
     kept = {_target(step) for step in steps if not needy[step]}
     return [step for step in steps if _target(step) not in kept]
 
 
 def _target(step: Step) -> object:
-    return step.resource.key if isinstance(step, Effect) else step.site
+    """What is added to a balance is work of its own, beside the other writes to that table."""
+    return (step.resource.key, *work.incremented(step)) if isinstance(step, Effect) else step.site
+
+
+def _events(flow: Flow) -> set[str]:
+    """Those of a flow's types whose object is not the session itself."""
+    return {each for each in flow.types if not each.startswith(_SESSION)}
 
 
 def _doubt(integration: Integration, flow: Flow, lost: list[Step]) -> str:
     done = {_target(s) for f in integration.delivering(payments.COMPLETED) for s in f.work}
-    if set(flow.types) <= _WITH_COMPLETION and done.issuperset(map(_target, lost)):
+    if not _events(flow):
+        return ""
+    adds = any(isinstance(step, Effect) and work.incremented(step) for step in lost)
+    is_shared = payments.COMPLETED in flow.types and not adds
+    if is_shared or (_events(flow) <= _WITH_COMPLETION and done.issuperset(map(_target, lost))):
         return f"The handler of `{payments.COMPLETED}` may do this work already."
     return ""
 

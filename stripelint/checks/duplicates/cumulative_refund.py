@@ -12,12 +12,16 @@ from stripelint.graph.steps import Effect, Step, StripeCall, Test
 from stripelint.graph.values import (
     FALSE,
     Atom,
+    Column,
     Const,
     Fresh,
     Result,
+    Scalar,
     Seq,
     Term,
+    Unknown,
     Value,
+    literals,
     parts,
     sources,
 )
@@ -38,7 +42,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.delivering("charge.refunded"):
         partial = suppositions.reached(flow, lambda value: _PARTLY_REFUNDED.get(_field(value)))
         for step, amount, doubt in _applied(flow):
-            if step not in partial or _is_difference(step, amount) or _acts_once(flow, step):
+            if step not in partial or _is_difference(flow, step, amount) or _acts_once(flow, step):
                 continue
             action = work.describe(step)
             yield RULE.finding(
@@ -101,9 +105,22 @@ def _is_negated(value: Value) -> bool:
     )
 
 
-def _is_difference(step: Step, amount: Value) -> bool:
+def _is_difference(flow: Flow, step: Step, amount: Value) -> bool:
     """Whether what earlier events applied may have been taken off the total."""
     if any("previous_attributes" in path for path in provenance.event_paths(amount)):
+        return True
+    totals = {
+        column
+        for each in flow.of(Effect)
+        for column, value in work.overwritten(each).items()
+        if _has_total(value) and column not in work.incremented(each)
+    }
+    columns = [each.name for each in sources(amount) if isinstance(each, Column)]
+    if not totals.isdisjoint((*columns, *(c for _, c in provenance.stored_columns(amount)))):
+        return True
+    # A write that stores the total may give back the one before.
+    given = (each.step for each in sources(amount) if isinstance(each, Result))
+    if any(work.is_write(each) and _has_total(Seq(provenance.inputs(each))) for each in given):
         return True
     read = {table.key for table, _ in map(rows.locate, provenance.stored(amount))}
     if isinstance(step, Effect) and step.kind is Kind.INSERT and step.resource.key in read:
@@ -123,7 +140,12 @@ def _acts_once(flow: Flow, step: Step) -> bool:
     if isinstance(step, Effect) and step.conflict is not Conflict.ERROR and step in writes:
         return True
     written = {column: v for each in writes for column, v in work.overwritten(each).items()}
-    flags = {c for c, value in written.items() if all(isinstance(a, Fresh) for a in sources(value))}
+    flags = {
+        column
+        for column, value in written.items()
+        if all(isinstance(atom, Fresh) for atom in sources(value))
+        and not _leaves_open(flow, step, writes, column)
+    }
     claims = {each.resource.key for each in writes if each.kind is Kind.INSERT}
     for test in (each.value for each in flow.of(Test) if flow.decides(each, step)):
         columns = {column for _, column in provenance.stored_columns(test)}
@@ -138,6 +160,20 @@ def _acts_once(flow: Flow, step: Step) -> bool:
         ):
             return True
     return any(each.column in flags for write in writes for each in write.where)
+
+
+def _leaves_open(flow: Flow, step: Step, writes: list[Effect], column: str) -> bool:
+    """Whether one of several states that a column is given lets the next event through."""
+    states = {each.value for write in writes for each in literals(write.values.get(column))}
+
+    def passes(state: Scalar) -> bool:
+        def assume(value: Value) -> Value | None:
+            is_it = isinstance(value, Result | Unknown) and rows.locate(value)[1] == column
+            return Const(state) if is_it else None
+
+        return step in suppositions.reached(flow, assume)
+
+    return len(states) > 1 and any(map(passes, states))
 
 
 def _is_per_charge(effect: Effect) -> bool:

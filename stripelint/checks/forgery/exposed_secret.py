@@ -1,7 +1,8 @@
 """A live API key is written in the code, or a secret reaches a log or a response."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from stripelint import guesses
 from stripelint.checks.forgery import secret_mentions
@@ -10,13 +11,15 @@ from stripelint.delivery import on_demand
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.entrypoints import callers
-from stripelint.findings import Confidence, Finding, Severity
-from stripelint.graph.steps import StripeCall, Use, Verify
+from stripelint.findings import Finding, Severity
+from stripelint.graph import environment, logic
+from stripelint.graph.steps import Step, StripeCall, Test, Use, Verify
 from stripelint.graph.values import (
     Record,
     Ref,
     Seq,
     Setting,
+    Site,
     Term,
     Union,
     Value,
@@ -43,13 +46,14 @@ def check(integration: Integration) -> Iterator[Finding]:
     secrets = _secrets(flows)
     for flow in flows:
         for use in (each for each in flow.run.uses if each.how in _READERS):
-            for name in _shown(integration.program, flow, use, secrets):
-                yield _finding(flow, use, name)
+            yield from (
+                _finding(flow, use, name)
+                for name in _shown(integration.program, flow, use, secrets)
+            )
 
 
 def _finding(flow: Flow, use: Use, name: str) -> Finding:
     where = _READERS[use.how]
-    is_by_hand = guesses.is_tooling(use.site.path) or guesses.is_development(use.site.path)
     return RULE.finding(
         use.site,
         f"`{name}` is written whole to {where}, so its readers can use it.",
@@ -61,9 +65,29 @@ def _finding(flow: Flow, use: Use, name: str) -> Finding:
         ],
         fix="Leave the secret out, or show only whether it is set. If this has run with a live "
         "secret, roll that in the Dashboard.",
-        doubt="By its name, this file is run by hand." if is_by_hand else "",
+        doubt=_doubt(use),
         cause=RULE.cause(flow.entry.site if use.how == "response" else use.site),
     )
+
+
+def _doubt(use: Use) -> str:
+    if guesses.is_tooling(use.site.path) or guesses.is_development(use.site.path):
+        return "By its name, this file is run by hand."
+    if _is_ruled_out(use.after, environment.in_production):
+        return "Only a debug or test setting leads here."
+    return ""
+
+
+def _is_ruled_out(steps: tuple[Step, ...], truth: Callable[[Value], bool | None]) -> bool:
+    """Whether every way to these steps takes an arm that is known not to be taken."""
+    waiting, seen = list(steps), set(steps)
+    for step in waiting:
+        if not (isinstance(step, Test) and truth(step.value) == (not step.outcome)):
+            if not step.before:
+                return False
+            waiting += (each for each in step.before if each not in seen)
+            seen.update(step.before)
+    return bool(steps)
 
 
 def _literals(program: Program) -> Iterator[Finding]:
@@ -77,23 +101,15 @@ def _literals(program: Program) -> Iterator[Finding]:
         for name, body in bodies:
             for node in nodes(body):
                 if isinstance(node, ir.Const) and _is_issued(str(node.value)):
-                    yield Finding(
-                        code=RULE.code,
-                        name=RULE.name,
-                        severity=RULE.severity,
-                        confidence=Confidence.HIGH,
-                        message="A live API key is written here, for anyone with the code.",
-                        path=path,
-                        line=node.line,
-                        column=node.column,
-                        function=name,
-                        sequence=(
+                    yield RULE.without_flow(
+                        Site(path, node.line, node.column, name),
+                        "A live API key is written here, for anyone with the code.",
+                        sequence=[
                             "Someone reads the key in the code or its history.",
                             "They refund, pay out or read customers' data as your account.",
-                        ),
+                        ],
                         fix="Roll the key in the Dashboard, since history keeps it. Read the new "
                         "one from a required setting, as in `os.environ[...]`.",
-                        rests_on=frozenset([path]),
                     )
 
 
@@ -131,7 +147,12 @@ def _shown(program: Program, flow: Flow, use: Use, secrets: set[str]) -> Iterato
             continue
         # `%.8s` shows only the start.
         is_cut = any("%." in (text_of(part) or "") for part in parts(use.subject))
-        if name and not is_cut and not (use.name == "return" and _is_helper(program, flow)):
+        is_blank = _is_ruled_out(
+            use.after, partial(logic.truth_if, part=each, assumed=logic.TRUTHY)
+        )
+        if name and not (
+            is_cut or is_blank or (use.name == "return" and _is_helper(program, flow))
+        ):
             yield name
 
 
@@ -159,7 +180,7 @@ def _is_helper(program: Program, flow: Flow) -> bool:
 def _whole(value: Value) -> Iterator[Value]:
     """What shows in full when a value is turned into text."""
     match value:
-        case Seq(items=inner) | Term(op="text" | "json" | "+", args=inner):
+        case Seq(items=inner) | Term(op="text" | "json" | "repr" | "+", args=inner):
             yield from (each for part in inner for each in _whole(part))
         case Record():
             yield from (each for _, part in value.fields for each in _whole(part))

@@ -12,7 +12,7 @@ from stripelint.libraries import inert
 from stripelint.syntax import ir
 
 _NAMED = re.compile(rb"(?i)stripe\w{0,20}(?:secret|key|whsec)|stripe\.api_key|StripeClient")
-_SINKS = frozenset(("print", "write", "echo", *inert.LOG_METHODS))
+_SINKS = frozenset(("print", "write", "echo", "abort", *inert.LOG_METHODS))
 _READING = ("get", "getenv", "env", "config", "str", "get_secret_value")
 _SHOWING = re.compile(r"format|dict|dumps|jsonify|render\w*|\w*[Rr]esponse|[A-Z]\w*")
 """The calls whose result shows what they are given."""
@@ -60,6 +60,12 @@ class _Names:
             elif isinstance(node, ir.Call):
                 name = next(spellings(node.callee), "")
                 self.known.discard(node.target)
+                if (
+                    name == "StripeClient"
+                    and node.args
+                    and isinstance(node.args[0], ir.Attr | ir.Name)
+                ):
+                    self.known.add(next(spellings(node.args[0])))
                 if self._holds([node.callee, node.args, node.keywords]):
                     found |= name in _SINKS
                     if name in _READING or _SHOWING.fullmatch(name):

@@ -1,6 +1,7 @@
 """An invoice's own `period_end`, which looks back, is stored as the end of access."""
 
 from collections.abc import Iterator
+from math import prod
 
 from stripelint import guesses
 from stripelint.checks.rule import Rule
@@ -9,27 +10,34 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Effect
-from stripelint.graph.values import Ref, Term, Value, numbers, parts, sources
+from stripelint.graph.values import Const, Ref, Seq, Term, Value, numbers, parts, sources
 from stripelint.graph.vocabulary import Kind
 
 RULE = Rule("PAY406", "invoice-period-as-expiry", Severity.ERROR)
 _SHORTEST_MONTH = 28
+_DAY = 86_400
 
 
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.flows:
         # After a failed renewal, the period that has ended is indeed the last one paid for.
-        if flow.types and not flow.is_payment_success:
+        if flow.event.startswith("invoice.") and not flow.is_payment_success:
             continue
         written = [
-            (write, path[-1], value)
+            (write, path, value)
             for write in filter(work.is_write, flow.of(Effect))
             for path, value in work.fields({**write.values, **write.updates})
         ]
         # The invoice's own period may be the last resort for one that has no lines.
-        served = {column for _, column, value in written if any(map(_looks_ahead, sources(value)))}
-        for write, column, value in written:
-            if column in served or not _looks_back(flow, value) or _records_invoice(flow, write):
+        served = {path[-1] for _, path, value in written if any(map(_looks_ahead, sources(value)))}
+        for write, (*document, column), value in written:
+            if column in served or not _looks_back(flow, value):
+                continue
+            beside = [
+                v for w, path, v in written if w is write and document and [*path[:-1]] == document
+            ]
+            is_record = _records_invoice(flow, write, beside)
+            if (is_record or served) and not guesses.is_expiry(column):
                 continue
             yield RULE.finding(
                 places.with_object(flow, write, column),
@@ -48,6 +56,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "correct the dates that are already stored."
                 ),
                 doubt=_doubt(write, column, value) or flow.doubt(write),
+                is_guess=is_record,
                 detail=column,
             )
 
@@ -66,17 +75,20 @@ def _looks_ahead(atom: Value) -> bool:
     return bool(is_from_stripe) and (path[-2:] == ("period", "end") or "current_period_end" in path)
 
 
-def _records_invoice(flow: Flow, write: Effect) -> bool:
-    """Whether the row stands for this one invoice, and so rightly holds its period."""
+def _records_invoice(flow: Flow, write: Effect, beside: list[Value]) -> bool:
+    """Whether the row, or a document in it, stands for this one invoice."""
     own = write.values.values() if write.kind is Kind.INSERT and not write.where else ()
     made = getattr(write.row, "step", None)
     own = made.values.values() if isinstance(made, Effect) and made.kind is Kind.INSERT else own
-    return any(held_ids.names(flow, each, "invoice") for each in (*own, *provenance.keys(write)))
+    given = Seq((*own, *beside, *provenance.keys(write)))
+    return any(held_ids.names(flow, each, "invoice") for each in given.items) or any(
+        getattr(each, "path", ())[-1:] == ("number",) for each in sources(given)
+    )
 
 
 def _doubt(write: Effect, column: str, value: Value) -> str:
     label = work.column_label(write, column)
-    if guesses.is_about_past_billing(label):
+    if guesses.is_about_past_billing(label) and not guesses.is_expiry(column):
         return f"By its name, `{label}` may only say what has been billed."
     sums = (each for each in parts(value) if isinstance(each, Term) and each.op == "+")
     if not all(any(map(_is_grace, each.args)) for each in sums):
@@ -85,6 +97,10 @@ def _doubt(write: Effect, column: str, value: Value) -> str:
 
 
 def _is_grace(value: Value) -> bool:
-    is_span = isinstance(value, Ref) and value.last == "timedelta"
-    days = value.argument(0, "days", "hours") if is_span and isinstance(value, Ref) else None
-    return days is not None and any(each < _SHORTEST_MONTH for each in numbers(days))
+    if isinstance(value, Ref) and value.last == "timedelta":
+        days = value.argument(0, "days", "hours")
+        return days is not None and any(each < _SHORTEST_MONTH for each in numbers(days))
+    seconds = [
+        number for each in parts(value) if isinstance(each, Const) for number in numbers(each)
+    ]
+    return bool(seconds) and not sources(value) and prod(seconds) < _SHORTEST_MONTH * _DAY

@@ -50,7 +50,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         first = m.hooks.forced(m, state, first, site) or first
     match name:
         case "print":
-            m.use("log", Seq(arguments.frozen(state).all()), name, site)
+            m.show(state, "log", Seq(arguments.all()), name, site)
             return NONE
         case "dict":
             return _dict(m, state, first, arguments, site)

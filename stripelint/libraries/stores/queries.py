@@ -207,13 +207,16 @@ def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments)
         where = conditions.mapped(
             where, lambda f: f._replace(column=key) if f.column == "id" else f
         )
+    # An upsert leaves as they are the columns by which it finds its row.
+    found_by = (text_of(arguments.get(None, "on_conflict")) or "").replace(" ", "").split(",")
+    updates = (u for u in clauses.assigned(state, op.updates, arguments) if u[0] not in found_by)
     return replace(
         query,
         resource=resource,
         kind=op.kind or query.kind,
         condition=query.condition + where,
         values=query.values + clauses.assigned(state, op.values, arguments),
-        updates=query.updates + clauses.assigned(state, op.updates, arguments),
+        updates=(*query.updates, *updates),
         conflict=op.conflict or query.conflict,
         selected=selected if op.selects else query.selected,
         locks=query.locks if op.locks is None else op.locks,

@@ -142,7 +142,7 @@ def call_method(
         return row
     if keys and change_json(m, state, row, containers.entries(state, keys), site):
         return NONE
-    if name in tables.SAME_ROWS or name == "json":
+    if name in tables.SAME_ROWS or name in ("json", "_get_current_object"):
         return row
     if (result := write_method(m, state, row, name, arguments, site)) is not None:
         return result

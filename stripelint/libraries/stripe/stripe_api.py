@@ -148,6 +148,14 @@ def spellings(name: str) -> list[str]:
 
 
 @cache
+def methods_of(classes: tuple[str, ...]) -> frozenset[tuple[str, str]]:
+    """The last two names in each way to write a method of these classes."""
+    own = (each for name, each in _spellings().items() if name.rpartition(".")[0] in classes)
+    split = (dotted.split(".") for each in own for dotted in each)
+    return frozenset((parts[-2], parts[-1]) for parts in split)
+
+
+@cache
 def _spellings() -> dict[str, list[str]]:
     tables = _tables()
     found: dict[str, list[str]] = {}

@@ -323,6 +323,7 @@ def _raising(
 ) -> Answer | None:
     if not (exception := frameworks.RAISING.get(callee.name)):
         return None
+    m.show(state, "response", Seq(arguments.all()), callee.last, site)
     m.throw(state, Ref(exception))
     return []
 
