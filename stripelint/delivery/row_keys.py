@@ -91,7 +91,9 @@ def is_same_row(asking: Effect, event: Event, write: Effect, by: Event) -> bool:
     keys = _keys(write)
 
     def holds(wanted: Filter) -> bool | None:
-        given = keys.get(wanted.column) if wanted.op == "==" else None
+        # Whatever the columns are called, no other event has stored this one's id.
+        own = wanted.value if provenance.has_event_id(wanted.value) else None
+        given = keys.get(wanted.column, own) if wanted.op == "==" else None
         return False if given and differ(wanted.value, event, given, by) else None
 
     own = conditions.matches(asking, holds) if asking.where else None

@@ -78,6 +78,7 @@ def serve(m: Machine, state: State, entry: Entry, view: View) -> Outcomes:
                 given = plan.arguments(each)
             else:
                 given = parameters.by_position(m, entry, view, request, is_wrapped)
+                given.keywords |= policies.passed_on(each, view)
             given.keywords |= injectors.wired(m, each, Func(view.definition.function, scope))
             run = partial(calls.invoke, m, callee=callee, arguments=given, site=site)
             outcomes += transactions.around(m, each, site, run) if is_atomic else run(each)

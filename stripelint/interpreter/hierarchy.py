@@ -131,7 +131,7 @@ def _candidates(
     m: Machine,
     cls: Class,
 ) -> list[Class]:
-    found = subclasses(m, cls)
+    found = subclasses(m, cls) + _declared_for(m, cls)
     methods = {
         node.name
         for each in classes.ancestry(m, cls)
@@ -149,6 +149,15 @@ def _candidates(
             and all(_has_shape(m, each, cls, method) for method in methods)
         ]
     return found
+
+
+def _declared_for(m: Machine, interface: Class) -> list[Class]:
+    """The classes that say `@implementer(Interface)`, as with zope.interface."""
+    if not classes.derives_from(m, interface, "Interface"):
+        return []
+    saying = re.compile(rb"@implementer\([^)]*\b%b\b" % re.escape(interface.name).encode())
+    found = _classes_in(m, m.project.matching(saying))
+    return [each for each in found if interface.name in spellings(each.definition.decorators)]
 
 
 def _has_shape(m: Machine, cls: Class, protocol: Class, name: str) -> bool:

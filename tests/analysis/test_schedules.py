@@ -411,3 +411,20 @@ def test_the_row_of_one_event_orders_no_other(tmp_path):
 )
 def test_a_downgrade_beside_a_row_for_each_subscription(tmp_path, source):
     expect(tmp_path, source)
+
+
+def test_a_claim_without_column_names_orders_no_other_event(tmp_path):
+    source = """
+        db = sqlite3.connect("shop.db")
+        with db:
+            if db.execute("SELECT 1 FROM seen WHERE ref = ?", [event.id]).fetchone():
+                return HttpResponse()
+            db.execute("INSERT INTO seen VALUES (?)", [event.id])
+            if event.type == "payment_intent.succeeded":
+                db.execute("UPDATE t SET status = 'paid' WHERE i = ?", [obj.id])
+            if event.type == "payment_intent.payment_failed":
+                db.execute("UPDATE t SET status = 'failed' WHERE i = ?", [obj.id])  # expect: PAY401
+        # module:
+        import sqlite3
+    """
+    expect(tmp_path, verified(source))

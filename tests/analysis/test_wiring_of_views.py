@@ -333,3 +333,39 @@ def test_a_handler_without_verification_takes_the_body_on_trust(tmp_path):
 )
 def test_djstripe_signals(tmp_path, source):
     assert len(expect(tmp_path, source).handlers) == 1
+
+
+@cases(
+    module,
+    a_permission_hands_the_event_to_the_view="""
+        from rest_framework.views import APIView
+        class Signed:
+            def has_permission(self, request, view):
+                view.kwargs["notice"] = $VERIFY
+                return True
+        class Hook(APIView):
+            permission_classes = [Signed]
+            def post(self, request, notice):
+                if notice.type == "payment_intent.succeeded":
+                    obj = notice.data.object
+                    $CREDIT  # expect: PAY301
+                return HttpResponse()
+    """,
+    a_service_is_found_by_its_interface="""
+        from pyramid.view import view_config
+        from zope.interface import Interface, implementer
+        class IPurses(Interface):
+            def top_up(obj): ...
+        @implementer(IPurses)
+        class Purses:
+            def top_up(self, obj):
+                $CREDIT  # expect: PAY301
+        @view_config(route_name="stripe")
+        def hook(request):
+            event = $VERIFY
+            if event.type == "payment_intent.succeeded":
+                request.find_service(IPurses).top_up(event.data.object)
+    """,
+)
+def test_what_a_framework_passes_round(tmp_path, source):
+    expect(tmp_path, source)

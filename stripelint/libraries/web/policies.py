@@ -20,6 +20,7 @@ from stripelint.graph.values import (
     Seq,
     Site,
     Term,
+    Unknown,
     Value,
     is_none,
     options,
@@ -134,6 +135,8 @@ def apply(
     states = known if known and needs_user(m, view) else known + states
     for each in _own(m, view, "permission_classes", "has_permission"):
         arguments = Arguments([request, view.instance or NONE])
+        for state in states if view.instance else ():
+            _keywords(state, view)
         asked = [
             outcome
             for s in merge_alike(states)
@@ -141,3 +144,15 @@ def apply(
         ]
         states = [s for after, value in asked for s in branches.on_value(m, after, value, site)[0]]
     return onward(merge_alike(states))
+
+
+def _keywords(state: State, view: View) -> None:
+    if view.instance and not state.load(view.instance, "kwargs"):
+        from_url = Record((), (Unknown("kwargs"),))
+        state.store(view.instance, "kwargs", containers.new_dict(from_url))
+
+
+def passed_on(state: State, view: View) -> dict[str, Value]:
+    """What a permission has put into `view.kwargs`, which the view's method is then given."""
+    kept = state.load(view.instance, "kwargs") if view.instance else None
+    return {str(key): value for key, value in containers.entries(state, kept or NONE).fields}
