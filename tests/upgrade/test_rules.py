@@ -276,6 +276,13 @@ def test_a_name_is_reported_for_the_releases_that_lack_it(tmp_path, line, pin, m
     found = stripe.Subscription.retrieve(key, expand=["latest_invoice"])
     return found.latest_invoice.customer.email  # expect: PAY705
 
+    bill = stripe.Subscription.retrieve(key, expand=["latest_invoice.customer"]).latest_invoice
+    if type(bill) is str:
+        bill = stripe.Invoice.retrieve(bill)
+    return bill.customer.email
+
+    return stripe.Invoice.retrieve(found.latest_invoice).customer.email  # expect: PAY705
+
     return stripe.Subscription.retrieve(key, expand=key.parts).customer.email
 
     return found.items.data

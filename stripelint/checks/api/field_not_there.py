@@ -13,7 +13,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Use, is_sdk_object
-from stripelint.graph.values import ELEMENT, Payload, Result
+from stripelint.graph.values import ELEMENT, Payload, Result, options
 from stripelint.libraries.stripe import annotated, payments, stripe_api
 from stripelint.libraries.stripe.stripe_objects import Typed
 from stripelint.syntax import ir
@@ -43,6 +43,8 @@ def _only_an_id(code: Code, flow: Flow, use: Use, typed: Typed) -> Finding | Non
         use.how == "method" and typed.object and stripe_api.instance_method(typed.object, use.name)
     )
     if not is_own or objects.expansion(flow, subject) is not Expansion.NOT_EXPANDED:
+        return None
+    if _is_never_fetched(code, flow, subject):
         return None
     # The first fault on the way is the one to mend: another id, or a field that is gone.
     for size, name in enumerate(subject.path):
@@ -85,6 +87,19 @@ def _only_an_id(code: Code, flow: Flow, use: Use, typed: Typed) -> Finding | Non
         doubt="The read has a default, so it may be meant for both forms." if has_default else "",
         is_guess=annotated.is_annotated(subject),
         cause=code.cause(RULE, site.path, site.function, field),
+    )
+
+
+def _is_never_fetched(code: Code, flow: Flow, subject: Payload | Result) -> bool:
+    """In `if type(x) is str: x = retrieve(x)`, the run fetches even where `x` is an object."""
+    fetch = objects.fetch_of(subject)
+    given = [each for key in (fetch.ids[:1] if fetch else ()) for each in options(key)]
+    types = ((each, code.type(flow, each)) for each in given)
+    return bool(given) and all(
+        typed
+        and typed.kind == "object"
+        and (not typed.is_link or objects.expansion(flow, each) is Expansion.EXPANDED)
+        for each, typed in types
     )
 
 
