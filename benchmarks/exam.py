@@ -18,13 +18,13 @@ from typing import NamedTuple
 import msgspec
 
 from stripelint.declarations import Declarations
-from stripelint.delivery.verdicts import Hazard
+from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.engine.analysis import examine
 from stripelint.findings import Confidence
 from stripelint.project import Project
 from stripelint.report.map.attribution import RULES
 from stripelint.report.map.build import build
-from stripelint.report.map.data import Event, Status
+from stripelint.report.map.data import Event
 from stripelint.report.selection import UNDECIDED_HANDLER
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stripelint import guesses
-from stripelint.delivery import elsewhere, first_payments, provenance, work
+from stripelint.delivery import elsewhere, first_payments, provenance, store, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Breach
@@ -101,9 +101,10 @@ def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
 def _tombstone(flow: Flow, provider: Flow, missing: Resource) -> str:
     """The early event may leave a row elsewhere, from which the later one learns of it."""
     asked = {e.resource.key for e in provider.of(Effect) if e.kind in (Kind.READ, Kind.INSERT)}
-    for each in flow.work:
-        is_made = isinstance(each, Effect) and (each.creates or each.conflict is Conflict.UPDATE)
-        if isinstance(each, Effect) and is_made and each.resource.key in asked - {missing.key}:
+    for each in flow.of(Effect):
+        is_made = each in flow.work and (each.creates or each.conflict is Conflict.UPDATE)
+        is_keyed = any(map(provenance.snapshot_fields, provenance.inputs(each)))
+        if is_made and is_keyed and each.resource.key in asked - {missing.key}:
             return f"It also leaves a row in `{each.resource.label}`, which the other may find."
     return ""
 
@@ -189,7 +190,7 @@ def _provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
     """The write by which a flow makes a row findable by this column."""
     for effect in flow.of(Effect):
         nested = {".".join(path): value for path, value in work.fields(effect.values)}
-        if effect.kind is Kind.INSERT or effect.creates:
+        if effect.kind is Kind.INSERT or (effect.creates and not _follows_look_up(flow, effect)):
             nested |= {each.column: each.value for each in effect.where if each.op == "=="}
         value = effect.values.get(column, nested.get(column))
         is_write = effect.kind in (Kind.INSERT, Kind.SET) and effect.resource.key == resource.key
@@ -197,3 +198,13 @@ def _provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
         if is_write and is_told and not provenance.has_event_id(value or NONE):
             return effect
     return None
+
+
+def _follows_look_up(flow: Flow, write: Effect) -> bool:
+    """Whether an upsert is reached only once some row of its table has been found."""
+    return any(
+        test.outcome and flow.decides(test, write)
+        for test in flow.of(Test)
+        if isinstance(test.value, Result)
+        and store.read_of(test.value).resource.key == write.resource.key
+    )

@@ -132,6 +132,7 @@ class Flow:
             step
             for step in self.possible_work
             if not (work.named_as_log(step) or work.mail_site(step) or work.holds_envelope(step))
+            and (self.is_payment_success or not work.named_as_event_record(step))
             and step in self.ordinary
         }
 

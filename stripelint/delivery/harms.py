@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from stripelint import guesses
-from stripelint.delivery import provenance, work
+from stripelint.delivery import money, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.store import IsUnique
 from stripelint.graph.steps import Cause, Effect, Step, StripeCall, Test, Unresolved
@@ -56,7 +56,8 @@ def why_harmless(flow: Flow, step: Step, is_unique: IsUnique) -> str:
     """Why a step may run twice; empty if nothing shows that it may."""
     if isinstance(step, StripeCall):
         if step.key is not None and not provenance.varies(step.key):
-            return "The call has an idempotency key."
+            # Stripe retries for three days, and may forget a key after one.
+            return "" if _can_pay_again(step) else "The call has an idempotency key."
         is_settling = step.method.name.endswith(_SETTLING_METHODS)
         return "The call sets values in Stripe." if is_settling else ""
     if not isinstance(step, Effect):
@@ -71,6 +72,12 @@ def why_harmless(flow: Flow, step: Step, is_unique: IsUnique) -> str:
         return "A unique key allows one row."
     is_upsert = step.kind is Kind.INSERT and step.conflict in (Conflict.UPDATE, Conflict.FETCH)
     return "The write reuses a row that is there." if is_upsert else ""
+
+
+def _can_pay_again(call: StripeCall) -> bool:
+    """Not so one that acts on a given object, or takes all that is left of it."""
+    is_whole = call.method.name in payments.WHOLE_WITHOUT_AMOUNT and not call.params.get("amount")
+    return money.moves_money(call) and ".create" in call.method.name and not is_whole
 
 
 def _adds(flow: Flow, effect: Effect) -> bool:

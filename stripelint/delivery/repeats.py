@@ -191,6 +191,8 @@ class Redelivery:
         is_run = deliveries.reached & bit
         is_open = not is_run or any(outcome(each).done & bit for each in Schedule)
         if not guard or is_open or deliveries.is_spent:
+            if isinstance(step, StripeCall) and step.key is not None:
+                return [Unproven(step.site, "Only its key, kept for a day, stops a repeat.")]
             action = work.describe(step)
             return [Unproven(step.site, f"Nothing shows that this is safe twice: it {action}.")]
         if flow.entry.role is Role.RECEIVER and guard.step.site == flow.entry.site:

@@ -12,6 +12,7 @@ from stripelint.graph.values import (
     Column,
     Fresh,
     Payload,
+    PerType,
     Result,
     Summed,
     Term,
@@ -21,7 +22,7 @@ from stripelint.graph.values import (
     sources_of,
     text_of,
 )
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments, stripe_api
@@ -44,7 +45,13 @@ def differ(one: Value, of_one: Event, other: Value, of_other: Event) -> bool:
     ids = _ids(one, of_one), _ids(other, of_other)
     # `f"{event.id}:{session.id}"` needs all its parts to agree, unlike `session.id or event.id`.
     is_per_event = of_one != of_other and _is_text(one) and provenance.has_event_id(one)
+    is_per_event |= of_one.type != of_other.type and _has_type(one)
     return is_per_event or not longer.startswith(shorter) or (all(ids) and not ids[0] & ids[1])
+
+
+def _has_type(key: Value) -> bool:
+    own = key.args if _is_text(key) else (key,)
+    return any(isinstance(each, PerType) and each.is_identity for each in own)
 
 
 def _is_text(key: Value) -> TypeGuard[Term]:
@@ -166,4 +173,8 @@ def shared(insert: Effect, event: Event, earlier: Effect, by: Event) -> Effect |
     if not all(agrees(f.column, f.value) for f in insert.where if f.op == "=="):
         return None
     values = {column: value for column, value in insert.values.items() if agrees(column, value)}
-    return insert if len(values) == len(insert.values) else replace(insert, values=values)
+    if len(values) == len(insert.values):
+        return insert
+    # A clause for the conflict says nothing of a key on what is left.
+    conflict = Conflict.ERROR if insert.conflict is Conflict.IGNORE else insert.conflict
+    return replace(insert, values=values, conflict=conflict)

@@ -169,6 +169,8 @@ class Reader:
         by = stored.write.by or self.event
         if op in _ORDERS and provenance.varies(stored.value) and provenance.varies(given):
             return None if self.is_late else op in (">", ">=")
+        if op in _ORDERS and _is_ticket(stored.value) and _is_ticket(given):
+            return op in ("<", "<=")
         if op in _ORDERS and row_keys.is_same_field(stored.value, given):
             is_ranked = by.type == self.event.type or provenance.is_timed(given)
             return bool(logic.COMPARISONS[op](by.age, self.event.age)) if is_ranked else None
@@ -279,7 +281,9 @@ class Reader:
         # What is looked up by an id was stored with it. Otherwise an update moves its column on.
         is_key = wanted.op in ("==", "in") and bool(sources(wanted.value) and sources(value))
         is_filled = wanted.op == "!=" and is_none(wanted.value)
-        return is_key or is_filled or (last.is_new_row and not provenance.varies(value))
+        is_kept = last.is_new_row and not provenance.varies(value)
+        is_blank = wanted.op == "==" and provenance.names_payment(wanted.value) and not is_key
+        return is_key or is_filled or (is_kept and not is_blank)
 
     def obstacle(self, effect: Effect, log: Log) -> Write | None:
         """The write of another delivery because of which this one changes nothing, or collides."""
@@ -331,6 +335,11 @@ _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 
 def read_of(atom: Result | Unknown) -> Effect:
     return atom.step if isinstance(atom, Result) and isinstance(atom.step, Effect) else NO_READ
+
+
+def _is_ticket(value: Value) -> bool:
+    """Whether it is drawn from a counter, and so is greater for each delivery than for the last."""
+    return isinstance(value, Result) and bool(work.incremented(read_of(value)))
 
 
 def _may_hold(one: Resource, other: Resource) -> bool:

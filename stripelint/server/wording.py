@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
+from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Confidence, Finding
-from stripelint.report.map.data import Handler, Hazard, Mark
+from stripelint.report.map.data import Handler, Mark
 from stripelint.report.map.labels import shortened, statement
 from stripelint.report.map.marks import worst
 from stripelint.report.terminal import escape

@@ -428,3 +428,30 @@ def test_a_claim_without_column_names_orders_no_other_event(tmp_path):
         import sqlite3
     """
     expect(tmp_path, verified(source))
+
+
+@cases(
+    verified,
+    by_type_and_object="""
+        with transaction.atomic():
+            ProcessedEvent.objects.create(event_id=f"{event.type}:{obj.id}")
+            orders = Order.objects.filter(intent_id=obj.id)
+            if event.type == "payment_intent.succeeded":
+                orders.update(status="paid")
+            if event.type == "payment_intent.payment_failed":
+                orders.update(status="failed")  # expect: PAY401
+    """,
+    by_an_id_that_each_event_has_its_own_of="""
+        if event.type == "payment_intent.succeeded":
+            grant(obj)
+        if event.type == "charge.succeeded":
+            grant(obj)
+        # module:
+        @transaction.atomic
+        def grant(obj):
+            if Payment.objects.get_or_create(intent_id=obj.id)[1]:
+                $CREDIT  # expect: PAY305
+    """,
+)
+def test_a_claim_that_two_events_do_not_share(tmp_path, source):
+    expect(tmp_path, source)
