@@ -24,7 +24,7 @@ def test_paper(path, tmp_path):
     grades = {defect.name: grade for defect, grade in exam.sit(paper, correct, tmp_path)}
 
     assert sorted(correct.codes) == known.get("reported", [])
-    assert exam.Grade.BLIND not in grades.values()
+    assert {exam.Grade.BLIND, exam.Grade.SAFE}.isdisjoint(grades.values())
     lost = {defect for defect, grade in grades.items() if grade is not exam.Grade.FOUND}
     assert lost <= set(known.get("not-found", []))
 

@@ -93,7 +93,7 @@ CASES = {
         rows.update(plan=fresh.status)
     """,
     "a keyed call": """
-        stripe.Transfer.create(amount=1, idempotency_key=f"pay-{obj.id}")  # repeated: safe
+        stripe.Transfer.create(amount=1, idempotency_key=f"pay-{obj.id}")  # repeated: unknown
     """,
     "a call without a key": """
         stripe.Transfer.create(amount=1)  # repeated: broken
