@@ -107,6 +107,7 @@ def backs_up_fetched(effects: Iterable[Effect], effect: Effect) -> bool:
     )
 
 
+@memoised
 def has_event_id(value: Value) -> bool:
     return ("id",) in event_paths(value)
 

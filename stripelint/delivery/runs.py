@@ -48,6 +48,8 @@ class Work(Struct, frozen=True):
     """What a rollback would undo."""
 
     def __or__(self, other: "Work") -> "Work":
+        if other is _NO_WORK or other is self:
+            return self
         return Work(self.done | other.done, self.open | other.open)
 
 
@@ -58,6 +60,7 @@ _Next: TypeAlias = tuple[State, Work] | None
 
 _NO_WORK = Work()
 _RAISES = (State(), _NO_WORK)
+_FLUSHING = (Kind.FLUSH, Kind.COMMIT, Kind.READ)
 _REFUSING = (Conflict.ERROR, Conflict.REFUSE)
 
 
@@ -365,6 +368,8 @@ class Run:
 
     def _collides(self, state: State, step: Effect | None) -> bool:
         """An object that is added to a session collides only when the session is flushed."""
+        if step and step.kind not in _FLUSHING:
+            return False
         for write in (each.effect for each in state.pending if each.effect.pending):
             is_flush = step is None or step.kind in (Kind.FLUSH, Kind.COMMIT)
             is_flush |= bool(step and step.kind is Kind.READ and step.store == write.store)

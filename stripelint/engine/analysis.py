@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
+from itertools import count
 from typing import TYPE_CHECKING
 
 from stripelint.cache import Store
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 RECURSION_LIMIT = 20_000
 _AT_SECRET = "PAY103"
+_analyses = count()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,7 @@ def _outcome(
                 last.modules[path].text = project.version(path)
             results.replace(last)
             return outcome(last.analysis, results.version(last))
-        programs = [*map(program_of, project.services())]
+        programs = _programs(project, program_of)
         examination = _examine(project, programs, declarations, results.store, may_recall=True)
         analysis, model = examination.analysis, examination if examination.services else None
         # A crash may not happen again, and a bug should show its traceback when asked to.
@@ -91,7 +93,7 @@ def examine(project: Project, declarations: Declarations, *, cache: Cache) -> Ex
     with ExitStack() as stack:
         store = stack.enter_context(answers_in(cache)) if cache else None
         program_of = stack.enter_context(_opened(cache))
-        return _examine(project, [*map(program_of, project.services())], declarations, store)
+        return _examine(project, _programs(project, program_of), declarations, store)
 
 
 @contextmanager
@@ -102,7 +104,7 @@ def _opened(cache: Cache) -> Iterator[Callable[[Project], "Program"]]:
 
     # What is left of the last project, or of the last round of fixes.
     forget_memos()
-    if not gc.isenabled():
+    if not gc.isenabled() and next(_analyses):
         gc.collect()
     programs: list[Program] = []
 
@@ -123,6 +125,12 @@ def _opened(cache: Cache) -> Iterator[Callable[[Project], "Program"]]:
         yield program_of
 
 
+def _programs(project: Project, program_of: Callable[[Project], "Program"]) -> list["Program"]:
+    """One for each service. The parser is at work while those are told apart."""
+    program_of(project).begin(mentions.seeds(project))
+    return [*map(program_of, project.services())]
+
+
 def _uses(programs: Sequence["Program"]) -> dict[str, Use]:
     uses = {}
     read = [each.read for each in programs]
@@ -139,8 +147,9 @@ def _uses(programs: Sequence["Program"]) -> dict[str, Use]:
 def _is_same_ir(program: "Program", last: Result, edited: list[str]) -> bool:
     """Whether the edits left alone all that the last analysis read, as a reworded comment does."""
     program.begin(edited)
-    # It is needed after most edits, and loads while the parser does.
+    # These are needed after most edits, and load while the parser does.
     import_module("stripelint.engine.inquiry")
+    import_module("stripelint.engine.judge")
     uses = [(path, last.modules[path]) for path in edited]
     return all(use.ir and program.fingerprint(path, use.segments) == use.ir for path, use in uses)
 

@@ -20,7 +20,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct, msgpack
 
 from stripelint.graph import conditions, logic, steps, values, vocabulary
-from stripelint.graph.values import Class, Site, Value
+from stripelint.graph.steps import Resource
+from stripelint.graph.values import Class, Column, Site, Value
 from stripelint.interpreter import scopes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine, Run
@@ -106,6 +107,9 @@ class _Packer:
             number = self._site(it)
         elif id(it) in self._constants:
             number = self._made("constant", (self._constants[id(it)],))
+        elif (kind is Resource or kind is Column) and it.model and _is_local(it.model):
+            # The rules compare models, and ask what they derive from.
+            raise UnpackableError(it.model.name)
         elif layout := _layouts().get(kind):
             parts = layout.parts(it)
             if layout.is_mutable:
@@ -133,8 +137,8 @@ class _Packer:
                 return self._made("frozenset", self._ordered(it))
             case ir.Function() | ir.Class() if address := self._program.address(it):
                 return self._made("node", address)
-            case Class(members=Namespace(parent=Namespace() as scope)) if scope.holds(it):
-                return self._made("class", (it.definition, scope))
+            case Class():
+                return self._made("class", (it.definition, it.members.parent), is_unique=True)
             case Namespace(owner=Class() as owner):
                 return self._made("members", (owner,))
             case Namespace(parent=None):
@@ -181,6 +185,12 @@ class _Packer:
         if number == len(self._rows):
             self._rows.append(row)
         return number
+
+
+def _is_local(cls: Class) -> bool:
+    """Whether a function makes it, so that it would be unpacked as a copy."""
+    scope = cls.members.parent
+    return not isinstance(scope, Namespace) or bool(scope.owner and _is_local(scope.owner))
 
 
 class _Layout(NamedTuple):

@@ -57,9 +57,6 @@ class Namespace:
             for name in unit.binds:
                 self.binders.setdefault(name, []).append(unit)
 
-    def holds(self, cls: Class) -> bool:
-        return self.classes.get(cls.definition) is cls
-
 
 Scope: TypeAlias = Closure | Namespace
 

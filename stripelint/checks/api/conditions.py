@@ -19,6 +19,7 @@ Nodes = frozenset[ir.Node]
 _EXITS = (ir.Return, ir.Raise, ir.Jump)
 _RETURNED = "return"
 _ADDS = frozenset(("append", "extend", "add", "update", "setdefault"))
+_WITHOUT_PARTS = frozenset((ir.Name, ir.Const, ir.Lambda, ir.Function, ir.Class))
 
 
 @dataclass(frozen=True, slots=True)
@@ -254,10 +255,13 @@ def _texts(given: list[ir.Expr]) -> list[str]:
 
 
 def _parts(node: ir.Node) -> list[ir.Node]:
-    if isinstance(node, ir.Lambda | ir.Function | ir.Class):
-        return []
-    held = (each if isinstance(each, list) else [each] for each in astuple(node))
-    return [part for each in held for part in each if isinstance(part, ir.Node)]
+    parts: list[ir.Node] = []
+    for held in () if type(node) in _WITHOUT_PARTS else astuple(node):
+        if type(held) is list:
+            parts += [each for each in held if isinstance(each, ir.Node)]
+        elif isinstance(held, ir.Node):
+            parts.append(held)
+    return parts
 
 
 def _says_missing(node: ir.Node) -> bool:
