@@ -31,6 +31,7 @@ from stripelint.syntax import ir
 class Integration:
     def __init__(self, survey: Survey) -> None:
         self.machine = survey.m
+        self.launch = survey.launch_for_rule
         self.program = survey.program
         self.project = survey.m.project
         self.declarations = survey.m.declarations

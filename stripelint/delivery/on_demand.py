@@ -11,7 +11,6 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.entrypoints import callers
 from stripelint.entrypoints.entries import classify
-from stripelint.entrypoints.launch import launch
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Step
 from stripelint.interpreter.program import Definition, Program, spellings
@@ -29,7 +28,7 @@ def flows_of(integration: Integration, entry: Entry, way: Iterable[ir.Function] 
     if known := next((each for each in integration.flows_of if each.site == entry.site), None):
         return integration.flows_of[known]
     if entry.site not in integration.on_demand:
-        launch(integration.machine, entry, frozenset(way))
+        integration.launch(entry, frozenset(way))
         flows = [Flow(entry, types, run) for types, run in entry.runs if run.steps]
         integration.on_demand[entry.site] = flows
     return integration.on_demand[entry.site]

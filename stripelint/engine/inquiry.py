@@ -57,6 +57,7 @@ def _recalled(program: Program, ledger: Ledger, graphs: str) -> Analysis | None:
     verdicts = None if program.broken else ledger.recall_verdicts(graphs)
     analysis = moved(verdicts.analysis, ledger.moves) if verdicts else None
     if verdicts and analysis:
+        ledger.keep_others()
         ledger.keep_verdicts(int.from_bytes(verdicts.used), graphs, analysis)
     return analysis
 

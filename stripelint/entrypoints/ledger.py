@@ -129,6 +129,12 @@ class Ledger:
                     return None
         return verdicts if all(self.moves[path].learn(pairs[path]) for path in pairs) else None
 
+    def keep_others(self) -> None:
+        """Keep the pieces that the rules asked for, where those have not been run again."""
+        for key in self._old.pieces.keys() - self._pieces.keys():
+            if piece := self.recall(key):
+                self.keep(key, piece)
+
     def keep_verdicts(self, used: int, graphs: str, analysis: Analysis) -> None:
         trail = self._program.trail
         trail.used |= used

@@ -59,8 +59,8 @@ class Runner:
             self._key(each): (replace(each, named_types={}), focus) for each in entries
         }
 
-    def run(self, entry: Entry, focus: Collection[ir.Function]) -> Facts:
-        key = self._key(entry)
+    def run(self, entry: Entry, focus: Collection[ir.Function], purpose: str = "") -> Facts:
+        key = purpose + self._key(entry)
         self._digests[entry] = ""
         piece = self._if_same_focus(self._ledger.recall(key), focus)
         piece = piece or self._if_same_focus(self._from_fork(key), focus)

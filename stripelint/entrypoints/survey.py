@@ -56,6 +56,10 @@ class Survey:
         if self.m.declarations.is_upgrade:
             self.swept = Sweep(self.m, self.webhooks, self.containing_errors).run()
 
+    def launch_for_rule(self, entry: Entry, focus: frozenset[ir.Function]) -> None:
+        """Run one more entry point, which joins none of the lists."""
+        self._runner.run(entry, focus, purpose="rule")
+
     def _run(self) -> None:
         program = self.program
         seeds = [path for path in mentions.seeds(program.project) if not guesses.is_migration(path)]
