@@ -6,6 +6,8 @@ taken back if not. Where none does, for any type of event, the hand-over leaves 
 
 from __future__ import annotations
 
+from collections import Counter
+
 from stripelint import guesses
 from stripelint.entrypoints import readers, receiving
 from stripelint.entrypoints.readers import Reader
@@ -47,6 +49,9 @@ from stripelint.libraries.queues.systems import BROKERS
 from stripelint.libraries.stores import inbox, models
 from stripelint.syntax import ir
 
+MAX_WASTED = 40_000
+"""The fuel that candidates which never get the event may use on one queue or table, before
+no new one is tried."""
 _OBJECT = ((), ("data",), ("data", "object"), ("related_object", "id"))
 
 
@@ -57,6 +62,8 @@ class Consumers:
         self.m = m
         self.entry = entry
         self._candidates: dict[tuple[str, ...], list[Reader]] = {}
+        self._fed: set[ir.Function | str] = set()
+        self._wasted: Counter[Resource] = Counter()
         self._followed: set[Resource] = set()
         self._unfollowed: list[tuple[Run, Effect]] = []
         self._works_itself = False
@@ -177,6 +184,9 @@ class Consumers:
     def _run(self, start: Effect, reader: Reader, table: Inbox | None) -> set[ir.Function] | None:
         """The functions that a reader entered, if it turns out to be a consumer."""
         m, run = self.m, self.m.run
+        candidate = reader if isinstance(reader, str) else reader.function
+        if self._wasted[start.resource] > MAX_WASTED and candidate not in self._fed:
+            return None
         scenarios = run.scenarios
         steps, uses, fuel, entered = len(run.steps), len(run.uses), run.fuel, run.entered
         types, waiting, named = scenarios.types, list(scenarios.waiting), dict(scenarios.named)
@@ -194,9 +204,12 @@ class Consumers:
         own, run.entered = run.entered, entered
         made = run.steps[steps:]
         is_fed = _is_fed(start, made, table, inboxes)
+        if is_fed:
+            self._fed.add(candidate)
         if is_fed and _acts(run, made) and (table is None or _ticks_off(m, table, made)):
             entered |= own
             return own
+        self._wasted[start.resource] += 0 if is_fed else fuel - run.fuel
         del run.steps[steps:], run.uses[uses:]
         run.fuel, run.reads_signature = fuel, reads_signature
         run.origins = {site: step for site, step in run.origins.items() if step not in made}

@@ -1,7 +1,10 @@
 """However a worker gets at the stored event, or at what was sent beside it, its work is judged."""
 
+import pytest
 from analysis.programs import cases, using, verified
-from harness import expect
+from harness import expect, run, split_files
+
+from stripelint.entrypoints import consumers
 
 WORK = """
 import base64, boto3, itertools, pika, psycopg, typing
@@ -123,3 +126,18 @@ def test_rows(tmp_path, source):
 )
 def test_messages(tmp_path, source):
     reached(tmp_path, source)
+
+
+@pytest.mark.parametrize(("budget", "is_found"), [(0, False), (consumers.MAX_WASTED, True)])
+def test_a_spent_search_for_a_reader_leaves_a_gap(tmp_path, monkeypatch, budget, is_found):
+    monkeypatch.setattr(consumers, "MAX_WASTED", budget)
+    readers = """
+def count():
+    return db.execute("SELECT count(*) FROM inbox").fetchone()
+def drain():
+    for row in db.execute("SELECT id, kind, body FROM inbox FOR UPDATE"):
+        finish(Row(*row))
+"""
+    stored = STORE.replace("inbox FOR UPDATE", "elsewhere")
+    analysis = run(tmp_path, split_files(using(verified, WORK)(stored + readers)))
+    assert all(each.code != "PAY003" for each in analysis.findings) is is_found
