@@ -55,7 +55,7 @@ class Program:
         self.project = project
         self._modules: dict[str, ir.Module | None] = {}
         self.failures: dict[str, Failure] = {}
-        self.trail = project.trail
+        self.trail = Trail()
         self.sources: dict[str, Source] = {}
         self._loader = loader
         self._checkpoint = checkpoint
