@@ -46,7 +46,7 @@ def early_marks(integration: Integration, flow: Flow) -> Iterator[Breach | Reaso
                 early.mark.site, "What takes this row back from a worker that dies was not seen."
             )
         elif early.keeps_event and elsewhere.replays(integration, early.mark.resource, early.step):
-            yield Unproven(early.mark.site, "Other code seems to take up the events that fail.")
+            yield replace(early, doubt="Other code seems to take up the events that fail.")
         elif not (early.is_of_event or early.shares_store):
             action = work.describe(early.step)
             yield Unproven(early.mark.site, f"After this, a retry stops before it {action}.")

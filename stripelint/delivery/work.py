@@ -176,6 +176,10 @@ def succeeds_once(call: StripeCall) -> bool:
 
 def overwritten(effect: Effect) -> dict[str, Value]:
     """The values that an effect puts in place of stored ones."""
+    if effect.conflict is Conflict.REFUSE and any(provenance.compared_reads(effect)):
+        # A whole item is put in the place of the version that was read.
+        compared = {each.column for each in effect.where}
+        return {column: v for column, v in effect.values.items() if column not in compared}
     if effect.kind is Kind.INSERT:
         return effect.updates if effect.conflict is Conflict.UPDATE else {}
     is_own_row = isinstance(effect.row, Result) and provenance.varies(effect.row)

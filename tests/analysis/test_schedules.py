@@ -455,3 +455,25 @@ def test_a_claim_without_column_names_orders_no_other_event(tmp_path):
 )
 def test_a_claim_that_two_events_do_not_share(tmp_path, source):
     expect(tmp_path, source)
+
+
+VERSIONED = """
+import boto3
+table = boto3.resource("dynamodb").Table("plans")
+def save(plan):
+    seen = table.get_item(Key={"pk": plan.id})["Item"]["serial"]
+    table.put_item(%s
+        Item={"pk": plan.id, "status": %s.status, "serial": seen + 1},
+        ConditionExpression="attribute_not_exists(pk) OR serial = :seen",
+        ExpressionAttributeValues={":seen": seen},
+    )
+"""
+
+
+@cases(
+    lambda case: using(on("customer.subscription.updated"), VERSIONED % case)("save(obj)"),
+    of_the_snapshot=("  # expect: PAY401", "plan"),
+    of_a_fetch=("", "stripe.Subscription.retrieve(plan.id)"),
+)
+def test_a_version_stops_no_late_event(tmp_path, source):
+    expect(tmp_path, source)
