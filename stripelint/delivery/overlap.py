@@ -77,10 +77,13 @@ def _race(integration: Integration, own: Credit, rival: Credit, mode: str) -> St
     flow, checker = own.flow, integration.checker(own.flow)
     redelivery = integration.redelivery(flow)
     # Without such a claim, two deliveries of one event have shown all that two events would.
-    marks = (provenance.inputs(each) for each in redelivery.deliveries.slice.marks)
+    is_claimed = any(
+        each.kind is Kind.CLAIM or any(map(provenance.has_event_id, provenance.inputs(each)))
+        for each in redelivery.deliveries.slice.marks
+    )
     cells, bit = redelivery.cells, checker.course.bits[own.step]
     repeated = checker.course.bits_of(each.step for each in redelivery.repeats)
-    if repeated & bit or not any(map(provenance.has_event_id, itertools.chain(*marks))):
+    if repeated & bit or not is_claimed:
         return None
     other = checker.deliveries(
         cells,

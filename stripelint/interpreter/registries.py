@@ -187,6 +187,8 @@ def _passes_code_on(definition: Definition, alias: Alias) -> bool:
     for node in instructions(function.body):
         if isinstance(node, ir.Function):
             handed.add(node.name)
+        elif isinstance(node, ir.Collect) and holds(node.value):
+            handed.add(node.target)
         elif isinstance(node, ir.Assign | ir.For):
             if holds(node.source if isinstance(node, ir.For) else node.value):
                 if isinstance(node.target, ir.Index):

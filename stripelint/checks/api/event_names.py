@@ -21,6 +21,7 @@ _SYNONYMS = {
     "payment_succeeded": ("succeeded", "async_payment_succeeded"),
     "completed": ("succeeded",),
     "complete": ("completed",),
+    "disputed": ("dispute.created",),
 }
 _MAX_TYPOS = 2
 

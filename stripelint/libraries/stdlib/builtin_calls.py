@@ -91,7 +91,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         case "float":
             return operators.fold(float, first) or floats.declared(first)
         case "round" | "abs" | "min" | "max":
-            return term(name, *arguments.positional)
+            return term(name, *arguments.frozen(state).positional)
         case "callable" if isinstance(first, Const | Seq):
             return FALSE
         case "bool" | "callable":
