@@ -62,13 +62,8 @@ Evidence: TypeAlias = tuple[Site, str]
 
 
 def check(integration: Integration) -> Iterator[Finding]:
-    is_platform = any(_account(call) for _, call in integration.calls) or any(
-        _is_event_account(atom)
-        for flow in integration.deliveries
-        for step in flow.steps
-        for atom in (sources(step.value) if isinstance(step, Test) else provenance.inputs(step))
-    )
-    flows = on_demand.about(integration, _PER_ACCOUNT) if is_platform else []
+    resources = _at_stake(integration)
+    flows = on_demand.about(integration, resources) if resources else integration.deliveries
     calls = [call for flow in flows for call in flow.of(StripeCall)]
     # A call with the account and a second try without it cover both places.
     tried = {(c.site.path, c.site.function, c.method) for c in calls if _account(c)}
@@ -102,6 +97,16 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "http": "in a `Stripe-Account` header.",
                 }.get(call.style, "as `stripe_account=`."),
             )
+
+
+def _at_stake(integration: Integration) -> list[str]:
+    """The classes of which the project may hold a connected account's objects."""
+    connected = [call for _, call in integration.calls if _account(call)]
+    if any(call.method.name in _CHARGING for call in connected) or any(
+        _event_connected(each.flow, each.write) for each in held_ids.stored(integration.deliveries)
+    ):
+        return [*_PER_ACCOUNT]
+    return [each for each in _PER_ACCOUNT if each in map(_resource, connected)]
 
 
 def _resource(call: StripeCall) -> str:
@@ -175,7 +180,8 @@ def _event_connected(flow: Flow, step: Step) -> Evidence | None:
     def reached(account: Value) -> set[Step]:
         return suppositions.reached(flow, lambda v: account if _is_event_account(v) else None)
 
-    if step not in reached(logic.TRUTHY):
+    is_read = any(use.name == "account" for use in flow.run.uses)
+    if not is_read or step not in reached(logic.TRUTHY):
         return None
     tests = [t for t in flow.of(Test) if any(map(_is_event_account, sources(t.value)))]
     if tests and step not in reached(logic.FALSY):
