@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from functools import cache, partial
@@ -52,7 +53,7 @@ class Packed(NamedTuple):
 def pack(m: Machine, root: object) -> Packed:
     packer = _Packer(m)
     try:
-        return Packed(msgpack.encode(packer.table(root)), packer.sites)
+        return Packed(zlib.compress(msgpack.encode(packer.table(root)), level=1), packer.sites)
     except (OverflowError, UnicodeEncodeError) as error:
         raise UnpackableError(type(error).__name__) from None
 
@@ -65,7 +66,7 @@ def unpack(m: Machine, packed: Packed) -> Any:
     }
     table: list[Any] = [None]
     append, get = table.append, table.__getitem__
-    for row in msgpack.decode(packed.rows):
+    for row in msgpack.decode(zlib.decompress(packed.rows)):
         if type(row) is list:
             maker, *parts = map(get, row)
             append(maker(*parts))

@@ -60,7 +60,7 @@ from stripelint.interpreter import (
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Outcomes
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import State, merge
+from stripelint.interpreter.state import UNBUILT, State, merge
 from stripelint.syntax import ir
 
 _TEXT_LIKE = (PerType, Setting, Body, Header, ClientInput, Fresh, Digest)
@@ -280,7 +280,7 @@ def _on_project_class(
     if isinstance(subject, Object) and not after:
         if others := hierarchy.implementations(m, subject, name):
             return _on_union(m, state, Union(tuple(others)), name, arguments, site)
-        if classes.UNBUILT in subject.fields and _must_be_overridden(m, cls, name):
+        if UNBUILT in subject.fields and _must_be_overridden(m, cls, name):
             return None
     if isinstance(subject, Class) and name == "__subclasses__":
         return containers.new_list(Seq(tuple(hierarchy.children(m, subject))))

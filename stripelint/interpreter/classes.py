@@ -41,10 +41,9 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Assignment, Frame, Home, Machine
 from stripelint.interpreter.program import spellings
-from stripelint.interpreter.state import REST, State
+from stripelint.interpreter.state import REST, UNBUILT, State
 from stripelint.syntax import ir
 
-UNBUILT = "$unbuilt"
 _FACTORIES = ("default_factory", "factory")
 _DEFAULTS = frozenset((*_FACTORIES, "Factory", "field"))
 _ATTRS = ("attr.Factory()", "attrs.Factory()")

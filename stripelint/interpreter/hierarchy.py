@@ -26,7 +26,7 @@ from stripelint.interpreter import calls, classes, containers, expressions, scop
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Frame, Machine
 from stripelint.interpreter.program import code_of, instructions, spellings
-from stripelint.interpreter.state import State
+from stripelint.interpreter.state import UNBUILT, State
 from stripelint.syntax import ir
 
 MAX_IMPLEMENTATIONS = 6
@@ -89,7 +89,7 @@ def is_protocol(cls: Class) -> bool:
 def implementations(m: Machine, subject: Object, name: str) -> list[Object]:
     """What an instance that is known only by its annotation may be, if `name` is abstract there."""
     cls = subject.cls
-    if cls is None or classes.UNBUILT not in subject.fields or not is_abstract(m, cls, name):
+    if cls is None or UNBUILT not in subject.fields or not is_abstract(m, cls, name):
         return []
 
     def search() -> list[Object]:
@@ -118,7 +118,7 @@ def every_implementation(m: Machine, cls: Class) -> list[Object]:
 def concrete(m: Machine, subject: Object) -> list[Object]:
     """What an instance that is known only by its annotation may be, if its class has subclasses."""
     cls = subject.cls
-    if cls is None or classes.UNBUILT not in subject.fields:
+    if cls is None or UNBUILT not in subject.fields:
         return []
 
     def search() -> list[Object]:

@@ -303,8 +303,12 @@ class Machine:
         with self.running(run, frame):
             yield state
         self.run.files |= run.files
+        # A function that was tried, and registered nothing, may never run at start-up.
+        is_start_up = not (filling and frame.func) or any(
+            isinstance(each, Object) and self.homes.get(each) is filling for each in state.heap
+        )
         for subject, changes in state.heap.items():
-            if isinstance(subject, Func):
+            if isinstance(subject, Func) and is_start_up:
                 self.attributes.setdefault(subject, dict(changes))
             elif isinstance(subject, Object) and self.homes.get(subject, filling) is filling:
                 subject.fields.update(changes)

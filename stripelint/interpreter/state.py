@@ -37,6 +37,7 @@ REST = "$rest"
 SHARED = "$shared"
 FACTORY = "$factory"
 RESUME = "$resume"
+UNBUILT = "$unbuilt"
 
 Question: TypeAlias = tuple[Value, Key]
 ALL_FIELDS = "$all"
@@ -254,7 +255,9 @@ def carried(state: State, values: Iterable[Value]) -> tuple[Atom, ...]:
             continue
         seen[value] = None
         if isinstance(value, Object):
-            waiting += state.fields(value).values()
+            fields = state.fields(value)
+            # Whether its initialiser has been run yet may be up to another entry point.
+            waiting += (state.heap.get(value, {}) if UNBUILT in fields else fields).values()
         elif isinstance(value, Seq | Union):
             waiting += value.items if isinstance(value, Seq) else value.options
         elif isinstance(value, Record):

@@ -28,7 +28,7 @@ from stripelint.graph.values import (
 from stripelint.interpreter import classes, registries, scopes, startup
 from stripelint.interpreter.machine import Assignment, Home, Machine
 from stripelint.interpreter.program import Definition, instructions, nodes, spellings
-from stripelint.interpreter.state import NOWHERE
+from stripelint.interpreter.state import NOWHERE, UNBUILT
 from stripelint.syntax import ir
 
 MAX_CLIMB = 3
@@ -102,7 +102,7 @@ def of_global(m: Machine, path: str, name: str) -> Value | None:
 def of_part(m: Machine, subject: Object, name: str, own: Value | None) -> Value | None:
     """A part of an instance that is known only by its class, where the project makes just one."""
     cls = subject.cls
-    if cls is None or classes.UNBUILT not in subject.fields:
+    if cls is None or UNBUILT not in subject.fields:
         return None
     # An initialiser may take its settings out of an object that it is given.
     if not (m.run.is_webhook or (own is None and m.building and m.run.assigned is None)):
@@ -254,7 +254,7 @@ def _is_handed_in(value: Value, depth: int = 2) -> bool:
         return any(_is_handed_in(each, depth) for _, each in value.fields)
     if isinstance(value, Object) and depth:
         parts = value.fields.values()
-        return classes.UNBUILT in value.fields or any(_is_handed_in(e, depth - 1) for e in parts)
+        return UNBUILT in value.fields or any(_is_handed_in(e, depth - 1) for e in parts)
     return isinstance(value, Unknown) and value.is_parameter and not value.path
 
 

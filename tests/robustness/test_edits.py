@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.edits import sequence
 from cli.support import write
-from robustness.support import everything
+from robustness.support import HANDLER, everything, found
 from stripelint.engine import judge
 from stripelint.engine.session import Session
 from stripelint.entrypoints import forks, runner
@@ -200,3 +200,29 @@ class TestForks:
         assert everything(cache=False) == alone
         assert taken
         assert not any(taken)
+
+
+def test_what_one_handler_looks_into_changes_no_other(root):
+    """The search for what fills `SEEN` runs `pause`, which nothing shows to be start-up code."""
+    work = """
+import sqlite3
+
+SEEN = {}
+
+
+def credit(session):
+    with sqlite3.connect("shop.db") as db:
+        db.execute("UPDATE users SET credits = credits + 1 WHERE id = ?", (session["customer"],))
+
+
+def pause():
+    job = credit
+    job.is_paused = True
+    SEEN.update(paused=job.is_paused)
+"""
+    hook = HANDLER.replace("import fulfil", "import SEEN, credit")
+    crediting = 'getattr(credit, "is_paused", False) or credit(event.data.object)'
+    write(root, {"work.py": work, "b.py": hook.replace("fulfil(event.data.object)", crediting)})
+    alone = found()
+    write(root, {"a.py": hook.replace("fulfil(event.data.object)", "print(SEEN[event.type])")})
+    assert found() == alone == {"work.py PAY301"}

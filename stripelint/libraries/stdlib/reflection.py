@@ -53,7 +53,7 @@ from stripelint.interpreter import (
 )
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import State
+from stripelint.interpreter.state import UNBUILT, State
 from stripelint.libraries import settings
 from stripelint.libraries.stdlib import tables
 from stripelint.libraries.stripe import payments, stripe_api, stripe_objects
@@ -303,7 +303,7 @@ def _isinstance(m: Machine, state: State, subject: Value, kind: Value, site: Sit
     ):
         if any(each in classes.ancestry(m, cls) for each in kinds):
             return TRUE
-        is_exact = isinstance(subject, Object) and classes.UNBUILT not in subject.fields
+        is_exact = isinstance(subject, Object) and UNBUILT not in subject.fields
         is_nominal = all(isinstance(k, Class) and not hierarchy.is_protocol(k) for k in kinds)
         return FALSE if is_exact and is_nominal else UNKNOWN
     if isinstance(subject, Const) and all(isinstance(each, Class) for each in kinds):

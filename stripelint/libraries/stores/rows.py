@@ -32,7 +32,7 @@ from stripelint.interpreter import attributes, calls, classes, containers, scope
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import State
+from stripelint.interpreter.state import UNBUILT, State
 from stripelint.libraries import effects, known
 from stripelint.libraries.queues import signals
 from stripelint.libraries.stores import clauses, connections, inbox, loaded, models, queries, tables
@@ -216,7 +216,7 @@ def is_new(m: Machine, state: State, value: Value) -> bool:
     return (
         isinstance(value, Object)
         and value.cls is not None
-        and classes.UNBUILT not in value.fields
+        and UNBUILT not in value.fields
         and state.load(value, _SAVED_AS) is None
         and models.store_of(m, value.cls) is not None
     )
