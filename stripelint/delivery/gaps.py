@@ -25,6 +25,10 @@ def of(flow: Flow, declarations: Declarations) -> list[Gap]:
         is_declared = gap.cause is Cause.READER and gap.name in declarations.consumed_elsewhere
         if not is_declared and _may_matter(gap):
             found.setdefault((gap.site, gap.name), gap)
+    for each in (effect for effect in flow.of(Effect) if effect.caveat):
+        name = each.resource.label or each.store
+        gap = Gap(site=each.site, cause=Cause.STATEMENT, name=name, args=(), caveat=each.caveat)
+        found.setdefault((gap.site, name), gap)
     return list(found.values())
 
 
@@ -67,6 +71,8 @@ def _is_of_payment(atom: Atom) -> bool:
 
 def describe(gap: Gap) -> str:
     name = f"`{gap.name}`"
+    if gap.caveat:
+        return f"{name} {gap.caveat.value}"
     return {
         Cause.CALLEE: f"{name} could not be followed",
         Cause.LIBRARY: f"what {name} does is not known",

@@ -21,7 +21,7 @@ from stripelint.graph.values import (
     Unknown,
     Value,
 )
-from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.graph.vocabulary import Caveat, Conflict, Kind
 
 if TYPE_CHECKING:
     from stripelint.libraries.stripe.stripe_api import Method
@@ -197,6 +197,9 @@ class Effect(Step):
     """Whether it was recognised by a name alone or, for a rollback, by a connection's closing."""
     is_inbox: bool = False
     """Whether it acts on the row or the message in which the event waits for a worker."""
+    gives_list: bool = False
+    """Whether its rows are taken as a list, which is never `None`."""
+    caveat: Caveat | None = None
 
     @property
     def where(self) -> tuple[Filter, ...]:
@@ -254,6 +257,8 @@ class Gap(Step):
     name: str
     """The function, queue or table, as a setting would name it."""
     args: tuple[Value, ...]
+    caveat: Caveat | None = None
+    """That of the effect which it stands for. Such a gap is not in the graph."""
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -325,6 +330,7 @@ class Query(Value, frozen=True):
     connection: Connection = None
     at_once: bool = False
     """Whether that connection commits each statement by itself."""
+    caveat: Caveat | None = None
 
 
 _OnObject: TypeAlias = Literal["method", "json", "type", "equals", "key"]

@@ -39,3 +39,15 @@ class Conflict(Enum):
     """Like `IGNORE`, but by looking first: atomic only if the key is unique."""
     REFUSE = auto()
     """Like `ERROR`, in a store where the key is unique by construction."""
+
+
+class Caveat(Enum):
+    """Why a statement that was read may still not do what its effect says."""
+
+    IDLE_TEST = "is read, but the test of the result has one answer whatever is found"
+    UPSERT_COUNT = "is upserted, and MySQL's row count may not tell a new row from an old one"
+    OVERWRITTEN = "is updated, and then an instance that holds the old values is saved"
+    DISCARDED = "is changed, and then read again before it is saved"
+    OTHER_DATABASE = "may be in another database than the transaction around it"
+    UNWATCHED = "is changed outside the transaction that a `WATCH` would abort"
+    TRIGGER = "has a trigger, which is not followed"

@@ -81,7 +81,7 @@ def on_value(m: Machine, state: State, value: Value, site: Site) -> Split:
     if ways := _ways_to(m, state, value, site):
         splits = [on_value(m, after, each, site) for after, each in ways]
         return [s for yes, _ in splits for s in yes], [s for _, no in splits for s in no]
-    value = m.hooks.forced(m, state, value, site) or value
+    value = m.hooks.tested(m, state, value, site) or m.hooks.forced(m, state, value, site) or value
     answer = decide(m, state, value)
     if answer is not None:
         return ([state], []) if answer else ([], [state])

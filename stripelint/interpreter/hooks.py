@@ -78,6 +78,8 @@ class Hooks:
         """`subject <operator> other`."""
         self.iterated: Hook[[], Value] = Hook()
         """What a library's object goes through in a loop, as a cursor does its last result."""
+        self.tested: Hook[[Site], Value] = Hook()
+        """The truth of a library's object, where that is not the truth of its contents."""
         self.forced: Hook[[Site], Value] = Hook()
         """A lazy value, at the point where its contents are needed."""
         self.set_attribute: Hook[[str, Value, Site], bool] = Hook()

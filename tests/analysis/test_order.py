@@ -121,6 +121,22 @@ def test_early_events(tmp_path, source):
         elif event.type == "customer.subscription.deleted":
             accounts.update(status="canceled")
     """,
+    an_attribute_that_is_no_field_stores_nothing="""
+        account = Account.objects.get(subscription_id=obj.id)
+        if event.type in ("customer.subscription.updated", "customer.subscription.deleted"):
+            account.stripe_status = obj.status
+            account.save()
+    """,
+    a_base_that_is_out_of_sight_may_have_the_field="""
+        member = Member.objects.get(subscription_id=obj.id)
+        if event.type in ("customer.subscription.updated", "customer.subscription.deleted"):
+            member.stripe_status = obj.status  # expect: PAY401
+            member.save()
+        # module:
+        from billing_kit import Billed
+        class Member(Billed, models.Model):
+            subscription_id = models.CharField()
+    """,
     creation_is_the_only_writer_of_its_column="""
         accounts = Account.objects.filter(subscription_id=obj.id)
         if event.type == "customer.subscription.created":

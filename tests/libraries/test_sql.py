@@ -153,13 +153,13 @@ def test_an_upsert_can_be_conditional() -> None:
 
 def test_result_columns() -> None:
     statement = only("SELECT t.id, 1, COUNT(*) AS n, a AS b, t.* FROM t FOR UPDATE SKIP LOCKED")
-    assert statement.selected == ("id", "1", "count", "b", "*")
+    assert statement.selected == ("id", "1", "$count", "b", "*")
     assert statement.locks
 
 
 def test_exists_reads_the_inner_table() -> None:
     assert only("SELECT EXISTS(SELECT 1 FROM seen WHERE id = ?)") == Statement(
-        "select", "seen", ("count",), condition=(Predicate("id", "==", FIRST),)
+        "select", "seen", ("$count",), condition=(Predicate("id", "==", FIRST),)
     )
 
 

@@ -46,7 +46,9 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if package != "builtins":
         return None
     first, second = arguments.get(0), arguments.get(1)
-    if first and name in ("list", "len", "bool", "any", "next", "sorted"):
+    if first and name == "bool":
+        first = m.hooks.tested(m, state, first, site) or first
+    if first and name in ("list", "set", "tuple", "iter", "len", "bool", "any", "next", "sorted"):
         first = m.hooks.forced(m, state, first, site) or first
     match name:
         case "print":

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.graph.vocabulary import Caveat, Conflict, Kind
 
 
 class Shape(Enum):
@@ -119,6 +119,8 @@ class Op:
     expires: tuple[Expiry, ...] = ()
     is_opaque: bool = False
     """Whether it runs code in the store, which may do anything there."""
+    caveat: Caveat | None = None
+    """What may make it do something else. `hindsight` drops one that turns out not to apply."""
     variants: Mapping[str, Op] = field(default_factory=dict)
     """What it does instead when given one of these keywords or, in capitals, these texts."""
 
@@ -148,6 +150,8 @@ class Store:
     """Whether every statement has to be awaited."""
     is_ambient: bool = True
     """Whether a statement joins the transaction around it without being handed to it."""
+    is_query_true: bool = False
+    """Whether a query is true like any object, as opposed to being run when it is tested."""
     bases: tuple[str, ...] = ()
     """Prefixes of the qualified names of its models' base classes."""
     managers: tuple[str, ...] = ()

@@ -6,11 +6,10 @@ import re
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Query
+from stripelint.graph.steps import Effect, Query
 from stripelint.graph.values import (
     CHANGED,
     NONE,
-    RECEIPT,
     UNKNOWN,
     Record,
     Ref,
@@ -22,17 +21,28 @@ from stripelint.graph.values import (
     options,
     term,
 )
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Caveat, Conflict, Kind
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects
-from stripelint.libraries.stores import connections, queries, raw_sql, tables, transactions
+from stripelint.libraries.stores import (
+    connections,
+    queries,
+    raw_sql,
+    receipts,
+    tables,
+    transactions,
+)
 from stripelint.libraries.stores.description import Gives
 from stripelint.libraries.stores.routines import calling
 
 _CHANGES = re.compile(r"(?i)\s*select\s+changes\(\)[\s;]*")
+_MYSQL_UPSERT = re.compile(r"(?i)\bon\s+duplicate\s+key\b")
+_COUNTS_FOUND_ROWS = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy", "django")
+"""They ask MySQL to count a row that an upsert leaves as it is."""
+_SCALARS = ("scalars", "exec")
 _LAST_RESULT = "$result"
 _STATEMENT = ("query", "statement", "sql")
 
@@ -60,19 +70,39 @@ def execute(
         else:
             transactions.control(m, state, source, site, connection)
             found = list(raw_sql.queries(state, option, source, rest, is_sqlite="sqlite" in driver))
+            if _MYSQL_UPSERT.search(source):
+                found = [_as_mysql_counts(each, driver) for each in found]
             result = result or NONE
         transactions.isolate(m, state, handle, site)
         gives = _gives(name, driver, source)
         result = raw_sql.send(m, state, found, site, connection, gives, handle) or result
     if name == "executescript" and result:
         transactions.end(m, state, Kind.COMMIT, site, connection)
-    last = result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
+    last = receipts.inside(result or NONE)
     if isinstance(last, Result):
+        _note_list(last, name)
         state.store(handle, _LAST_RESULT, last)
         state.store(handle, "rowcount", term("int", last))
         if last.path == (CHANGED,):
             state.store(transactions.behind(handle), "total_changes", last)
-    return result
+    return receipts.of_scalars(result) if result and name in _SCALARS else result
+
+
+def _as_mysql_counts(query: Query, driver: str) -> Query:
+    if query.conflict is Conflict.IGNORE and driver in _COUNTS_FOUND_ROWS:
+        return replace(query, required=True)
+    is_upsert = query.conflict is Conflict.UPDATE
+    return replace(query, caveat=Caveat.UPSERT_COUNT) if is_upsert else query
+
+
+def _note_list(result: Result, method: str) -> None:
+    if isinstance(result.step, Effect) and method in (
+        "fetch",
+        "fetch_all",
+        "fetchall",
+        "fetchmany",
+    ):
+        result.step.gives_list = True
 
 
 def fetch(state: State, cursor: Value, name: str) -> Value | None:
@@ -80,7 +110,10 @@ def fetch(state: State, cursor: Value, name: str) -> Value | None:
     last, gives = state.load(cursor, _LAST_RESULT), tables.RESULT_ACCESSORS[name]
     if isinstance(last, Term):
         return calling.taken(last, gives)
-    return queries.fetched(last, gives) if isinstance(last, Result) else None
+    if not isinstance(last, Result):
+        return None
+    _note_list(last, name)
+    return queries.fetched(last, gives)
 
 
 def rows_of(m: Machine, state: State, cursor: Value) -> Value | None:
@@ -100,8 +133,9 @@ def _gives(method: str, driver: str, source: str) -> raw_sql.Giving:
     is_status = driver == "asyncpg" or "$1" in source
 
     def of(query: Query) -> Gives:
-        is_receipt = is_status or driver in tables.RECEIPT_DRIVERS
-        is_plain = method == "execute" and is_receipt
+        is_select = query.store == tables.SQLALCHEMY_CORE.name and query.kind is Kind.READ
+        is_receipt = is_status or is_select or driver in tables.RECEIPT_DRIVERS
+        is_plain = method in ("execute", "exec_driver_sql", *_SCALARS) and is_receipt
         return Gives.RECEIPT if is_plain else tables.RUNS_STATEMENT[method]
 
     return of

@@ -45,6 +45,34 @@ def is_field(value: Value) -> bool:
     )
 
 
+def lacks(m: Machine, cls: Class, name: str) -> bool:
+    """Whether a Django model surely has no such field, so that `save` stores nothing of it."""
+    names = m.memo(("attributes", cls), lambda: _attributes(m, cls), None)
+    # A field may bring others, such as `user_id` and `price_currency`.
+    return (
+        names is not None
+        and name.isidentifier()
+        and not any(f"{name}_".startswith(f"{each}_") for each in names)
+    )
+
+
+def _attributes(m: Machine, cls: Class) -> set[str] | None:
+    """All that a Django model declares, if nothing out of sight can add to that."""
+    ancestry = classes.ancestry(m, cls)
+    followed = {"Model", "object", *(each.name for each in ancestry)}
+    bases = [base.value for each in ancestry for base in each.definition.bases]
+    names = {name for each in ancestry for name in each.members.binders}
+    libraries = {base.name for base in classes.library_bases(m, cls)} - {"builtins.object"}
+    is_closed = (
+        libraries == {"django.db.models.Model"}
+        and all(getattr(each, "name", getattr(each, "id", "")) in followed for each in bases)
+        and not any(each.definition.keywords for each in ancestry)
+        and "__setattr__" not in names
+        and not any(map(m.project.containing, ("add_to_class", "contribute_to_class")))
+    )
+    return names | {"id", "pk"} if is_closed else None
+
+
 def holds_float(m: Machine, state: State, field: Ref) -> bool | None:
     kinds = {each.last for each in (field, *field.args) if isinstance(each, Ref)}
     if kinds & {"Numeric", "DECIMAL", "DecimalField"}:

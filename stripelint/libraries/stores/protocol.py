@@ -206,6 +206,7 @@ def register(hooks: Hooks) -> None:
     hooks.item.add(_item, Query, Result)
     hooks.contains.add(_contains, Result)
     hooks.compared.add(errors.compared)
+    hooks.tested.add(queries.tested, Query)
     hooks.forced.add(queries.read_now, Query)
     hooks.iterated.add(executing.rows_of)
     hooks.set_attribute.add(_set_attribute)

@@ -10,7 +10,6 @@ from stripelint.graph.steps import Effect, Filter, Query, Resource, Unresolved
 from stripelint.graph.values import (
     CHANGED,
     COUNT,
-    RECEIPT,
     ROWS,
     Class,
     Column,
@@ -29,7 +28,7 @@ from stripelint.graph.values import (
     term,
     text_of,
 )
-from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.graph.vocabulary import Caveat, Conflict, Kind
 from stripelint.interpreter import branches, calls, classes
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer
@@ -127,7 +126,7 @@ def call_method(
         and store is tables.DJANGO
     ):
         _announce(m, state, query.resource.model, op, result, site)
-    row = result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
+    row = receipts.inside(result)
     if not query.missing or not isinstance(row, Result):
         return result
     return [(each, result) for each in insist(m, state, row, query.missing, site)]
@@ -229,6 +228,7 @@ def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments)
         is_enlisted=query.is_enlisted or _is_given_session(m, arguments),
         names_no_key=query.names_no_key or op.names_no_key,
         refreshes=query.refreshes or op.refreshes,
+        caveat=op.caveat or query.caveat,
     )
 
 
@@ -236,7 +236,7 @@ def selection(arguments: Arguments) -> tuple[str, ...]:
     """The columns of a `select`. A function gives a row even from none, like a literal."""
     functions = {each.last for each in arguments.positional if isinstance(each, Ref)}
     if "count" in functions:
-        return ("count",)
+        return (COUNT,)
     named = (each for each in arguments.positional if isinstance(each, Column | Const))
     columns = tuple(text_of(each) or getattr(each, "name", "") for each in named)
     return columns or (("1",) if functions else ())
@@ -291,6 +291,8 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
         lifetime=query.lifetime,
         is_local=query.is_local,
         is_racy=query.is_racy,
+        gives_list=gives is Gives.ROWS and not is_write and query.resource.model is not None,
+        caveat=query.caveat,
     )
     if store is tables.DYNAMODB:
         effect.lifetime = caches.of_item(effect)
@@ -322,12 +324,17 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
         is_list = store is tables.FIRESTORE and [f.column for f in effect.where[-1:]] != ["id"]
         return Result(effect) if is_list else receipts.wrap(Result(effect))
     shown = None if query.refreshes else loaded.stale(m, state, effect)
-    return take(Result(shown or effect, (ROWS,)), Gives.ROWS if gives is Gives.RECEIPT else gives)
+    rows = Result(shown or effect, (ROWS,))
+    if gives is Gives.RECEIPT:
+        return receipts.wrap(take(rows, Gives.ROWS))
+    return fetched(rows, gives)
 
 
 def _is_drawn(test: Clause[Filter]) -> bool:
     """`get_or_create(at=now())` never finds a row."""
-    return isinstance(test, Filter) and test.op == "==" and isinstance(test.value, Fresh)
+    if not (isinstance(test, Filter) and test.op == "=="):
+        return False
+    return isinstance(test.value, Fresh) or schema.is_random(test.value)
 
 
 def _with_indexes(m: Machine, insert: Effect) -> None:
@@ -365,9 +372,10 @@ def _matches_no_key(m: Machine, upsert: Query, site: Site) -> bool:
 
 
 def fetched(result: Result, gives: Gives) -> Value:
-    """Like `take`. The row that says whether a lock was taken is always there."""
-    is_lock = isinstance(result.step, Effect) and result.step.kind is Kind.LOCK
-    return receipts.wrap(result) if is_lock and gives is Gives.ROW else take(result, gives)
+    """Like `take`. The row that holds a count, or says whether a lock was got, is always there."""
+    taken, step = take(result, gives), result.step
+    is_there = isinstance(step, Effect) and (step.kind is Kind.LOCK or step.selected == (COUNT,))
+    return receipts.wrap(taken) if is_there and gives is Gives.ROW else taken
 
 
 def take(result: Result, gives: Gives) -> Result:
@@ -375,7 +383,7 @@ def take(result: Result, gives: Gives) -> Result:
     step = result.step
     if result.path not in ((), (ROWS,)) or not isinstance(step, Effect):
         return result
-    if gives is Gives.COUNT or step.selected == ("count",):
+    if gives is Gives.COUNT or step.selected == (COUNT,):
         return Result(step, (COUNT,))
     if gives is Gives.VALUE and step.selected and step.selected[0] not in ("*", "1", "id"):
         return Result(step, step.selected[:1])
@@ -389,6 +397,14 @@ def read_now(m: Machine, state: State, query: Query, site: Site) -> Value:
         and query.store != tables.MONGO.name
     )
     return run(m, state, query, Gives.ROW if single else Gives.ROWS, site)
+
+
+def tested(m: Machine, state: State, query: Query, site: Site) -> Value | None:
+    """`if query:` sends nothing in SQLAlchemy. The read that was meant bears the caveat."""
+    if not tables.STORES[query.store].is_query_true:
+        return None
+    read_now(m, state, replace(query, locks=False, caveat=Caveat.IDLE_TEST), site)
+    return Const(True)
 
 
 def column_method(column: Column, name: str, arguments: Arguments) -> Value:

@@ -11,7 +11,6 @@ from stripelint.graph import conditions, logic
 from stripelint.graph.steps import Connection, Filter, Query, Resource
 from stripelint.graph.values import (
     NONE,
-    RECEIPT,
     UNKNOWN,
     Column,
     Const,
@@ -33,7 +32,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Outcomes
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State, merge
-from stripelint.libraries.stores import locks, sql, tables, transactions
+from stripelint.libraries.stores import locks, receipts, sql, tables, transactions
 from stripelint.libraries.stores import queries as building
 from stripelint.libraries.stores.description import Gives
 
@@ -195,7 +194,8 @@ def send(
                 results.append(building.run(m, start, own, gives(query), site))
             elif query.kind is not Kind.READ:
                 # It acts on the rows of the write before it, and changes as many.
-                some, none = branches.on_value(m, start.fork(), _changed(results[-1]), site)
+                changed = receipts.inside(results[-1])
+                some, none = branches.on_value(m, start.fork(), changed, site)
                 for each in some:
                     building.run(m, each, own, gives(query), site)
                 start.become(merge((*some, *none)))
@@ -207,10 +207,6 @@ def send(
     else:
         run(state)
     return results[-1] if results else None
-
-
-def _changed(result: Value) -> Value:
-    return result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
 
 
 def _parameter(state: State, arguments: Arguments, key: int | str) -> Value:

@@ -5,8 +5,13 @@ from __future__ import annotations
 from stripelint.graph import conditions
 from stripelint.graph.steps import Effect, Filter
 from stripelint.graph.values import (
+    CHANGED,
+    COUNT,
+    FALSE,
     NONE,
     RECEIPT,
+    ROWS,
+    TRUE,
     Const,
     Payload,
     Result,
@@ -14,22 +19,68 @@ from stripelint.graph.values import (
     Site,
     Term,
     Value,
+    is_none,
     numbers,
     sources_of,
     term,
     text_of,
 )
-from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.graph.vocabulary import Caveat, Conflict, Kind
 from stripelint.interpreter import attributes, calls, containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import tables
+from stripelint.libraries.stores.description import Gives
+
+_SCALARS = Const("scalars")
 
 
 def wrap(changed: Value) -> Value:
     return term(RECEIPT, changed)
+
+
+def of_scalars(result: Value) -> Value:
+    """SQLAlchemy's result that gives the first column in place of each row."""
+    is_receipt = isinstance(result, Term) and result.op == RECEIPT
+    return term(RECEIPT, inside(result), _SCALARS) if is_receipt else result
+
+
+def inside(result: Value) -> Value:
+    return result.args[0] if isinstance(result, Term) and result.op == RECEIPT else result
+
+
+def _idle(result: Value) -> None:
+    """Note a test that cannot fail. It is harmless if the rows are looked at as well."""
+    read = result.step if isinstance(result, Result) else None
+    if isinstance(read, Effect) and read.kind is Kind.READ:
+        read.caveat = read.caveat or Caveat.IDLE_TEST
+
+
+def _tested(m: Machine, state: State, subject: Term, site: Site) -> Value | None:
+    if subject.op != RECEIPT:
+        return None
+    _idle(subject.args[0])
+    return TRUE
+
+
+def _forced(m: Machine, state: State, subject: Term, site: Site) -> Value | None:
+    return subject.args[0] if subject.op == RECEIPT else None
+
+
+def _against_none(m: Machine, state: State, subject: Value, op: str, other: Value) -> Value | None:
+    """Neither a receipt nor a list of rows is ever `None`."""
+    match subject:
+        case _ if not is_none(other) or op not in ("is", "is not", "==", "!="):
+            return None
+        case Term() if subject.op == RECEIPT:
+            _idle(subject.args[0])
+        case Result(step=Effect(gives_list=True)) if subject.path in ((ROWS,), (CHANGED,)):
+            _idle(subject)
+        case _:
+            return None
+    return FALSE if op in ("is", "==") else TRUE
 
 
 def _attribute(
@@ -93,6 +144,11 @@ def _method(
     changed, first = subject.args[0], arguments.get(0)
     if name == "get" and first:
         return _item(m, state, subject, first, site, arguments.get(1))
+    if name in ("scalars", "unique", "mappings"):
+        return of_scalars(subject) if name == "scalars" else subject
+    is_count = isinstance(changed, Result) and changed.path == (COUNT,)
+    if is_count and tables.RESULT_ACCESSORS.get(name) is Gives.ROW:
+        return changed if _SCALARS in subject.args else subject
     # PostgreSQL's status ends in the number of rows.
     if name == "endswith" and (ending := (text_of(first) or "")[-1:]) in ("0", "1"):
         return changed if ending == "1" else term("not", changed)
@@ -116,6 +172,9 @@ def _compared(m: Machine, state: State, count: Result, op: str, other: Value) ->
 def register(hooks: Hooks) -> None:
     hooks.attribute.add(_attribute, Term)
     hooks.compared.add(_compared, Result)
+    hooks.compared.add(_against_none, Term, Result)
+    hooks.tested.add(_tested, Term)
+    hooks.forced.add(_forced, Term)
     hooks.item.add(_item, Term)
     hooks.contains.add(_contains, Term)
     hooks.method.add(_method, Term)

@@ -24,6 +24,7 @@ from stripelint.graph.values import (
     Unknown,
     Value,
     derived,
+    is_none,
     term,
     text_of,
 )
@@ -35,7 +36,16 @@ from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import UNBUILT, State
 from stripelint.libraries import effects, known
 from stripelint.libraries.queues import signals
-from stripelint.libraries.stores import clauses, connections, inbox, loaded, models, queries, tables
+from stripelint.libraries.stores import (
+    clauses,
+    connections,
+    inbox,
+    loaded,
+    models,
+    queries,
+    tables,
+    undoing,
+)
 from stripelint.libraries.stores.description import Gives, Store
 
 _SAVED_AS = "$saved"
@@ -131,6 +141,7 @@ def call_method(
         return containers.item(m, state, row, key, site)
     if not row.path and name in ("refresh_from_db", "arefresh_from_db"):
         locks = getattr(arguments.get(None, "from_queryset"), "locks", False)
+        undoing.refreshed(m, state, row, _fields(state, arguments.get(1, "fields")))
         return loaded.refresh(m, state, row, site, locks=locks)
     if is_whole and name in tables.RESULT_ACCESSORS:
         return _taken(m, state, row, name, site)
@@ -165,10 +176,14 @@ def call_method(
 def _taken(m: Machine, state: State, result: Result, name: str, site: Site) -> Answer:
     step = result.step
     assert isinstance(step, Effect)
-    taken = queries.fetched(result, tables.RESULT_ACCESSORS[name])
+    gives = tables.RESULT_ACCESSORS[name]
+    step.gives_list |= gives is Gives.ROWS
+    # After `scalars()`, `first` gives the count itself. Only a receipt knows whether that was so.
+    is_bare = result.path == (COUNT,) and name != "fetchone"
+    taken = result if is_bare else queries.fetched(result, gives)
     # A function, such as `count` or `max`, gives a row even from none.
     may_lack = step.store == tables.SQLALCHEMY_CORE.name and step.selected not in (
-        ("count",),
+        (COUNT,),
         ("1",),
     )
     if not (may_lack and name in ("one", "scalar_one")):
@@ -354,9 +369,9 @@ def _update_only(m: Machine, state: State, instance: Object, store: Store, site:
     return queries.run(m, state, query, Gives.CHANGED, site)
 
 
-def _saved_fields(state: State, arguments: Arguments) -> tuple[str, ...]:
-    """Those that `save` is limited to; none if it may save any."""
-    given = state.freeze(arguments.get(None, "update_fields", "only") or NONE)
+def _fields(state: State, listed: Value | None) -> tuple[str, ...]:
+    """Those that a call is limited to; none if it may act on any."""
+    given = state.freeze(listed or NONE)
     if not (isinstance(given, Seq) and given.exact):
         return ()
     names = tuple(text_of(each) or getattr(each, "name", "") for each in given.items)
@@ -383,6 +398,7 @@ def write_method(
     step = row.step
     resource = locate(replace(row, path=(*row.path, "id")))[0]
     if name in ("save", "asave", "save_changes", "replace") and not arguments.positional:
+        listed = arguments.get(None, "update_fields", "only")
         flush = Effect(
             site=site,
             kind=Kind.FLUSH,
@@ -390,9 +406,11 @@ def write_method(
             resource=resource,
             connection=step.connection,
             row=row,
-            selected=_saved_fields(state, arguments),
+            selected=_fields(state, listed),
             durable=not connections.blocks(m, state, step.connection),
         )
+        if flush.selected or is_none(listed or NONE):
+            undoing.saved(m, state, subject, flush)
         effects.perform(m, state, flush)
         if step.store == tables.DJANGO.name and resource.model:
             signals.saved(m, state, resource.model, subject, Const(False), site)

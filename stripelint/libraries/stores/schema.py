@@ -12,6 +12,7 @@ from stripelint.graph.values import (
     Class,
     Column,
     Const,
+    Fresh,
     Ref,
     Seq,
     Term,
@@ -51,12 +52,19 @@ class Keys(NamedTuple):
     def of_row(self, given: Mapping[str, Value]) -> Iterator[frozenset[str]]:
         """The keys that hold for a new row, in its spelling, less what their defaults fill."""
         spelled = {column.lower(): column for column in given}
-        texts = {column.lower(): text_of(value) for column, value in given.items()}
+        texts = {c.lower(): "\0" if is_random(v) else text_of(v) for c, v in given.items()}
         for columns, only in self.declared:
             if all((text := texts.get(name)) is None or text.lower() in of for name, of in only):
                 filled = {each for each in self.constants if each not in spelled}
                 left = (each for each in columns if each.lower() not in filled)
                 yield frozenset(spelled.get(each.lower(), each) for each in left) or columns
+
+
+def is_random(value: Value) -> bool:
+    """Whether it is drawn afresh, or is a text with such a part, and so equals nothing stored."""
+    if isinstance(value, Term) and value.op in ("text", "str"):
+        return any(map(is_random, value.args))
+    return isinstance(value, Fresh) and value.call.startswith(("uuid.", "secrets.token"))
 
 
 def keys_of(m: Machine, resource: Resource, store: str, writer: str) -> Keys:

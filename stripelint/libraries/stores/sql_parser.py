@@ -129,6 +129,9 @@ def _picks_unlocked(update: Node, values: Mapping[str, Term]) -> bool:
 
 def _select(node: Node) -> Statement:
     selected = tuple(map(_result_name, node.expressions))
+    if node.args.get("group") or node.args.get("having"):
+        # Such a count has no row when there is nothing to count.
+        selected = tuple("1" if each == "$count" else each for each in selected)
     source = _source(node)
     if call := _lock_call(node):
         keys = {str(index): _term(key, {}) for index, key in enumerate(call.expressions)}
@@ -219,7 +222,7 @@ def _result_name(node: Node) -> str:
     if isinstance(value, exp.Coalesce) and not node.alias:
         value = _unwrap(value.this)
     if isinstance(value, exp.Count | exp.Exists):
-        return "count"
+        return "$count"
     if _literals(value):
         return "1"
     return identifier(node.alias or value.output_name)

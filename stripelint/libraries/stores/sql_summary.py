@@ -51,7 +51,7 @@ class Statement:
     table: str = ""
     """Without schema or quotes; "" when it is not known."""
     selected: tuple[str, ...] = ()
-    """Result columns, in order: a name, "*", "count" for COUNT or EXISTS, "1" for a literal.
+    """Result columns, in order: a name, "*", "$count" for COUNT or EXISTS, "1" for a literal.
 
     For an advisory lock, the function that takes it or gives it back.
     """

@@ -26,7 +26,7 @@ from stripelint.graph.values import (
     sources_of,
     text_of,
 )
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Caveat, Kind
 from stripelint.interpreter import branches, calls
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Block, Outcomes
@@ -283,8 +283,23 @@ def manage(m: Machine, state: State, manager: Value, site: Site, body: Block) ->
         return done
     if manager.last == "begin_nested":
         connections.save(state, None)
-    return _inside(
+    start = len(m.run.steps)
+    done = _inside(
         m, state, site, body, connections.of(manager), flushes=manager.last == "begin_nested"
+    )
+    for step in m.run.steps[start:] if _names_database(manager) else ():
+        if isinstance(step, Effect) and step.store == tables.DJANGO.name:
+            step.caveat = Caveat.OTHER_DATABASE
+    return done
+
+
+def _names_database(manager: Ref) -> bool:
+    """`atomic(using=...)`. Which database has a model is up to routers, which are not read."""
+    alias = manager.argument(0, "using") if manager.package == "django" else None
+    return alias is not None and not (
+        is_none(alias)
+        or text_of(alias) == "default"
+        or spelling(alias).endswith("DEFAULT_DB_ALIAS")
     )
 
 

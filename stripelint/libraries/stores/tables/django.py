@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.graph.vocabulary import Caveat, Conflict, Kind
 from stripelint.libraries.stores.description import (
     COUNT,
     FIRST,
@@ -39,8 +39,8 @@ _ADVICE = Advice(
 BULK_UPSERT = replace(REPLACE, gives=Gives.ROWS, values=FIRST)
 QUERYSET = {
     **each(
-        "all none order_by reverse distinct values annotate alias only defer using "
-        "db_manager select_related prefetch_related extra union intersection difference "
+        "all none order_by reverse distinct values annotate alias only defer "
+        "select_related prefetch_related extra union intersection difference "
         "iterator aiterator dates datetimes get_queryset",
         SAME,
     ),
@@ -74,10 +74,11 @@ QUERYSET = {
     "update": Op(Kind.SET, Gives.NUMBER, values=KEYWORDS),
     "delete": Op(Kind.DELETE, Gives.CHANGED_AND_DETAILS),
 }
+_ELSEWHERE = Op(caveat=Caveat.OTHER_DATABASE, variants={"DEFAULT": SAME})
 
 DJANGO = Store(
     "django",
-    with_async(QUERYSET),
+    with_async(QUERYSET) | each("using db_manager", _ELSEWHERE),
     bases=("django.db.models", "django.contrib.auth", "django.contrib.gis.db", "model_utils"),
     managers=("objects", "_default_manager", "all_objects"),
     handles=("django.db.",),

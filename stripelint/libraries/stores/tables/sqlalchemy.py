@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.graph.vocabulary import Caveat, Conflict, Kind
 from stripelint.libraries.stores.description import (
     COUNT,
     DELETE,
@@ -64,7 +64,10 @@ _STATEMENT_OPS = {
         where=(Arg(Shape.EXPRESSIONS, None, "where"),),
     ),
     "on_duplicate_key_update": Op(
-        conflict=Conflict.UPDATE, updates=KEYWORDS + FIRST, names_no_key=True
+        conflict=Conflict.UPDATE,
+        updates=KEYWORDS + FIRST,
+        names_no_key=True,
+        caveat=Caveat.UPSERT_COUNT,
     ),
     "prefix_with": Op(
         variants={
@@ -92,6 +95,7 @@ SQLALCHEMY = Store(
         "delete": DELETE,
     },
     autocommit=False,
+    is_query_true=True,
     bases=("sqlalchemy.", "flask_sqlalchemy.", "sqlmodel.", "advanced_alchemy."),
     managers=("query",),
     advice=_ADVICE,
