@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from stripelint.delivery import gaps, judging, money, verdicts
+from stripelint.delivery import gaps, money, verdicts
 from stripelint.delivery import secrets as known
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard, Status
@@ -39,8 +39,9 @@ def _undecided(integration: Integration, entry: Entry) -> Iterator[str]:
     for gap in sorted(found, key=lambda each: not gaps.hides_work(each)):
         yield f"{gap.site.path}:{gap.site.line}: {gaps.describe(gap)}"
     for flow, hazard in itertools.product(integration.flows_of[entry], Hazard):
-        verdict = judging.verdict(integration, flow, hazard)
-        if verdicts.spent(flow) in verdict.met and verdict.status is not Status.BROKEN:
+        # One that the checks have not left has crashed, which is reported as that.
+        verdict = integration.verdicts.get((flow, hazard))
+        if verdict and verdicts.spent(flow) in verdict.met and verdict.status is not Status.BROKEN:
             yield verdicts.TOO_MANY_STATES
 
 

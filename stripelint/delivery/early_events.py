@@ -8,10 +8,11 @@ from stripelint import guesses
 from stripelint.delivery import elsewhere, first_payments, provenance, store, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.states import words
 from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
 from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
-from stripelint.graph.values import NONE, Result, Seq, is_true, sources, text_of
+from stripelint.graph.values import NONE, Const, Result, Seq, is_true, sources, text_of
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, stripe_api
@@ -60,7 +61,7 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
             yield Drop(
                 flow=flow,
                 step=miss.lookup,
-                doubt=miss.doubt or _tombstone(flow, provider, resource),
+                doubt=miss.doubt or _tombstone(flow, provider, resource) or _slight(flow, provider),
                 resource=resource,
                 column=column,
                 place=miss.place,
@@ -72,7 +73,8 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
 def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
     """Whether it is a loss, and can happen, that one event comes before the other."""
     # Checkout makes and edits the customer as it goes, before anything is there to update.
-    if set(flow.types) <= {"customer.created", "customer.updated"}:
+    # A session that expires was never completed.
+    if set(flow.types) <= {"customer.created", "customer.updated", "checkout.session.expired"}:
         return False
     # With an insert that needs no such row, the handler gives up for want of something else.
     own = _provides(flow, drop.lookup.resource, drop.column)
@@ -107,6 +109,27 @@ def _tombstone(flow: Flow, provider: Flow, missing: Resource) -> str:
         if is_made and is_keyed and each.resource.key in asked - {missing.key}:
             return f"It also leaves a row in `{each.resource.label}`, which the other may find."
     return ""
+
+
+def _slight(flow: Flow, provider: Flow) -> str:
+    if set(flow.types) <= {*payments.FAILURES, "invoice.marked_uncollectible"}:
+        return "Few payments fail or are written off this early."
+    said = {
+        (each.resource.key, column, word)
+        for each in provider.of(Effect)
+        for column, value in each.values.items()
+        for word in words(value)
+    }
+    is_told = all(
+        isinstance(each, Effect)
+        and each.kind is Kind.SET
+        and all(
+            isinstance(v, Const) and (each.resource.key, column, v.value) in said
+            for column, v in each.values.items()
+        )
+        for each in flow.work
+    )
+    return f"`{provider.event}` writes the same." if flow.work and is_told else ""
 
 
 def _wants_failure(condition: Filter) -> bool:

@@ -21,6 +21,7 @@ from stripelint.graph.values import (
     Column,
     Const,
     PerType,
+    Result,
     Term,
     Value,
     is_true,
@@ -106,7 +107,8 @@ def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
                 late=late,
             )
             for column, value in written
-            if column != "arguments" and not provenance.fetched_fields(_preferred(value))
+            if column != "arguments"
+            if not provenance.fetched_fields(_preferred(flow, effect, value))
             for events, late, applies in kinds
             for event in events
             if applies(flow, effect, column, states)
@@ -119,9 +121,22 @@ def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
             yield overwrite
 
 
-def _preferred(value: Value) -> Value:
-    """In `given or fetched.status`, the fetch is only a fallback."""
-    return value.args[0] if isinstance(value, Term) and value.op == "or" else options(value)[0]
+def _preferred(flow: Flow, write: Effect, value: Value) -> Value:
+    """A fetch is only a fallback in `given or fetched`, or if the event's data can skip it."""
+    if isinstance(value, Term) and value.op == "or":
+        return value.args[0]
+    steps = (atom.step for atom in sources(value) if isinstance(atom, Result))
+    fetches = {each for each in steps if isinstance(each, StripeCall)}
+    if not fetches or len(options(value)) == 1:
+        return value
+    is_skipped = any(
+        set(provenance.snapshot_fields(test.value)) - {"id"} and not flow.decides(test, write)
+        for test in flow.of(Test)
+        if any(flow.decides(test, each) for each in fetches)
+    )
+    # Otherwise a way round the fetch is there for want of a key or an id.
+    is_meant = is_skipped or not flow.path(write, fetches | flow.faults)
+    return options(value)[0] if is_meant else value
 
 
 def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overwrite | Reason:

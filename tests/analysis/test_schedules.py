@@ -1,7 +1,13 @@
 """Verdicts that only a run of two deliveries can give, each beside its nearest opposite."""
 
 from analysis.programs import cases, on, paid, using, verified
-from harness import expect
+from harness import expect, split_files
+
+from cli.support import write
+from stripelint.declarations import Declarations
+from stripelint.delivery import late_events
+from stripelint.engine.analysis import analyse
+from stripelint.project import Project
 
 BOTH_EVENTS = """
 def fulfil(event, order_id):
@@ -477,3 +483,16 @@ def save(plan):
 )
 def test_a_version_stops_no_late_event(tmp_path, source):
     expect(tmp_path, source)
+
+
+def test_a_crash_in_one_schedule_costs_no_other_finding(tmp_path, monkeypatch):
+    def crash(*_):
+        raise ZeroDivisionError
+
+    monkeypatch.delenv("STRIPELINT_DEBUG", raising=False)
+    monkeypatch.setattr(late_events, "candidates", crash)
+    write(tmp_path, split_files(paid("$CREDIT")))
+    analysis = analyse(Project(tmp_path), Declarations(), cache=None)
+
+    assert [each.code for each in analysis.findings] == ["PAY301"]
+    assert analysis.errors

@@ -48,7 +48,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "Stripe counts the event as delivered, and the work is never done.",
                 ],
                 fix=advice.before_retrying(integration, each.catch.statement)
-                + f"{_cure(integration, each)}, so that the request fails.{also}",
+                + f"{_cure(integration, each)}.{also}",
                 doubt=each.doubt,
                 cause=RULE.cause(flow, outermost or each.failed.order),
             )
@@ -65,7 +65,9 @@ def _cure(integration: Integration, swallowed: swallowing.Swallowed) -> str:
         and inside == {failed.site}
         and integration.checker(flow).course.is_unique(failed) is not False
     )
-    return "Catch only the error for a duplicate key" if is_claim else "Re-raise after logging"
+    if is_claim:
+        return "Catch only the error for a duplicate key, so that any other fails the request"
+    return "Re-raise after logging, so that the request fails"
 
 
 def _evidence(swallowed: swallowing.Swallowed) -> list[tuple[Site, str]]:

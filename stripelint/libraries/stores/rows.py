@@ -69,7 +69,8 @@ def locate(value: Result | Unknown) -> tuple[Resource, str]:
         len(path) < 2 or step.store in (tables.FILE.name, tables.MEMORY.name, "http")
     ):
         return step.resource, path[-1] if path else ""
-    return Resource(path[-2] if len(path) > 1 else ""), path[-1] if path else ""
+    owners = [each for each in path[:-1] if not each.startswith("$")]
+    return Resource(owners[-1] if owners else ""), path[-1] if path else ""
 
 
 def index(m: Machine, state: State, row: Result, key: Value) -> Value | None:
