@@ -88,8 +88,8 @@ def early_marks(checker: Checker) -> Iterator[EarlyMark | Unproven]:
             )
             if is_returned and all(map(_is_accepted, ends)):
                 continue
-            found |= course.bits[step]
             if _can_be_lost(step, mark):
+                found |= course.bits[step]
                 yield EarlyMark(
                     flow=flow,
                     step=step,

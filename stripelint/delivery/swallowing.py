@@ -66,7 +66,11 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
     arrivals = [*flow.of(Verify), *flow.of(Parse)]
     for failure in flow.of(Failure):
         step = failure.step
-        if failure.reason != "fault" or step.context.detached or not flow.path(failure, stops):
+        # An event is not kept if it is the commit of its row that fails.
+        open_rows = (e for e in kept if step in flow.commits and not work.commits(e))
+        unsaved = {e for e in open_rows if work.is_write(e) and flow.path(step, flow.commits, e)}
+        behind = stops - unsaved
+        if failure.reason != "fault" or step.context.detached or not flow.path(failure, behind):
             continue
         # Looking up the signing secret is not part of the work.
         if not any(flow.precedes(each, failure) for each in arrivals):
@@ -80,7 +84,7 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
         catches = [c for c in clauses if c in reached and flow.path(flow.successes, ends, c)]
         if catches and (loss := _loss(flow, failure, working, later)):
             for catch in catches:
-                is_kept = not flow.path(failure, {*stops, *kept}) or not (
+                is_kept = not flow.path(failure, behind | {*kept} - unsaved) or not (
                     catch in flow.reachable({*stops, *kept}, failure)
                     and flow.path(flow.successes, {*ends, *kept}, catch)
                 )
@@ -183,6 +187,11 @@ def _loss(
         commits = {each for each in flow.steps if work.commits(each) and each is not step}
         pending = (each for each in possible if work.is_write(each) and not work.commits(each))
         lost = [each for each in pending if flow.path(step, commits, each)]
+        # With only the event's own row at stake, what would have taken it up is lost.
+        is_stored = any(each.is_inbox and flow.precedes(each, step) for each in flow.of(Effect))
+        if is_stored and not (lost or later or step.context.detached):
+            lost = [each for each in flow.possible_work if flow.precedes(step, each)]
+            working = flow.work
     elif work.is_work(step):
         done = {each.site for each in later}
         lost = [step, *(s for s in working if flow.precedes(step, s) and s.site not in done)]

@@ -158,12 +158,15 @@ def only_links(step: Step) -> bool:
     """Whether a write does no more than put Stripe's ids on a row."""
     if not isinstance(step, Effect):
         return False
-    # An upsert by anything but the row's own key may be what makes a purchase.
-    if step.kind is not Kind.SET and any(f.column not in tables.KEY_NAMES for f in step.where):
+    # An upsert by anything but the row's own key, or the customer, may be what makes a purchase.
+    is_customers = [provenance.own_path(f.value) for f in step.where] == [("customer",)]
+    is_by_key = all(f.column in tables.KEY_NAMES for f in step.where)
+    if step.kind is not Kind.SET and not (is_by_key or is_customers):
         return False
+    links = (*payments.LINKS, ("client_reference_id",)) if is_customers else payments.LINKS
     values = [value for _, value in fields(overwritten(step))]
     paths = (v.path if isinstance(v, Payload) else provenance.own_path(v) or () for v in values)
-    return bool(values) and all(path[-1:] in payments.LINKS for path in paths)
+    return bool(values) and all(path[-1:] in links for path in paths)
 
 
 def succeeds_once(call: StripeCall) -> bool:

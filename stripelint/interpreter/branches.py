@@ -19,6 +19,7 @@ from stripelint.graph.values import (
     Term,
     Union,
     Value,
+    derived,
     is_none,
     join,
     sources,
@@ -130,6 +131,9 @@ def _on_junction(m: Machine, state: State, value: Term, site: Site) -> Split:
 
 def _fork(m: Machine, state: State, value: Value, site: Site) -> Split:
     other = state.fork()
+    if isinstance(value, Object) and value.kind == "list":
+        # Whether a filtered list is empty depends on what it was drawn from.
+        value = derived(state.freeze(value))
     if atoms := sources(value):
         holds = m.emit(state, Test(site=site, value=value, outcome=True))
         holds.twin = m.emit(other, Test(site=site, value=value, outcome=False, twin=holds))
