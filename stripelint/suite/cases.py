@@ -12,6 +12,7 @@ from stripelint.delivery.integration import Integration
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Effect, Step
 from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments
 
 _EXPIRED = "checkout.session.expired"
@@ -40,7 +41,7 @@ class Stake(NamedTuple):
 def stakes(integration: Integration, entry: Entry) -> dict[Case, Stake]:
     """The cases that apply to a handler."""
     flows = [flow for flow in integration.deliveries if flow.entry is entry]
-    working = [Stake(flow, step) for flow in flows for step in flow.work]
+    working = [Stake(flow, step, doubt=_doubt(step)) for flow in flows for step in flow.work]
     mailing = [Stake(flow, step) for flow in flows for step in flow.steps if work.mail_site(step)]
     acting = [*working, *mailing]
     found = {
@@ -51,7 +52,18 @@ def stakes(integration: Integration, entry: Entry) -> dict[Case, Stake]:
         Case.FAILURE: working,
         Case.DELAY: _delayed(integration, flows),
     }
-    return {case: stake for case, each in found.items() if (stake := next(iter(each), None))}
+    surest = {case: min(each, key=_rank, default=None) for case, each in found.items()}
+    return {case: stake for case, stake in surest.items() if stake}
+
+
+def _doubt(step: Step) -> str:
+    is_memory = isinstance(step, Effect) and step.store == tables.MEMORY.name
+    return "All that it is seen to change is in memory, and may be a cache." if is_memory else ""
+
+
+def _rank(stake: Stake) -> tuple[bool, bool]:
+    """What is done for every event alike is seldom the work."""
+    return bool(stake.doubt), not stake.flow.types
 
 
 def _ordered(flows: list[Flow]) -> Iterator[Stake]:

@@ -14,6 +14,7 @@ WORK = """\
 """
 SERVICE = """\
 import sqlite3
+SEEN = {}
 
 def apply_event(event):
     db = sqlite3.connect("db")
@@ -261,6 +262,7 @@ def test_fastapi_handlers_are_told_apart_by_their_prefixes(lacking):
     ("old", "new", "config", "cases"),
     [
         ("db.execute", "print", {}, ""),
+        ("    db = ", "    SEEN[event.type] = 1\n    return\n    db = ", {}, ""),
         ("charge.refunded", "checkout.session.expired", {}, "forgery duplicate failure delay"),
         ("", "", {"instant_payment_methods_only": True}, "forgery duplicate order failure"),
     ],

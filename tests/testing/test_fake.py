@@ -433,3 +433,13 @@ def test_a_schedule_is_made_from_a_subscription_and_released(fake):
     assert subscription.refresh().schedule == schedule.id
     schedule.release()
     assert subscription.refresh().schedule is None
+
+
+def test_an_item_is_taken_off_a_subscription(fake):
+    lines = [{"price": "price_1"}, {"price": "price_2"}]
+    subscription = stripe.Subscription.create(customer="cus_1", items=lines)
+    first, second = subscription["items"].data
+    assert stripe.SubscriptionItem.delete(first.id).deleted
+    assert [item.id for item in subscription.refresh()["items"].data] == [second.id]
+    with pytest.raises(stripe.InvalidRequestError, match="at least one item"):
+        stripe.SubscriptionItem.delete(second.id)

@@ -151,7 +151,7 @@ UNDOINGS = [
         "transaction",
         "PAY504",
         "FAILED_WRITE",
-        {"with transaction.atomic():": "if order:"},
+        {"with transaction.atomic():\n        # Of all": "if order:\n        # Of all"},
     ),
     Undoing(
         "flask_app",

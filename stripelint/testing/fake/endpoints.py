@@ -94,6 +94,7 @@ _ACTIONS: dict[tuple[str, str, str], Action] = {
     ("POST", "subscription", ""): subscriptions.update_subscription,
     ("DELETE", "subscription", ""): subscriptions.cancel_subscription,
     ("POST", "subscription_item", ""): subscriptions.change_item,
+    ("DELETE", "subscription_item", ""): subscriptions.delete_item,
     ("POST", "subscription_item", "usage_records"): billing.report_usage,
     ("POST", "subscription_schedule", ""): billing.update_schedule,
     ("POST", "subscription_schedule", "release"): billing.release_schedule,

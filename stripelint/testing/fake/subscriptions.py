@@ -214,6 +214,11 @@ def change_item(account: Account, item: Json, params: Json) -> Json:
     return item
 
 
+def delete_item(account: Account, item: Json, params: Json) -> Json:
+    change_item(account, item, params | {"deleted": True})
+    return account.remove(item)
+
+
 def period_end(subscription: Json) -> int:
     return int(subscription["items"]["data"][0]["current_period_end"])
 
