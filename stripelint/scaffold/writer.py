@@ -115,5 +115,5 @@ class Writer:
             what = "deliver a completed session that is unpaid. No story subscribes by bank debit."
             yield code.function(f"test_unpaid_session{suffix}()", self._gap(what))
         if types := stories.left_out(subject, plots):
-            what = f"test these by hand, since no story here sends them: {', '.join(types)}."
+            what = f"no story here sends these, so add them with `.send(type)`: {', '.join(types)}."
             yield code.function(f"test_other_events{suffix}()", self._gap(what))

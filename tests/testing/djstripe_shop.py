@@ -8,6 +8,8 @@ settings.configure(
     DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "db.sqlite3"}},
     DJSTRIPE_FOREIGN_KEY_TO_FIELD="id",
     INSTALLED_APPS=["django.contrib.auth", "django.contrib.contenttypes", "djstripe"],
+    # They take over a minute on SQLite.
+    MIGRATION_MODULES=dict.fromkeys(["auth", "contenttypes", "djstripe"]),
     ROOT_URLCONF=__name__,
     SECRET_KEY="test",
     STRIPE_LIVE_MODE=False,
@@ -44,9 +46,9 @@ def observe():
 
 
 connection.cursor().execute("PRAGMA synchronous = OFF")
-call_command("migrate", verbosity=0)
+call_command("migrate", run_syncdb=True, verbosity=0)
 url = f"/stripe/webhook/{UUID}/"
-events = ["charge.dispute.created", "charge.refunded", "checkout.*", "customer.subscription.*"]
+events = ["charge.*", "checkout.*", "customer.subscription.*", "invoice.pa*"]
 harness = Harness(Client(), url, secret=SECRET, reset=reset, observe=observe, events=events)
 state = harness.run(Story.subscription().fail_renewal().cancel())
 assert state == [["canceled"], ["paid", "open"], ["succeeded", "failed"], []], state

@@ -21,6 +21,7 @@ CHILDREN = {
     ("customer", "subscriptions"): ("subscription", "customer"),
     ("customer", "tax_ids"): ("tax_id", "customer"),
     ("invoice", "payments"): ("invoice_payment", "invoice"),
+    ("product", "features"): ("product_feature", "product"),
     ("transfer", "reversals"): ("transfer_reversal", "transfer"),
 }
 _INCLUDED = {
