@@ -14,7 +14,7 @@ demo: $(VENV)/.installed
 test: export PYTHONUTF8 = 1
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow"
-	@set -e; for app in examples/*_app; do (cd $$app && $(CURDIR)/$(BIN)/python -m pytest -q); done
+	@set -e; for app in examples/*_app; do (cd $$app && $(CURDIR)/$(BIN)/python -m pytest -q -pno:asyncio); done
 
 test-slow: export PYTHONUTF8 = 1
 test-slow: $(VENV)/.installed-dev
