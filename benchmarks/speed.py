@@ -134,7 +134,7 @@ def _stripe_functions(project: Path, variables: dict[str, str]) -> list[tuple[Pa
 def _in_server(
     project: Path, variables: dict[str, str], functions: list[tuple[Path, int]]
 ) -> list[Cost]:
-    walls = []
+    walls: list[float] = []
     texts: dict[Path, str] = {}
     with Editor(project, variables=variables) as editor, watching(editor.pid) as samples:
         # From the bottom up, so that no edit moves a function that is still to come.

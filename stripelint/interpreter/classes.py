@@ -274,10 +274,15 @@ def _is_of_class(annotation: ir.Thunk) -> bool:
 
 
 def _own_attribute(m: Machine, state: State, subject: Object, name: str) -> Value | None:
-    if subject.fields.get(UNBUILT) is TRUE and state.load(subject, name) is None:
-        assert subject.cls
-        if not any(name in each.members.binders for each in ancestry(m, subject.cls)):
-            _build_in_advance(m, subject)
+    if (mark := subject.fields.get(UNBUILT)) and subject.cls:
+        key, is_built = ("built", subject), mark is not TRUE
+        is_missing = name not in state.heap.get(subject, ()) and (
+            is_built or name not in subject.fields
+        )
+        if is_missing and not any(name in e.members.binders for e in ancestry(m, subject.cls)):
+            m.memo(key, lambda: None if is_built else _build_in_advance(m, subject), None)
+        elif is_built:
+            m.recalled(key)
     found = state.load(subject, name)
     # What was `None` before the request began may have been filled in since, as by `connect()`.
     if is_none(found) and found is subject.fields.get(name) and subject.site is None:

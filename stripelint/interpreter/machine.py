@@ -27,6 +27,7 @@ from stripelint.graph.values import (
 from stripelint.interpreter import state as states
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Hooks, Outcomes
+from stripelint.interpreter.memos import Cycles, Memo
 from stripelint.interpreter.program import Program
 from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import ITEMS, SHARED, State
@@ -144,15 +145,6 @@ class Run:
         self.fuel, self.reserve, self.allowance = int(self.fuel > 0), 0, 0
 
 
-@dataclass(slots=True)
-class _Memo:
-    value: Any
-    files: frozenset[str]
-    used: int
-    added_to: set[str] | None = None
-    """The set that was last given the files. A run asks for the same thing many times."""
-
-
 class Machine:
     run: Run
     frame: Frame
@@ -180,10 +172,11 @@ class Machine:
         self.building: set[ir.Function] = set()
         """The initialisers that are being run for instances made out of sight."""
         self.run = _scratch_run()
-        self._memo: dict[Hashable, _Memo] = {}
+        self._memo: dict[Hashable, Memo] = {}
         self._sites: dict[ir.Placed, Site] = {}
         self._file_sets: dict[frozenset[str], frozenset[str]] = {}
-        self._pending: set[Hashable] = set()
+        self._pending: dict[Hashable, int] = {}
+        self._cycles = Cycles()
 
     def site(self, node: ir.Placed) -> Site:
         frame, site = self.frame, self._sites.get(node)
@@ -334,8 +327,11 @@ class Machine:
         known = self._memo.get(key)
         if known is None:
             if key in self._pending or len(self._pending) > MAX_PENDING:
+                self._cycles.meet(self._pending.get(key, MAX_PENDING))
                 return cast(T, while_pending)
-            known = self._memo[key] = self._computed(key, compute)
+            known = self._computed(key, compute)
+        elif known.head is not None:
+            self._cycles.meet(known.head)
         self.trail.used |= known.used
         if known.added_to is not (files := self.run.files):
             files |= known.files
@@ -343,15 +339,28 @@ class Machine:
         value: T = known.value
         return value
 
-    def _computed(self, key: Hashable, compute: Callable[[], object]) -> _Memo:
-        run, trail = self.run, self.trail
+    def recalled(self, key: Hashable) -> Any:
+        """An answer that may have been worked out for another entry point, or else `None`.
+
+        Whoever sees what that changed rests on its look-ups, although it had no need to ask.
+        """
+        if known := self._memo.get(key):
+            self.trail.used |= known.used
+        return known and known.value
+
+    def _computed(self, key: Hashable, compute: Callable[[], object]) -> Memo:
+        run, trail, memo = self.run, self.trail, Memo(None, frozenset(), 0)
         files, used, run.files, trail.used = run.files, trail.used, set(), 0
-        self._pending.add(key)
+        self._pending[key] = self._cycles.enter()
         try:
-            value, took = compute(), frozenset(run.files)
-            return _Memo(value, self._file_sets.setdefault(took, took), trail.used)
+            memo.value = compute()
+            self._memo[key] = memo
+            return memo
         finally:
-            self._pending.discard(key)
+            took = frozenset(run.files)
+            memo.files, memo.used = self._file_sets.setdefault(took, took), trail.used
+            self._cycles.leave(memo)
+            del self._pending[key]
             run.files = files
             trail.used |= used
 

@@ -37,8 +37,12 @@ def fill(m: Machine, container: Value, *, is_copied: bool = False) -> None:
         return
     home = m.homes.get(container)
     is_aside = m.run.is_scratch and m.run.assigned is None and not is_copied
-    if home and not (is_aside and m.frame.path != home.path) and could_be_one(container):
-        m.memo(("filled", home), lambda: _fill(m, home), None)
+    if home is None:
+        return
+    key = ("filled", home)
+    is_one = container in (m.recalled(key) or ()) or could_be_one(container)
+    if is_one and not (is_aside and m.frame.path != home.path):
+        m.memo(key, lambda: _fill(m, home), None)
 
 
 def is_unfilled(m: Machine, state: State, container: Value) -> bool:
@@ -74,7 +78,14 @@ def leads_to_code(state: State, value: Value, depth: int = 3) -> bool:
     return any(leads_to_code(state, each, depth - 1) for each in parts)
 
 
-def _fill(m: Machine, home: Home) -> None:
+def _fill(m: Machine, home: Home) -> set[Object]:
+    """Gives the containers that could be registries before, as they may not seem to be after."""
+    before = set(filter(could_be_one, _owned(m, home)))
+    _run_writers(m, home)
+    return before
+
+
+def _run_writers(m: Machine, home: Home) -> None:
     methods = _writing_methods(m, home)
     is_part = isinstance(home.root, Object) and home.root.cls is not None
     if (

@@ -226,3 +226,27 @@ def pause():
     alone = found()
     write(root, {"a.py": hook.replace("fulfil(event.data.object)", "print(SEEN[event.type])")})
     assert found() == alone == {"work.py PAY301"}
+
+
+def test_an_edit_to_an_initialiser_reaches_each_entry_point_that_shares_the_instance(root):
+    billing = """
+import stripe
+
+
+class Billing:
+    def __init__(self):
+        self.key = "always the same"
+
+    def send_back(self, charge):
+        stripe.Refund.create(charge=charge, idempotency_key=self.key)
+"""
+    callers = "import stripe\n" + "".join(
+        f"\n\ndef {name}(billing, charge):\n    stripe.Charge.retrieve(charge)\n"
+        f"    stripe.Refund.create(charge=charge, idempotency_key=billing.own_key())\n"
+        for name in ("first", "second")
+    )
+    billing += "\n    def own_key(self):\n        return self.key\n"
+    write(root, {"billing.py": billing, "callers.py": callers})
+    before = everything()
+    write(root, {"billing.py": billing.replace('"always the same"', "None")})
+    assert before != everything() == everything(cache=False)
