@@ -20,6 +20,7 @@ class Topic(IntEnum):
     """Which functions of a module spell some words."""
     ENUM = 6
     """An enum's members. This is noted for the interpreter's own use."""
+    CYCLE = 7
 
 
 class Lookup(NamedTuple):
@@ -28,6 +29,10 @@ class Lookup(NamedTuple):
     """For a search, its kind."""
     number: int = 0
     text: str = ""
+
+
+TANGLE = Lookup(Topic.CYCLE, "")
+"""Marks start-up values that need one another, and so depend on which was asked for first."""
 
 
 class Part:

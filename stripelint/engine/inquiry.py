@@ -1,6 +1,7 @@
 """Follows and judges the services of a project, doing again only what an edit has changed."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from stripelint.cache import Store, code_version, digest
 from stripelint.declarations import Declarations
@@ -25,26 +26,46 @@ def inquire(
     services = []
     for program in programs:
         project = program.project
-        key = digest(
-            "ledger", code_version(), str(project.root), project.folder, repr(declarations)
-        )
-        ledger = Ledger(program, store, key)
-        survey = _survey(program, declarations, ledger)
-        # What services share is reported once, so their verdicts are not kept apart.
-        graphs = survey.graphs() if len(programs) == 1 else ""
-        if graphs and may_recall and (analysis := _recalled(program, ledger, graphs)):
-            ledger.close()
-            return analysis, []
-        with program.trail.apart() as judging:
-            services.append(_judged(survey))
+        names = (code_version(), str(project.root), project.folder, repr(declarations))
+        with_rules = partial(_outcome, program, declarations, is_alone=len(programs) == 1)
+        ledger = Ledger(program, store, digest("ledger", *names))
+        while (outcome := with_rules(ledger, may_recall=may_recall)) is None:
+            ledger.drop_tangled()
         # No finding may rest on a function that seemed empty because its body could not be lowered.
         while program.forget_broken():
             ledger.abandon()
-            services[-1] = _judged(_survey(program, declarations, ledger))
-        if graphs and not services[-1].analysis.errors:
-            ledger.keep_verdicts(judging.used, graphs, merge(services))
+            outcome = _judged(_survey(program, declarations, ledger))
         ledger.close()
+        if isinstance(outcome, Analysis):
+            return outcome, []
+        services.append(outcome)
     return merge(services), services
+
+
+def _outcome(
+    program: Program,
+    declarations: Declarations,
+    ledger: Ledger,
+    *,
+    is_alone: bool,
+    may_recall: bool,
+) -> Analysis | Judged | None:
+    """`None` if a cycle was worked out anew beside recalled pieces, as no cold run would."""
+    survey = _survey(program, declarations, ledger)
+    cycles = survey.m.cycles
+    if ledger.has_tangled and cycles.is_any:
+        return None
+    # What services share is reported once, so their verdicts are not kept apart.
+    graphs = survey.graphs() if is_alone else ""
+    if graphs and may_recall and (analysis := _recalled(program, ledger, graphs)):
+        return analysis
+    with program.trail.apart() as judging:
+        judged = _judged(survey)
+    if ledger.has_tangled and cycles.is_any:
+        return None
+    if graphs and not judged.analysis.errors:
+        ledger.keep_verdicts(judging.used, graphs, merge([judged]))
+    return judged
 
 
 def _survey(program: Program, declarations: Declarations, ledger: Ledger) -> Survey:

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from stripelint.cache import digest
 from stripelint.cache.board import Board
-from stripelint.cache.trail import Lookup
+from stripelint.cache.trail import TANGLE, Lookup
 from stripelint.entrypoints.ledger import Piece, to_bytes
 from stripelint.interpreter.program import Program
 from stripelint.syntax.ahead import spare_cores
@@ -115,6 +115,8 @@ class Forks:
         with suppress(Exception):
             if (piece := make(key)) and program.is_sound:
                 used = int.from_bytes(piece.used)
+                if used & program.trail.bit(TANGLE):
+                    return msgpack.encode(None)
                 known = replace(piece, used=to_bytes(used & self._inherited))
                 others = program.trail.among(used & ~self._inherited)
                 return msgpack.encode(_Made(known, others, program.project.ambient))

@@ -12,7 +12,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from stripelint.cache import Store
-from stripelint.cache.trail import Lookup, Topic, Trail
+from stripelint.cache.trail import TANGLE, Lookup, Topic, Trail
 from stripelint.findings import Analysis
 from stripelint.graph.values import Site
 from stripelint.interpreter.program import Address, Program
@@ -94,6 +94,12 @@ class Ledger:
             self._old = _Book()
         program.project.ambient.update(program.trail.among(int.from_bytes(self._old.ambient)))
         program.trail.used = 0
+        self.has_tangled = False
+        """Whether a piece has been recalled that rests on a cycle. Those hold all or none."""
+        self._tangle = program.trail.bit(TANGLE)
+        used = (int.from_bytes(each.used) for each in self._old.pieces.values())
+        if any(each & self._tangle and each & self._changed for each in used):
+            self.drop_tangled()
         program.know({p: shape for p, (_, shape) in self._old.files.items() if p not in self.moves})
 
     @property
@@ -107,7 +113,13 @@ class Ledger:
         sites = [self._moved(each) if each.path in self.moves else each for each in piece.sites]
         if None in sites:
             return None
+        self.has_tangled |= bool(int.from_bytes(piece.used) & self._tangle)
         return replace(piece, sites=list(filter(None, sites)))
+
+    def drop_tangled(self) -> None:
+        """Start again, and recall no piece that rests on a cycle."""
+        self._changed |= self._tangle
+        self._pieces, self.has_tangled, self._program.trail.used = {}, False, 0
 
     def keep(self, key: str, piece: Piece) -> None:
         self._pieces[key] = piece

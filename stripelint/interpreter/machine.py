@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
 
+from stripelint.cache.trail import TANGLE
 from stripelint.declarations import Declarations
 from stripelint.graph.steps import Context, Failure, Inbox, Step, Usage, Use
 from stripelint.graph.values import (
@@ -176,7 +177,7 @@ class Machine:
         self._sites: dict[ir.Placed, Site] = {}
         self._file_sets: dict[frozenset[str], frozenset[str]] = {}
         self._pending: dict[Hashable, int] = {}
-        self._cycles = Cycles()
+        self.cycles = Cycles(self.trail.bit(TANGLE))
 
     def site(self, node: ir.Placed) -> Site:
         frame, site = self.frame, self._sites.get(node)
@@ -327,11 +328,11 @@ class Machine:
         known = self._memo.get(key)
         if known is None:
             if key in self._pending or len(self._pending) > MAX_PENDING:
-                self._cycles.meet(self._pending.get(key, MAX_PENDING))
+                self.cycles.meet(self._pending.get(key, MAX_PENDING))
                 return cast(T, while_pending)
             known = self._computed(key, compute)
         elif known.head is not None:
-            self._cycles.meet(known.head)
+            self.cycles.meet(known.head)
         self.trail.used |= known.used
         if known.added_to is not (files := self.run.files):
             files |= known.files
@@ -351,7 +352,7 @@ class Machine:
     def _computed(self, key: Hashable, compute: Callable[[], object]) -> Memo:
         run, trail, memo = self.run, self.trail, Memo(None, frozenset(), 0)
         files, used, run.files, trail.used = run.files, trail.used, set(), 0
-        self._pending[key] = self._cycles.enter()
+        self._pending[key] = self.cycles.enter()
         try:
             memo.value = compute()
             self._memo[key] = memo
@@ -359,7 +360,7 @@ class Machine:
         finally:
             took = frozenset(run.files)
             memo.files, memo.used = self._file_sets.setdefault(took, took), trail.used
-            self._cycles.leave(memo)
+            self.cycles.leave(memo)
             del self._pending[key]
             run.files = files
             trail.used |= used

@@ -21,7 +21,9 @@ class Memo:
 class Cycles:
     """Answers that ask for one another each take what all of them took, whichever came first."""
 
-    def __init__(self) -> None:
+    def __init__(self, mark: int) -> None:
+        self.is_any = False
+        self._mark = mark
         self._open: list[Memo] = []
         self._frames: list[list[int]] = []
         """For each computation under way: its head so far, and where its part of `_open` starts."""
@@ -43,6 +45,9 @@ class Cycles:
                 each.head = head
             self.meet(head)
             return
+        if len(self._open) > start:
+            self.is_any = True
+            memo.used |= self._mark
         for each in self._open[start:]:
             each.files, each.used, each.added_to, each.head = memo.files, memo.used, None, None
         del self._open[start:]

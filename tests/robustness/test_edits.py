@@ -235,7 +235,7 @@ import stripe
 
 class Billing:
     def __init__(self):
-        self.key = "always the same"
+        self.key = 1
 
     def send_back(self, charge):
         stripe.Refund.create(charge=charge, idempotency_key=self.key)
@@ -248,5 +248,22 @@ class Billing:
     billing += "\n    def own_key(self):\n        return self.key\n"
     write(root, {"billing.py": billing, "callers.py": callers})
     before = everything()
-    write(root, {"billing.py": billing.replace('"always the same"', "None")})
+    write(root, {"billing.py": billing.replace("key = 1", "key = 'same'")})
     assert before != everything() == everything(cache=False)
+
+
+def test_values_that_need_one_another_are_worked_out_in_the_order_of_a_cold_run(root, work):
+    calls = "import stripe\nimport keys\n" + "".join(
+        f"\n\ndef {name}(charge):\n"
+        f"    stripe.Refund.create(charge=charge, idempotency_key=keys.{name.upper()})\n"
+        for name in ("first", "second")
+    )
+    keys = "import other\nFIRST = other.third() or 1\nSECOND = [FIRST, 2]\n"
+    other = "import keys\n\n\ndef third():\n    return keys.SECOND\n"
+    write(root, {"calls.py": calls, "keys.py": keys, "other.py": other})
+    everything()
+    write(root, {"calls.py": calls.replace("key=keys.SECOND", "key=str(keys.SECOND)")})
+    work.clear()
+    warm = everything()
+    assert work == ["first", "second", "judge"]
+    assert warm == everything(cache=False)
