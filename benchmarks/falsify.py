@@ -25,6 +25,8 @@ class Result(StrEnum):
     STANDS = "stands"
     MOOT = "moot"
     """The work went with the line, or has turned out to be harmless without any guard."""
+    UNTRIED = "untried"
+    """The file has syntax that this Python cannot read."""
 
 
 class Subject(NamedTuple):
@@ -64,7 +66,11 @@ def _without(
 ) -> Result:
     path, line = guards[-1]
     results = []
-    for text in _removals(edits.get(path) or Project(root).text(path), line):
+    try:
+        removals = [*_removals(edits.get(path) or Project(root).text(path), line)]
+    except SyntaxError:
+        return Result.UNTRIED
+    for text in removals:
         edited = {**edits, path: text}
         after = _verdicts(root, edited, cache).get(subject)
         if after is None:

@@ -116,14 +116,19 @@ def _print_trials(folders: Iterable[Path], trials: Iterable[list[guards.Trial]])
     totals = Counter[guards.Result]()
     for folder, own in zip(folders, trials, strict=True):
         totals.update(each.result for each in own)
+        click.echo(escape(f"{folder.name}: {len(own)} guards; so far {_tally(totals)}"), err=True)
         for guard, subject, result in own:
             if result is guards.Result.STANDS:
                 events = ", ".join(subject.events) or "any event"
                 click.echo(
                     escape(f"{folder.name}: {guard}: {subject.hazard} stays safe ({events})")
                 )
-    click.echo(", ".join(f"{totals[each]} {each}" for each in guards.Result))
+    click.echo(_tally(totals))
     return int(totals[guards.Result.STANDS] > 0)
+
+
+def _tally(totals: Counter[guards.Result]) -> str:
+    return ", ".join(f"{totals[each]} {each}" for each in guards.Result)
 
 
 def _attempt(

@@ -35,6 +35,7 @@ class _Finding(NamedTuple):
     code: str
     origin: Origin
     trace: frozenset[Place]
+    others: frozenset[Place]
     text: str
 
 
@@ -69,7 +70,9 @@ def _findings(report: Report, locate: _Locate, audit: bool) -> list[_Finding]:
             code = finding["code"]
             steps = filter(None, (locate(_place(step)) for step in finding["trace"]))
             text = f"{code} ({finding['confidence']}) {finding['message']}"
-            found[code, origin] = _Finding(code, origin, frozenset(s.place for s in steps), text)
+            others = filter(None, (locate(_place(each)) for each in finding["other_places"]))
+            trace, beside = (frozenset(s.place for s in each) for each in (steps, others))
+            found[code, origin] = _Finding(code, origin, trace, beside, text)
     return list(found.values())
 
 
@@ -77,7 +80,9 @@ def _compare_findings(
     old: list[_Finding], new: list[_Finding], original: Original
 ) -> Iterator[Change]:
     def is_same(a: _Finding, b: _Finding) -> bool:
-        return a.code == b.code and a.origin.place == b.origin.place
+        """Any of the places of one cause may be the one that speaks for the rest."""
+        places = (b.origin.place, *b.others)
+        return a.code == b.code and a.origin.place in places
 
     def is_behind_layer(a: _Finding, b: _Finding) -> bool:
         return a.code == b.code and b.origin.callee in original.functions_at(a.origin.place)

@@ -9,16 +9,16 @@ from pathlib import Path
 import pytest
 from pre_commit.clientlib import load_manifest
 
-from cli.support import HARMLESS, KEYED, REFUND, UNKEYED, commit, git, write
+from cli.support import KEYED, REFUND, UNKEYED, commit, git, write
 from stripelint import check
 from stripelint.cli import main
 from stripelint.engine import judge
 
 INDEXED_IN_CODE = UNKEYED | {"prepare.py": f"SCRIPT = {KEYED['db/2.sql']!r}\n"}
-CHECKED = {
-    "app.py": HARMLESS.replace('os.environ["WEBHOOK_SECRET"]', "config.SECRET").replace(
-        "import os", "import config"
-    ),
+CHECKED = KEYED | {
+    "app.py": KEYED["app.py"]
+    .replace('os.environ["WEBHOOK_SECRET"]', "config.SECRET")
+    .replace("import os", "import config"),
     "config.py": 'import os\n\nSECRET = os.getenv("WEBHOOK_SECRET", "")\n',
     "start.py": 'import os\n\nif not os.getenv("WEBHOOK_SECRET"):\n    raise RuntimeError\n',
 }

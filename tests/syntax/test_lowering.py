@@ -134,7 +134,7 @@ CASES = {
     r"x = 'a' '''b''' r'\n', b'\xe9\u0041', '\d'": r"x = tuple('ab\\n', 'é\\u0041', '\\d')",
     r"x = '\ud800\N{BULLET}\101'": "x = '\ufffd•A'",
     "x = 'a' f'b{{{c}}}' 'd'": "x = text('ab{', c, '}d')",
-    "x = f'{a!r}{b:>{w()}}'": "$1 = w(); x = text(?(a), ?(b, $1))",
+    "x = f'{a!r}{b:>{w()}}'": "$1 = w(); x = text(?(a), ?(b, '>', $1))",
     "x = t'{a}' ; y = f'{d['k']}'": "x = text(a); y = text(d['k'])",
     "'doc'\npass": "",
     # Short circuits

@@ -47,7 +47,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ]
             else:
                 message = f"A late `{event}` overwrites {target} with an old snapshot."
-                cure = "write what that copy says instead of what the event says"
+                cure = "write all that follows from that copy, whatever its status"
                 sequence = [
                     f"The object changes twice in Stripe, and the first `{event}` is held up.",
                     "The event for the second change arrives and is applied.",
