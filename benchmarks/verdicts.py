@@ -70,7 +70,8 @@ def _findings(report: Report, locate: _Locate, audit: bool) -> list[_Finding]:
             code = finding["code"]
             steps = filter(None, (locate(_place(step)) for step in finding["trace"]))
             text = f"{code} ({finding['confidence']}) {finding['message']}"
-            others = filter(None, (locate(_place(each)) for each in finding["other_places"]))
+            listed = finding.get("other_places", ())
+            others = filter(None, (locate(_place(each)) for each in listed))
             trace, beside = (frozenset(s.place for s in each) for each in (steps, others))
             found[code, origin] = _Finding(code, origin, trace, beside, text)
     return list(found.values())

@@ -23,9 +23,9 @@ from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 
 MAX_STATES = 64
-"""At one step. Long flows get fewer, down to `MIN_STATES`."""
+"""At one step. Flows of over a thousand steps get fewer, down to `MIN_STATES`."""
 MIN_STATES = 3
-_EFFORT = 20_000
+_EFFORT = MAX_STATES * 1000**2
 
 NO_RESPONSE = 0
 
@@ -111,7 +111,7 @@ class Run:
         left = self.slice.marks if self.rival else [each.effect for each in state.log if each.by]
         self._active = self.slice.active(frozenset(each.resource.key for each in left))
         self._limit = (3 if self.rival else 1) * max(
-            MIN_STATES, min(MAX_STATES, _EFFORT // len(self.course.flow.steps))
+            MIN_STATES, min(MAX_STATES, _EFFORT // len(self.course.flow.steps) ** 2)
         )
 
     def _drain(self, states: States) -> States:
