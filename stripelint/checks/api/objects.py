@@ -1,13 +1,13 @@
 """The objects that come from Stripe: where they are used, in which version, and how expanded."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary, proxy
 
 from stripelint import guesses
+from stripelint.cache.memos import memoised
 from stripelint.checks.api.conditions import Body, Setting, words
 from stripelint.checks.rule import Rule
 from stripelint.delivery.flows import Flow
@@ -145,14 +145,9 @@ class Code:
         return {date for path in files for date in constant.findall(project.bare(path))}
 
 
-_CODE: WeakKeyDictionary[Hashable, Code] = WeakKeyDictionary()
-
-
+@memoised
 def of(integration: Integration) -> Code:
-    """One for all the rules."""
-    if integration not in _CODE:
-        _CODE[integration] = Code(proxy(integration))
-    return _CODE[integration]
+    return Code(integration)
 
 
 def fetch_of(value: Value) -> StripeCall | None:
