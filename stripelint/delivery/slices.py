@@ -193,10 +193,21 @@ class Course:
                 and read.kind is Kind.READ
                 and read.store != tables.FIRESTORE.name
                 and _finds_nothing(test, atom)
+                and not self._has_used(read, test)
             )
             if void:
                 found[test] = void
         return found
+
+    def _has_used(self, read: Effect, test: Test) -> bool:
+        """A row whose fields have been read is there, whatever a helper goes on to ask."""
+        between = self.flow.steps[read.order + 1 : test.order]
+        return any(
+            isinstance(atom, Result) and atom.step is read and bool(rows.locate(atom)[1])
+            for step in between
+            if self.flow.precedes(step, test)
+            for atom in (sources(step.value) if isinstance(step, Test) else provenance.inputs(step))
+        )
 
     @cached_property
     def unchanged(self) -> dict[Test, int]:

@@ -77,6 +77,15 @@ def test_two_events_of_one_payment_race(tmp_path, source):
                     order.status = "confirmed"
                 order.save()
     """,
+    a_row_that_was_used_stays_locked="""
+        with transaction.atomic():
+            order = Order.objects.select_for_update().filter(intent_id=obj.id).first()
+            if not Shipment.objects.filter(order_id=order.id).exists():
+                Shipment.objects.create(order_id=order.id)
+            if not order:
+                logger.warning("no order")
+                Account.objects.filter(pk=1).update(plan="none")
+    """,
     an_update_that_changed_no_row_is_no_work="""
         with transaction.atomic():
             ProcessedEvent.objects.create(event_id=event.id)
