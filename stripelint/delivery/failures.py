@@ -8,7 +8,7 @@ from stripelint.delivery import elsewhere, marks, swallowing, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Breach, Proof, Reason, Unproven
-from stripelint.graph.steps import Catch, Cause, Effect, Failure, Respond, Sent, Step
+from stripelint.graph.steps import Catch, Effect, Failure, Respond, Sent, Step
 from stripelint.graph.vocabulary import Kind
 
 _CLOSES_FIRST = ((0, 106), (0, 118))
@@ -36,7 +36,6 @@ def unrecorded(integration: Integration, flow: Flow) -> Iterator[Unrecorded]:
 
 
 def early_marks(integration: Integration, flow: Flow) -> Iterator[Breach | Reason]:
-    is_cut = any(gap.cause is Cause.BUDGET for gap in integration.gaps(flow))
     results = [*marks.early_marks(integration.checker(flow))]
     yield from (each for each in results if isinstance(each, Unproven))
     found = (each for each in results if isinstance(each, marks.EarlyMark))
@@ -50,7 +49,7 @@ def early_marks(integration: Integration, flow: Flow) -> Iterator[Breach | Reaso
         elif not (early.is_of_event or early.shares_store):
             action = work.describe(early.step)
             yield Unproven(early.mark.site, f"After this, a retry stops before it {action}.")
-        elif is_cut and not early.is_of_event:
+        elif flow.is_cut and not early.is_of_event:
             yield replace(
                 early, doubt="Part of the handler was not followed, and may finish the job."
             )

@@ -9,6 +9,7 @@ from stripelint.delivery import provenance, work
 from stripelint.graph import environment
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import (
+    Cause,
     Done,
     Effect,
     Failure,
@@ -25,6 +26,7 @@ from stripelint.interpreter.machine import Run
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, thin
 
+LONG = 1000
 S = TypeVar("S", bound=Step)
 
 
@@ -78,6 +80,16 @@ class Flow:
             if mark
             else ""
         )
+
+    @cached_property
+    def is_cut(self) -> bool:
+        """Whether the interpreter's budget ran out."""
+        return any(each.cause is Cause.BUDGET for each in self.of(Gap))
+
+    @property
+    def is_beyond_pairs(self) -> bool:
+        """Whether to spare it the costliest schedules: half seen, it can show only doubts there."""
+        return self.is_cut and len(self.steps) > LONG
 
     @cached_property
     def faults(self) -> frozenset[Step]:

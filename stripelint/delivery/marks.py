@@ -71,14 +71,27 @@ def early_marks(checker: Checker) -> Iterator[EarlyMark | Unproven]:
         by_table.setdefault(
             step.resource.key if isinstance(step, Effect) and is_row else None, []
         ).append(step)
-    deliveries = checker.deliveries(
-        frozenset(
-            cell
-            for table, steps in by_table.items()
-            for cell in course.deciding(steps)
-            if cell.table != table
-        )
+    cells = frozenset(
+        cell
+        for table, steps in by_table.items()
+        for cell in course.deciding(steps)
+        if cell.table != table
     )
+    deliveries = checker.deliveries(cells)
+    yield from _lost_behind(deliveries)
+    # A mark lies in one table, so where all at once are too many, each may be cleared by itself.
+    apart = (
+        checker.deliveries(frozenset(each for each in cells if each.table == table))
+        for table in sorted({each.table for each in cells})
+    )
+    if deliveries.is_spent and (
+        course.share < 1 or any(any(_lost_behind(each)) or each.is_spent for each in apart)
+    ):
+        yield spent(flow)
+
+
+def _lost_behind(deliveries: Deliveries) -> Iterator[EarlyMark]:
+    course, flow = deliveries.course, deliveries.course.flow
     found = 0
     for failed, state, ends, at_stake in _failures(deliveries) if deliveries.slice.marks else ():
         for step, stop in _skipped(deliveries, failed, state, ends, at_stake & ~found):
@@ -98,8 +111,6 @@ def early_marks(checker: Checker) -> Iterator[EarlyMark | Unproven]:
                     commit=_commit(flow, mark, failed, is_returned),
                     is_returned=is_returned,
                 )
-    if deliveries.is_spent:
-        yield spent(flow)
 
 
 def _is_accepted(end: State) -> bool:

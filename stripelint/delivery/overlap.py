@@ -109,7 +109,7 @@ def _credits(integration: Integration) -> Iterator[Credit]:
         for flow in integration.routes
         if any(call.method.name in _RETRIEVALS for call in flow.of(StripeCall))
     ]
-    for source, flow in flows:
+    for source, flow in (each for each in flows if not each[1].is_beyond_pairs):
         redelivery = integration.redelivery(flow)
         # Of the copies of a statement, the first will do.
         harmful = {

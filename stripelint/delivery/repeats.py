@@ -11,7 +11,7 @@ from stripelint.delivery.schedules import Checker, Deliveries, Outcome, Schedule
 from stripelint.delivery.slices import Cell
 from stripelint.delivery.verdicts import Breach, Guard, Proof, Reason, Unproven, spent
 from stripelint.graph.entries import Role
-from stripelint.graph.steps import Cause, Effect, Failure, Gap, Step, StripeCall, Test, Unresolved
+from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test, Unresolved
 from stripelint.graph.values import Site
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import tables
@@ -139,8 +139,7 @@ class Redelivery:
         if not outcome.always(bit):
             return "Some paths that do this record it, and the others may never be taken."
         other = guards.best(flow, outcome.stops, step)
-        is_cut = any(each.cause is Cause.BUDGET for each in flow.of(Gap))
-        if is_cut and (guard or any(flow.decides(test, step) for test in self.course.reads)):
+        if flow.is_cut and (guard or any(flow.decides(test, step) for test in self.course.reads)):
             return "Part of the handler was not followed, and may hold the rest of a guard."
         if other and guard is None and self.deliveries.is_spent:
             return "A guard stops some paths, and there were too many to run them all."

@@ -23,9 +23,8 @@ from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 
 MAX_STATES = 64
-"""At one step. Flows of over a thousand steps get fewer, down to `MIN_STATES`."""
+"""At one step. Long flows get fewer, down to `MIN_STATES`."""
 MIN_STATES = 3
-_EFFORT = MAX_STATES * 1000**2
 
 NO_RESPONSE = 0
 
@@ -110,9 +109,7 @@ class Run:
     def _begin(self, state: State) -> None:
         left = self.slice.marks if self.rival else [each.effect for each in state.log if each.by]
         self._active = self.slice.active(frozenset(each.resource.key for each in left))
-        self._limit = (3 if self.rival else 1) * max(
-            MIN_STATES, min(MAX_STATES, _EFFORT // len(self.course.flow.steps) ** 2)
-        )
+        self._limit = (3 if self.rival else 1) * max(MIN_STATES, MAX_STATES * self.course.share)
 
     def _drain(self, states: States) -> States:
         for thread in filter(None, self.course.threads):

@@ -18,8 +18,8 @@ from stripelint.delivery.store import IsUnique, Log, Reader
 from stripelint.graph.steps import Effect, Step, Test
 from stripelint.graph.vocabulary import Conflict
 
-MAX_EFFORT = 60_000
-"""For each kind of schedule that branches: how many steps its runs may walk, in all."""
+MAX_RUNS = 250
+"""For each kind of schedule that branches. Long flows get fewer, down to `MIN_RUNS`."""
 MIN_RUNS = 6
 
 
@@ -99,7 +99,7 @@ class Deliveries:
         admitted: set[Hashable] = set()
 
         def admits(run: Hashable) -> bool:
-            if len(admitted) < max(MIN_RUNS, MAX_EFFORT // len(self.course.flow.steps)):
+            if len(admitted) < max(MIN_RUNS, MAX_RUNS * self.course.share):
                 admitted.add(run)
             self._is_cut |= run not in admitted
             return run in admitted
@@ -217,7 +217,8 @@ class Deliveries:
             for worker in (None, thread) if thread in self.course.pollers else (None,):
                 yield from interlude(store.elsewhere(self.left(state)), worker, paused)
 
-        if at_stake:
+        self._is_cut |= bool(at_stake) and self.course.flow.is_beyond_pairs
+        if at_stake and not self.course.flow.is_beyond_pairs:
             run = self.run()
             run.rival = rival
             for end, work in run.walk(State()).items():

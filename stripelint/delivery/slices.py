@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from stripelint.delivery import provenance, store, work
-from stripelint.delivery.flows import Flow
+from stripelint.delivery.flows import LONG, Flow
 from stripelint.delivery.store import IsUnique
 from stripelint.graph import logic
 from stripelint.graph.steps import (
@@ -39,6 +39,8 @@ class Course:
     def __init__(self, flow: Flow, is_unique: IsUnique) -> None:
         self.flow = flow
         self.is_unique = is_unique
+        self.share = min(1, LONG / len(flow.steps)) ** 2
+        """How much of each bound it gets."""
         self.threads: dict[Effect | None, list[Step]] = {}
         self.following: dict[Step, list[Step]] = {step: [] for step in flow.steps}
         self.first: dict[Effect | None, list[Step]] = {None: flow.steps[:1]}
