@@ -17,6 +17,7 @@ from stripelint.syntax import ir, shapes
 from stripelint.syntax.jobs import Failure, Urgency
 from stripelint.syntax.loader import Definitions, Loader, Source
 
+_MAX_NAMESAKES = 2
 _ALL = -1
 """Stands for every segment of a module."""
 
@@ -60,6 +61,8 @@ class Program:
         self._loader = loader
         self._checkpoint = checkpoint
         self._first: frozenset[str] = frozenset()
+        self._called: set[str] = set()
+        self._uncalled: dict[str, list[tuple[Source, ir.Function]]] = {}
         self._definitions: dict[str, list[Definition]] = {}
         self._imports: dict[str, list[ir.Import]] = {}
         self._shapes: dict[str, bytes] = {}
@@ -243,6 +246,12 @@ class Program:
             function.note_read = partial(self.trail.note, _segment(path, segment))
         if self._loader.works_ahead and path in self._first:
             self._look_ahead(path, source, module)
+        elif self._loader.works_ahead:
+            for function in self._put_off[path]:
+                self._uncalled.setdefault(function.name, []).append((source, function))
+            self._expect_callees(
+                self._called.intersection(each.name for each in self._put_off[path])
+            )
         return module
 
     def _load_body(self, path: str, segment: int, function: ir.Function) -> ir.Body:
@@ -255,6 +264,7 @@ class Program:
         self._list(path, segment, definitions)
         if self._loader.works_ahead and (module := self._modules.get(path)):
             self.expect(self._imported(path, module, set(function.own_words)))
+            self._expect_callees(function.own_words)
         return body
 
     def _list(self, path: str, segment: int, definitions: Definitions) -> None:
@@ -266,7 +276,15 @@ class Program:
         """The interpreter starts in the first files, and goes on into what they import."""
         for each in self._readable(self._imported(path, module, None)):
             self._loader.expect(each, Urgency.LIKELY)
-        self._loader.expect_bodies(source, self._put_off[path])
+        self._loader.expect_bodies(source, self._put_off[path], Urgency.PERHAPS)
+
+    def _expect_callees(self, names: Collection[str]) -> None:
+        """A function is likely to be entered once a body that is being run spells its name."""
+        self._called.update(names)
+        for name in names:
+            if len(self._uncalled.get(name, ())) <= _MAX_NAMESAKES:
+                for source, function in self._uncalled.pop(name, ()):
+                    self._loader.expect_bodies(source, [function], Urgency.SOON)
 
     def _imported(self, path: str, module: ir.Module, names: Container[str] | None) -> list[str]:
         """The files behind a module's top-level imports, or behind those of some names."""

@@ -146,11 +146,13 @@ class Loader:
         if source.future is None or (urgency is Urgency.SOON and source.future.cancel()):
             source.future = self._ahead.submit(source.outline_jobs, source.keep, urgency)
 
-    def expect_bodies(self, source: Source, functions: Sequence[ir.Function]) -> None:
+    def expect_bodies(
+        self, source: Source, functions: Sequence[ir.Function], urgency: Urgency
+    ) -> None:
         for start in range(0, len(functions), _BODIES_AT_ONCE):
             if self._ahead:
                 jobs = partial(source.body_jobs, functions[start : start + _BODIES_AT_ONCE])
-                self._ahead.submit(jobs, source.keep, Urgency.PERHAPS)
+                self._ahead.submit(jobs, source.keep, urgency)
 
     def share(self, board: Board | None, used: Iterable[Source]) -> None:
         """Starts or stops exchanging IR with forks. They take over the other cores."""
