@@ -61,7 +61,7 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
             yield Drop(
                 flow=flow,
                 step=miss.lookup,
-                doubt=miss.doubt or _tombstone(flow, provider, resource) or _slight(flow, provider),
+                doubt=miss.doubt or _tombstone(flow, miss, provider) or _slight(flow, provider),
                 resource=resource,
                 column=column,
                 place=miss.place,
@@ -100,13 +100,15 @@ def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
     )
 
 
-def _tombstone(flow: Flow, provider: Flow, missing: Resource) -> str:
+def _tombstone(flow: Flow, miss: _Miss, provider: Flow) -> str:
     """The early event may leave a row elsewhere, from which the later one learns of it."""
     asked = {e.resource.key for e in provider.of(Effect) if e.kind in (Kind.READ, Kind.INSERT)}
     for each in flow.of(Effect):
         is_made = each in flow.work and (each.creates or each.conflict is Conflict.UPDATE)
         is_keyed = any(map(provenance.snapshot_fields, provenance.inputs(each)))
-        if is_made and is_keyed and each.resource.key in asked - {missing.key}:
+        is_on_way = flow.precedes(each, miss.place) or flow.precedes(miss.place, each)
+        is_other = each.resource.key in asked - {miss.lookup.resource.key}
+        if is_made and is_keyed and is_on_way and is_other:
             return f"It also leaves a row in `{each.resource.label}`, which the other may find."
     return ""
 
