@@ -9,7 +9,7 @@ import sysconfig
 import tempfile
 import time
 from collections import defaultdict
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from itertools import islice
 from pathlib import Path
 
@@ -79,6 +79,9 @@ def _measure(folder: Path, scratch: Path, runs: int, flake8_runs: int) -> dict[s
     (project / ".git").mkdir()
     variables = {"STRIPELINT_CACHE_DIR": str(cache)}
     without_plugin = {"PYTHONPATH": str(_packages_without_ours(scratch))}
+    # Python exits with 1 for a missing module, as flake8 does for findings.
+    if flake8_runs and "pyflakes" not in run((*_FLAKE8, "--version"), project, without_plugin)[1]:
+        raise click.ClickException("flake8 does not start.")
     time.sleep(SETTLING_NS / 1e9)
 
     costs = defaultdict(list)
@@ -113,7 +116,7 @@ def _packages_without_ours(scratch: Path) -> Path:
     """flake8 runs every plugin that it can see, so show it the installed packages but ours."""
     view = scratch / "packages"
     view.mkdir()
-    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+    for entry in Path(str(distribution("flake8").locate_file(""))).iterdir():
         if "stripelint" not in entry.name:
             (view / entry.name).symlink_to(entry)
     return view

@@ -21,6 +21,11 @@ class Topic(IntEnum):
     ENUM = 6
     """An enum's members. This is noted for the interpreter's own use."""
     CYCLE = 7
+    CODE = 8
+    """A file's bytes, but for its comments, docstrings and blank lines."""
+
+
+READS = (Topic.BYTES, Topic.IMPORTS, Topic.CODE)
 
 
 class Lookup(NamedTuple):

@@ -12,7 +12,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from stripelint.cache import Store
-from stripelint.cache.trail import TANGLE, Lookup, Topic, Trail
+from stripelint.cache.trail import READS, TANGLE, Lookup, Topic, Trail
 from stripelint.findings import Analysis
 from stripelint.graph.values import Site
 from stripelint.interpreter.program import Address, Program
@@ -204,7 +204,7 @@ class Ledger:
         return changed
 
     def _holds(self, lookup: Lookup, answer: str) -> bool:
-        if lookup.topic in (Topic.SEARCH, Topic.BYTES, Topic.IMPORTS):
+        if lookup.topic in (Topic.SEARCH, *READS):
             return self._answer(lookup) == answer
         move = self.moves.get(lookup.path)
         if move is None:

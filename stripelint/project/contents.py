@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from stripelint.cache import Store, digest
-from stripelint.cache.trail import Lookup, Topic, Trail
+from stripelint.cache.trail import READS, Lookup, Topic, Trail
 from stripelint.project import scripts
+from stripelint.project.comments import without_comments
 from stripelint.project.index import Index, stamps
 from stripelint.project.reading import (
     MAX_DATA_SIZE,
@@ -15,6 +16,7 @@ from stripelint.project.reading import (
     SourceError,
     TooLargeError,
     read_bytes,
+    searchable,
     too_large,
 )
 from stripelint.project.references import imports
@@ -58,8 +60,8 @@ class Contents:
         yield
         self._index.save(self._answers, self.unreadable())
 
-    def data(self, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
-        self.trail.note(lookup := Lookup(Topic.BYTES, file, limit))
+    def data(self, file: str, limit: int = MAX_FILE_SIZE, topic: Topic = Topic.BYTES) -> bytes:
+        self.trail.note(lookup := Lookup(topic, file, limit))
         self.consult(lookup)
         return self.peek(file, limit)
 
@@ -73,7 +75,7 @@ class Contents:
         topic, subject, number, text = lookup
         if topic is Topic.SEARCH:
             self.queries.add(Query(subject, text, number))
-        elif topic in (Topic.BYTES, Topic.IMPORTS):
+        elif topic in READS:
             self.reads.add((subject, number))
             if number > MAX_FILE_SIZE:
                 # Before the read, so that the stamp is never newer than the bytes.
@@ -84,9 +86,12 @@ class Contents:
         topic, subject, number, text = lookup
         if topic is Topic.SEARCH:
             return digest("\0".join(self.answer(Query(subject, text, number))))
+        if topic is Topic.CODE and isinstance(data := self._load(subject, number), bytes):
+            lines = without_comments(searchable(data)).splitlines()
+            return digest(b"\n".join(filter(None, map(bytes.rstrip, lines))))
         if topic is Topic.IMPORTS and isinstance(data := self._load(subject, number), bytes):
             return digest(repr(sorted(set(imports(data)))))
-        return self._state(subject, number) if topic in (Topic.BYTES, Topic.IMPORTS) else ""
+        return self._state(subject, number) if topic in READS else ""
 
     def peek(self, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
         data = self._load(file, limit)

@@ -166,8 +166,8 @@ class Project:
         return self.search(Query.of(pattern)._replace(kind="comment"))
 
     def bare(self, file: str) -> bytes:
-        """As `data`, without the comments and docstrings."""
-        data = self.data(file)
+        """As `data`, without the comments and docstrings. It is no source of line numbers."""
+        data = searchable(self._contents.data(file, topic=Topic.CODE))
         if file not in self._bare:
             self._bare[file] = without_comments(data)
         return self._bare[file]
