@@ -9,6 +9,7 @@ from stripelint.delivery.runs import Stop
 from stripelint.delivery.schedules import Outcome
 from stripelint.graph.steps import Effect, Step, Test, Unresolved
 from stripelint.graph.values import CHANGED, Const, Result, Unknown, Value, sources
+from stripelint.graph.vocabulary import Conflict
 from stripelint.libraries.stores import rows
 
 
@@ -20,7 +21,7 @@ def best(flow: Flow, stops: Iterable[Stop], step: Step) -> Stop | None:
         is_test = isinstance(stop.step, Test)
         return (
             not (stop.step is step or flow.precedes(stop.step, step)),
-            isinstance(stop.step, Test) and not flow.decides(stop.step, step),
+            not _keeps_out(flow, stop.step, step),
             not is_test,
             work.is_side_work(stop.step),
             not any(map(provenance.has_event_id, marked)),
@@ -29,6 +30,13 @@ def best(flow: Flow, stops: Iterable[Stop], step: Step) -> Stop | None:
         )
 
     return min(stops, key=vagueness, default=None)
+
+
+def _keeps_out(flow: Flow, stop: Step, step: Step) -> bool:
+    """A `get_or_create` that finds its row stops nothing but itself."""
+    if isinstance(stop, Test):
+        return flow.decides(stop, step)
+    return stop is step or not (isinstance(stop, Effect) and stop.conflict is Conflict.FETCH)
 
 
 def is_meant_for(flow: Flow, guard: Stop, step: Step) -> bool:

@@ -33,6 +33,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ],
                 fix=_setting(gap),
                 detail=gap.name,
+                # One block lists all the work that is too large, and one what a handler hides.
+                cause=RULE.cause("budget" if gap.cause is Cause.BUDGET else flow.entry.site),
             )
 
 
