@@ -4,6 +4,7 @@ These flows join no list of the integration's, so they change no other rule's ve
 """
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterable
 from itertools import pairwise
 
@@ -13,13 +14,14 @@ from stripelint.entrypoints import callers
 from stripelint.entrypoints.entries import classify
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import Step
+from stripelint.interpreter import budget
 from stripelint.interpreter.program import Definition, Program, spellings
 from stripelint.libraries.stripe import stripe_api
 from stripelint.syntax import ir
 
-MAX_LAYERS = 4
+MAX_DISTANCE = 4
 MAX_CLIMBED = 24
-"""How many callers are looked at for each function, in all layers."""
+"""How many callers are looked at for each function, at all distances."""
 MAX_NAMESAKES = 4
 
 
@@ -86,6 +88,23 @@ def _leads_on(program: Program, each: Definition, entries: dict[ir.Function, Ent
     return not entries[each.function].is_certain and (is_plain or not is_common)
 
 
+def _climb(program: Program, target: Definition, entries: dict[ir.Function, Entry]) -> None:
+    """Adds a function and its callers, the nearest first. One that only passes a call on is free,
+    as in the interpreter's budget, so that a layer more changes no result."""
+    waiting, room = deque([(target, MAX_DISTANCE)]), MAX_CLIMBED
+    for _ in range(callers.MAX_CLIMBED):
+        while waiting and waiting[0][0].function in entries:
+            waiting.popleft()
+        if not (waiting and room):
+            return
+        each, left = waiting.popleft()
+        entries[each.function] = classify(program, each)
+        if not budget.is_layer(each.function):
+            left, room = left - 1, room - 1
+        if left and room and _leads_on(program, each, entries):
+            waiting += ((caller, left) for caller in callers.of(program, each))
+
+
 def entering(
     integration: Integration, targets: list[Definition], roles: Collection[Role] = (Role.ROUTE,)
 ) -> list[Flow]:
@@ -93,13 +112,7 @@ def entering(
     program = integration.program
     entries: dict[ir.Function, Entry] = {}
     for target in targets:
-        layer, room = [target], MAX_CLIMBED
-        for left in reversed(range(MAX_LAYERS)):
-            unseen = [each for each in layer if each.function not in entries][:room]
-            entries |= {each.function: classify(program, each) for each in unseen}
-            room -= len(unseen)
-            inner = (each for each in unseen if left and room and _leads_on(program, each, entries))
-            layer = [found for each in inner for found in callers.of(program, each)]
+        _climb(program, target, entries)
     hooks = {each.site for each in integration.webhooks}
     flows = [
         (function, flow)
