@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stripelint import guesses
-from stripelint.delivery import elsewhere, first_payments, provenance, store, work
+from stripelint.delivery import first_payments, other_writers, provenance, store, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.states import words
@@ -57,7 +57,7 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
         if not (provider and write and _can_overtake(flow, miss, provider)):
             continue
         # A row that checkout itself stores is there before any event.
-        if not elsewhere.writes_column(integration, resource, column):
+        if not other_writers.writes_column(integration, resource, column):
             yield Drop(
                 flow=flow,
                 step=miss.lookup,

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stripelint.delivery import elsewhere, marks, swallowing, work
+from stripelint.delivery import marks, other_writers, swallowing, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Breach, Proof, Reason, Unproven
@@ -44,7 +44,9 @@ def early_marks(integration: Integration, flow: Flow) -> Iterator[Breach | Reaso
             yield Unproven(
                 early.mark.site, "What takes this row back from a worker that dies was not seen."
             )
-        elif early.keeps_event and elsewhere.replays(integration, early.mark.resource, early.step):
+        elif early.keeps_event and other_writers.replays(
+            integration, early.mark.resource, early.step
+        ):
             yield replace(early, doubt="Other code seems to take up the events that fail.")
         elif not (early.is_of_event or early.shares_store):
             action = work.describe(early.step)

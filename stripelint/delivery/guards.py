@@ -16,7 +16,7 @@ from stripelint.libraries.stores import rows
 def best(flow: Flow, stops: Iterable[Stop], step: Step) -> Stop | None:
     """The one that a reader would call the check that keeps a duplicate from this step."""
 
-    def vagueness(stop: Stop) -> tuple[object, ...]:
+    def rank(stop: Stop) -> tuple[object, ...]:
         marked = (*stop.mark.values.values(), *provenance.keys(stop.mark))
         is_test = isinstance(stop.step, Test)
         return (
@@ -29,7 +29,7 @@ def best(flow: Flow, stops: Iterable[Stop], step: Step) -> Stop | None:
             -stop.step.order,
         )
 
-    return min(stops, key=vagueness, default=None)
+    return min(stops, key=rank, default=None)
 
 
 def _keeps_out(flow: Flow, stop: Step, step: Step) -> bool:

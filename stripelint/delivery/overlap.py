@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stripelint.delivery import first_payments, guards, harms, places, provenance, work
+from stripelint.delivery import first_payments, guards, harms, locations, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
@@ -153,7 +153,7 @@ def _asks_about_event(step: Step) -> bool:
 
 
 def _same_effect(one: Step, other: Step) -> bool:
-    if places.of_step(one) == places.of_step(other):
+    if locations.of_step(one) == locations.of_step(other):
         return True
     if not (isinstance(one, Effect) and isinstance(other, Effect)):
         return False

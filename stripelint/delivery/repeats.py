@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from stripelint.delivery import guards, harms, places, provenance, store, work
+from stripelint.delivery import guards, harms, locations, provenance, store, work
 from stripelint.delivery.harms import Harm
 from stripelint.delivery.runs import Stop
 from stripelint.delivery.schedules import Checker, Deliveries, Outcome, Schedule
@@ -28,7 +28,7 @@ class Repeat(Breach):
 
     @property
     def site(self) -> Site:
-        return places.of_step(self.step)
+        return locations.of_step(self.step)
 
 
 class Redelivery:

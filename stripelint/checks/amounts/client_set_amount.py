@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks.amounts import pricing
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places
+from stripelint.delivery import locations
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 
@@ -15,7 +15,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.routes:
         for call, field in pricing.client_prices(flow):
             yield RULE.finding(
-                places.with_input(flow, call, field),
+                locations.with_input(flow, call, field),
                 f"The buyer sets the price: the amount comes from `{field}` in the request.",
                 flow=flow,
                 through=call,

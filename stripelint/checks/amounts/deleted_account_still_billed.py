@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from stripelint import guesses
-from stripelint.checks.amounts import deleters
+from stripelint.checks import on_demand
+from stripelint.checks.amounts import deleters, subscribers
+from stripelint.checks.held_ids import Held
 from stripelint.checks.rule import Rule
-from stripelint.delivery import on_demand, places, provenance, subscribers
+from stripelint.delivery import locations, provenance
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.held_ids import Held
 from stripelint.delivery.integration import Integration
 from stripelint.entrypoints.entries import classify
 from stripelint.findings import Finding, Severity
@@ -46,7 +47,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     held = subscribers.holders(integration)
     tables = {
         name: place
-        for place in subscribers.places(integration, held)
+        for place in subscribers.columns(integration, held)
         for name in _names(integration, place[0])
     }
     found = [*_in_routes(integration, tables, held), *_in_generic_views(integration, tables)]
@@ -74,7 +75,7 @@ def _in_routes(integration: Integration, tables: Tables, held: list[Held]) -> It
                 )
             ):
                 yield RULE.finding(
-                    places.in_route(flow, step, integration.flows),
+                    locations.in_route(flow, step, integration.flows),
                     _message(resource, column),
                     flow=flow,
                     through=step,

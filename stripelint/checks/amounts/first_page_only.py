@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks.amounts import pages
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places, provenance, work
+from stripelint.delivery import locations, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -20,7 +20,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.flows:
         for call, walk in pages.first_pages(integration, flow):
             yield RULE.finding(
-                places.of_step(call) if call.style == "http" else call.site,
+                locations.of_step(call) if call.style == "http" else call.site,
                 (
                     f"Only the first page of `{call.method.name}` is read, so the rest of the "
                     "list is missed."

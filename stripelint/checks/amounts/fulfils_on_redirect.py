@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks.amounts import returns
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places, work
+from stripelint.delivery import locations, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -21,7 +21,7 @@ def check(integration: Integration) -> Iterator[Finding]:
         for effect, doubt in returns.trusting_grants(flow, integration.states):
             action = work.describe(effect)
             yield RULE.finding(
-                places.in_route(flow, effect, integration.flows),
+                locations.in_route(flow, effect, integration.flows),
                 f"Anyone can get this without paying: the route {action} on the browser's word.",
                 flow=flow,
                 through=effect,

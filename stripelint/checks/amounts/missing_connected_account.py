@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from stripelint.checks import held_ids, on_demand
+from stripelint.checks.held_ids import Held
 from stripelint.checks.rule import Rule
-from stripelint.delivery import held_ids, on_demand, places, provenance, suppositions, work
+from stripelint.delivery import locations, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.held_ids import Held
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph import logic
@@ -80,7 +81,7 @@ def check(integration: Integration) -> Iterator[Finding]:
         )
         if why:
             yield RULE.finding(
-                places.of_step(call),
+                locations.of_step(call),
                 f"`{call.method.name}` fails: it asks the platform for an object that lives on a "
                 "connected account.",
                 flow=flow,

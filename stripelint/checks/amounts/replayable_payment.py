@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from stripelint import guesses
-from stripelint.checks import advice
+from stripelint.checks import advice, on_demand
 from stripelint.checks.rule import Rule
-from stripelint.delivery import on_demand, places, provenance, suppositions, work
+from stripelint.delivery import locations, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.fulfilment import tells_payment
 from stripelint.delivery.integration import Integration
@@ -87,7 +87,7 @@ def _findings(integration: Integration, flow: Flow, fetch: StripeCall) -> Iterat
         else:
             continue
         yield RULE.finding(
-            places.in_route(flow, effect, integration.flows),
+            locations.in_route(flow, effect, integration.flows),
             message,
             flow=flow,
             through=effect,

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from stripelint import guesses
+from stripelint.checks import on_demand
+from stripelint.checks.amounts import subscribers
+from stripelint.checks.held_ids import Held
 from stripelint.checks.rule import Rule
-from stripelint.delivery import on_demand, places, provenance, subscribers, work
+from stripelint.delivery import locations, provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.held_ids import Held
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Effect, StripeCall
@@ -36,7 +38,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 continue
             label = work.column_label(store.write, store.column)
             yield RULE.finding(
-                places.in_route(flow, call, integration.flows),
+                locations.in_route(flow, call, integration.flows),
                 f"A subscriber can be billed twice: nothing tests for a live subscription, and "
                 f"the new one's id replaces it in `{label}`.",
                 flow=flow,

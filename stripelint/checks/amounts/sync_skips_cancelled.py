@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from stripelint.checks import on_demand
 from stripelint.checks.rule import Rule
-from stripelint.delivery import on_demand, places, provenance, suppositions, work
+from stripelint.delivery import locations, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -46,7 +47,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             call = next((each for each in lists if _is_keyed(copies[0], [each])), lists[0])
             is_narrow = call.params.get("customer") and not (call.context.loops or flow.types)
             yield RULE.finding(
-                places.of_step(call),
+                locations.of_step(call),
                 "A cancellation is never copied: this list leaves cancelled subscriptions out.",
                 flow=flow,
                 through=call,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from stripelint.checks.api.conditions import Body, called, spelled
 from stripelint.checks.api.objects import Code, Frame
-from stripelint.delivery import places
+from stripelint.delivery import locations
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Use
 from stripelint.graph.values import Site
@@ -35,7 +35,7 @@ def has_fallback(code: Code, flow: Flow, use: Use, instead: Collection[str]) -> 
     go to the same place, and a read that raises must not run unless the field is there.
     """
     frames = code.frames(use)
-    site = places.naming(use, [use.name])
+    site = locations.naming(use, [use.name])
     start = next((n for n, frame in enumerate(frames) if frame.site == site), 0)
     if not frames or frames[start].body.assigns(use.name, frames[start].nodes):
         return bool(frames)
@@ -76,8 +76,8 @@ class _Others:
         types = ((each, code.type(flow, each.subject)) for each in reads)
         old = [each for each, typed in types if typed and typed == code.type(flow, use.subject)]
         new = [each for each in reads if each not in old] if self._name else old
-        self.sites = {places.naming(each, [each.name]) for each in new}
-        self._old: set[Site] = {places.naming(each, [each.name]) for each in old if self._name}
+        self.sites = {locations.naming(each, [each.name]) for each in new}
+        self._old: set[Site] = {locations.naming(each, [each.name]) for each in old if self._name}
         self._helpers = self._helpers_among(code, flow, use)
 
     def within(self, frame: Frame) -> set[ir.Node]:

@@ -8,7 +8,7 @@ from stripelint.checks.api import fallbacks, objects
 from stripelint.checks.api.conditions import called, spelled
 from stripelint.checks.api.objects import Code, Expansion, Frame
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places
+from stripelint.delivery import locations
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -68,7 +68,7 @@ def _only_an_id(code: Code, flow: Flow, use: Use, typed: Typed) -> Finding | Non
         return None
     expand = f'`"{objects.expand_path(subject)}"`'
     fetch = objects.fetch_of(subject)
-    site = places.naming(use, [use.name])
+    site = locations.naming(use, [use.name])
     return RULE.finding(
         site,
         f"`{field}` is only an id here, so it has no `{use.name}`.",

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
+from stripelint.checks import held_ids, on_demand
 from stripelint.checks.rule import Rule
-from stripelint.delivery import held_ids, on_demand, places, suppositions, work
+from stripelint.delivery import locations, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -59,7 +60,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             event = min(_events(flow), default=flow.event)
             noun = kind.replace("_", " ")
             yield RULE.finding(
-                places.naming(use, [use.name]),
+                locations.naming(use, [use.name]),
                 f"`{use.name}` is never there: it is read from the {noun}'s metadata, and set only "
                 "on the Checkout session's.",
                 flow=flow,

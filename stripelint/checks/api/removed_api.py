@@ -6,7 +6,7 @@ from stripelint.checks.api import names, objects
 from stripelint.checks.api.conditions import called, words
 from stripelint.checks.api.objects import Code, Frame
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places
+from stripelint.delivery import locations
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -158,7 +158,7 @@ def _parameters(code: Code, flow: Flow, call: StripeCall) -> Iterator[Finding]:
         if removal is None or is_gone is False:
             continue
         name = path.rpartition(".")[2]
-        site = places.naming(call, [name])
+        site = locations.naming(call, [name])
         is_behind = code.is_behind_version(call) or any(
             code.tests_version(frame, setting)
             for frame in code.frames(call)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks.api import fallbacks, objects
 from stripelint.checks.api.objects import Code, Expansion
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places
+from stripelint.delivery import locations
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -45,7 +45,7 @@ def check(integration: Integration) -> Iterator[Finding]:
         # PAY705 speaks of an object that is only an id.
         if typed.is_link and objects.expansion(flow, use.subject) is Expansion.NOT_EXPANDED:
             continue
-        site = places.naming(use, [use.name])
+        site = locations.naming(use, [use.name])
         fetch = objects.fetch_of(use.subject)
         is_gone = code.lacks(removal, fetch, site.path) if removal.api_version else True
         if is_gone is False or fallbacks.has_fallback(code, flow, use, instead):

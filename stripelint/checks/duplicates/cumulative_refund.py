@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint import guesses
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places, provenance, suppositions, work
+from stripelint.delivery import locations, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -46,7 +46,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 continue
             action = work.describe(step)
             yield RULE.finding(
-                places.with_object(flow, step),
+                locations.with_object(flow, step),
                 f"A second partial refund counts the first again: `{TOTAL}` is a running total, "
                 f"and the handler {action} with all of it.",
                 flow=flow,

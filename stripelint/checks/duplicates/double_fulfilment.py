@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import judging, overlap, places, work
+from stripelint.delivery import judging, locations, overlap, work
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
@@ -19,7 +19,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             continue
         action = work.describe(second.step)
         yield RULE.finding(
-            places.with_object(second.flow, second.step),
+            locations.with_object(second.flow, second.step),
             (
                 f"One payment counts twice: the code {action} for both {first.label} and "
                 f"{second.label}."
@@ -27,9 +27,9 @@ def check(integration: Integration) -> Iterator[Finding]:
             flow=first.flow,
             through=first.step,
             evidence=[
-                (places.of_step(first.step), f"{action}, for {first.label}"),
+                (locations.of_step(first.step), f"{action}, for {first.label}"),
                 (second.flow.entry.site, f"{second.label} arrives here"),
-                (places.of_step(second.step), f"{action}, for {second.label}"),
+                (locations.of_step(second.step), f"{action}, for {second.label}"),
             ],
             sequence=[
                 "A customer pays once.",

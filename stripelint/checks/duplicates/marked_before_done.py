@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import judging, marks, places, work
+from stripelint.delivery import judging, locations, marks, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard
@@ -27,7 +27,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 "to Stripe. Then, if the work raises, delete the mark and re-raise."
             )
             yield RULE.finding(
-                places.before(mark, early.step),
+                locations.before(mark, early.step),
                 (
                     "The event is marked as handled before the work, so the retry after a "
                     "failure is skipped."
@@ -61,7 +61,7 @@ def check(integration: Integration) -> Iterator[Finding]:
 def _returned(flow: Flow, early: marks.EarlyMark) -> Finding:
     action = work.describe(early.step)
     return RULE.finding(
-        places.before(early.mark, early.step),
+        locations.before(early.mark, early.step),
         "Returning an error commits this mark without the work, so the retry is skipped.",
         flow=flow,
         through=early.mark,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import judging, places, work
+from stripelint.delivery import judging, locations, work
 from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.repeats import Repeat
@@ -23,7 +23,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             alike = [each for each in repeats if each.doubt == repeat.doubt]
             action, is_mail = work.describe(repeat.step), repeat.harm is Harm.MAIL
             yield RULE.finding(
-                places.with_object(flow, repeat.step) if is_mail else repeat.site,
+                locations.with_object(flow, repeat.step) if is_mail else repeat.site,
                 f"A second delivery of {flow.quoted_event} {action} again.",
                 flow=flow,
                 through=repeat.step,

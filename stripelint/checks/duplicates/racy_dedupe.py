@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.duplicates import non_idempotent_handler
 from stripelint.checks.rule import Rule
-from stripelint.delivery import judging, places, work
+from stripelint.delivery import judging, locations, work
 from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.overlap import Race
@@ -54,7 +54,7 @@ def _finding(breach: Breach, guard: Stop, opening: str, cause: str = "") -> Find
         f"Two deliveries can pass this check together, and each then {action}.",
         flow=flow,
         through=step,
-        evidence=[(mark.site, "records that it was handled"), (places.of_step(step), action)],
+        evidence=[(mark.site, "records that it was handled"), (locations.of_step(step), action)],
         sequence=[
             opening,
             "Both read before either has committed, so both pass the check.",

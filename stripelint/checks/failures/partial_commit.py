@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import judging, places, work
+from stripelint.delivery import judging, locations, work
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.marks import EarlyMark
 from stripelint.delivery.verdicts import Hazard
@@ -26,7 +26,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             first, second = work.describe(early.mark), work.describe(early.step)
             is_explicit = advice.moves_commit(flow, early.mark) and not work.is_write(early.commit)
             yield RULE.finding(
-                early.commit.site if is_explicit else places.before(early.commit, early.step),
+                early.commit.site if is_explicit else locations.before(early.commit, early.step),
                 f"This commits before the handler {second}, and a retry will not finish the job.",
                 flow=flow,
                 through=early.commit,

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from stripelint import guesses
+from stripelint.checks import on_demand
 from stripelint.checks.forgery import secret_mentions
 from stripelint.checks.rule import Rule
-from stripelint.delivery import on_demand
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.entrypoints import callers

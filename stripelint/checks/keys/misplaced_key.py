@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.keys import attempts
 from stripelint.checks.rule import Rule
-from stripelint.delivery import money, places
+from stripelint.delivery import locations, money
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import StripeCall
@@ -23,7 +23,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 outcome = f"Stripe stores it as a note, so a retry {attempts.consequence(call)}."
             else:
                 outcome = "It is not sent as the `Idempotency-Key` header, and the call is refused."
-            site = places.of_step(call)
+            site = locations.of_step(call)
             yield RULE.finding(
                 site,
                 (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.keys import attempts, misplaced_key
 from stripelint.checks.rule import Rule
-from stripelint.delivery import money, places, provenance, work
+from stripelint.delivery import locations, money, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -33,7 +33,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             continue
         if _leaves_key_to_caller(flow, call) or _is_resumed(flow, call):
             continue
-        site = places.of_step(call)
+        site = locations.of_step(call)
         retrier = _retrier(flow, call)
         noun, outcome = payments.MOVES_MONEY[call.method.name].noun, attempts.consequence(call)
         yield RULE.finding(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.keys import attempts
 from stripelint.checks.rule import Rule
-from stripelint.delivery import money, places
+from stripelint.delivery import locations, money
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import StripeCall
@@ -18,7 +18,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow, call in integration.calls:
         if fresh := attempts.per_attempt_source(flow, call):
             yield RULE.finding(
-                places.of_step(call),
+                locations.of_step(call),
                 (
                     f"This {attempts.key_name(call)} protects nothing: {fresh.name} changes it "
                     "on every attempt."

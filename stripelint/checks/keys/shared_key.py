@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.keys import attempts, sharing
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places
+from stripelint.delivery import locations
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 
@@ -16,7 +16,7 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow, call in integration.calls:
         for shared in sharing.find(integration, flow, call):
             yield RULE.finding(
-                places.of_step(call),
+                locations.of_step(call),
                 f"This {attempts.key_name(call)} is shared with {shared.others}, so only the first "
                 "takes effect.",
                 flow=flow,

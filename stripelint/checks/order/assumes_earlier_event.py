@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stripelint.checks import advice
 from stripelint.checks.rule import Rule
-from stripelint.delivery import early_events, judging, places
+from stripelint.delivery import early_events, judging, locations
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
@@ -23,7 +23,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             yield RULE.finding(
                 drop.place.site
                 if isinstance(drop.place, Test)
-                else places.with_object(flow, drop.place),
+                else locations.with_object(flow, drop.place),
                 (
                     f"`{flow.event}` is dropped if it comes before `{provider.event}`, which "
                     f"stores the `{resource.label}.{drop.column}` that it looks for."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stripelint.checks.rule import Rule
-from stripelint.delivery import judging, late_events, places, work
+from stripelint.delivery import judging, late_events, locations, work
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
@@ -20,7 +20,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             effect = each.step
             action = work.describe(effect)
             yield RULE.finding(
-                places.with_object(flow, effect),
+                locations.with_object(flow, effect),
                 (
                     f"The end of an old subscription cancels its successor: the handler {action} "
                     "without asking which one ended."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from stripelint.checks import advice
 from stripelint.checks.order import unpaid
 from stripelint.checks.rule import Rule
-from stripelint.delivery import places, work
+from stripelint.delivery import locations, work
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.libraries.stripe import payments
@@ -23,7 +23,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             others = (f for f in integration.deliveries if not f.event.startswith("checkout."))
             spared = [step for other in others for step in other.work]
             yield RULE.finding(
-                places.with_object(flow, effect, spared=spared),
+                locations.with_object(flow, effect, spared=spared),
                 (
                     f"The handler {action} for a session that may be unpaid: `payment_status` is "
                     "not tested."

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from stripelint import guesses
+from stripelint.checks import held_ids, on_demand
 from stripelint.checks.rule import Rule
-from stripelint.delivery import held_ids, on_demand, places, provenance, suppositions, work
+from stripelint.delivery import locations, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -43,7 +44,7 @@ def check(integration: Integration) -> Iterator[Finding]:
         for flow, grant, column in allowances:
             label = work.column_label(grant, column)
             yield RULE.finding(
-                places.with_object(flow, grant),
+                locations.with_object(flow, grant),
                 f"A change of plan grants `{label}` again: its invoice is taken for a renewal.",
                 flow=flow,
                 through=grant,

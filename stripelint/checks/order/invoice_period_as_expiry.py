@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from math import prod
 
 from stripelint import guesses
+from stripelint.checks import held_ids
 from stripelint.checks.rule import Rule
-from stripelint.delivery import held_ids, places, provenance, work
+from stripelint.delivery import locations, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
@@ -40,7 +41,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             if (is_record or served) and not guesses.is_expiry(column):
                 continue
             yield RULE.finding(
-                places.with_object(flow, write, column),
+                locations.with_object(flow, write, column),
                 f"A customer who renews gets no new time: `{work.column_label(write, column)}` is "
                 "set from the invoice's `period_end`, which has just passed.",
                 flow=flow,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stripelint.checks.rule import Rule
-from stripelint.delivery import judging, late_events, places, work
+from stripelint.delivery import judging, late_events, locations, work
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.late_events import Late
 from stripelint.delivery.verdicts import Hazard
@@ -55,7 +55,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ]
             spared = late_events.sound_writes(overwrite, integration.deliveries)
             yield RULE.finding(
-                places.with_object(flow, effect, overwrite.column, spared=spared),
+                locations.with_object(flow, effect, overwrite.column, spared=spared),
                 message,
                 flow=flow,
                 through=effect,

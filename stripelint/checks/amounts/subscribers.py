@@ -1,9 +1,10 @@
 """The rows that hold a subscription's id, and what a route does about that subscription."""
 
 from stripelint import guesses
-from stripelint.delivery import held_ids, on_demand, provenance, work
+from stripelint.checks import held_ids, on_demand
+from stripelint.checks.held_ids import Held
+from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.held_ids import Held
 from stripelint.delivery.integration import Integration
 from stripelint.graph import logic
 from stripelint.graph.steps import Cause, Effect, Gap, Resource, Step, StripeCall, Test
@@ -42,7 +43,7 @@ def holders(integration: Integration) -> list[Held]:
     ]
 
 
-def places(integration: Integration, held: list[Held]) -> list[tuple[Resource, str]]:
+def columns(integration: Integration, held: list[Held]) -> list[tuple[Resource, str]]:
     """Each table and column that holds a subscription's id, by how it is written or used."""
     found = [(each.write.resource, each.column) for each in held]
     for flow in on_demand.about_subscriptions(integration):
