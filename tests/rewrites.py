@@ -101,6 +101,7 @@ def _can_be_async(modules: list[ast.Module]) -> set[str]:
     """Routes, and plain functions whose every use is a call that could be awaited."""
     functions = [function for module in modules for function in _functions(module)]
     uses = Counter(node.id for module in modules for node in find(module, ast.Name))
+    uses.update(node.attr for module in modules for node in find(module, ast.Attribute))
     names = {
         function.name
         for function in functions

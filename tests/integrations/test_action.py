@@ -89,7 +89,7 @@ def test_sarif_holds_the_old_findings_too(action):
 @pytest.mark.installs
 def test_it_installs_its_own_checkout(action, tmp_path):
     source = shutil.copytree(
-        CHECKOUT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "tests")
+        CHECKOUT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "exams")
     )
     assert action(sys.executable, source, since="main") == (1, ["my shop/new.py"], {})
 
