@@ -1,7 +1,7 @@
 """Answers that are remembered for the length of one analysis."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache
 from typing import ParamSpec, TypeVar, cast
 
 _Parameters = ParamSpec("_Parameters")
@@ -11,13 +11,13 @@ _clearers: list[Callable[[], None]] = []
 
 
 def memoised(function: Callable[_Parameters, _Answer]) -> Callable[_Parameters, _Answer]:
-    """`lru_cache`, for a function of IR, steps or values.
+    """`functools.cache`, for a function of IR, steps or values.
 
     Each of those leads to its whole project, which a plain cache would keep alive in a server.
     Callers must leave the answers as they are. A remembered answer leaves nothing on the trail, so
     ask about a function only where its body is read anyway.
     """
-    remembering = lru_cache(maxsize=8192)(function)
+    remembering = cache(function)
     _clearers.append(remembering.cache_clear)
     return cast(Callable[_Parameters, _Answer], remembering)
 

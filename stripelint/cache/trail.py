@@ -22,7 +22,7 @@ class Topic(IntEnum):
     """An enum's members. This is noted for the interpreter's own use."""
     CYCLE = 7
     CODE = 8
-    """A file's bytes, but for its comments, docstrings and blank lines."""
+    """A file's bytes, but for comments, docstrings and blank lines; or a pattern's matches."""
 
 
 READS = (Topic.BYTES, Topic.IMPORTS, Topic.CODE)

@@ -158,7 +158,7 @@ def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overw
         made = first.course.bits_of(
             e for e in _writes(other, overwrite) if e.kind is not Kind.DELETE
         )
-        stores = [(first.left(end), bit) for end, w in first.first[1].items() if w.done & made]
+        stores = [(first.left(end), bit) for end, w in first.first[1].items() if w & made]
         if stores and late.reached & bit:
             outcomes.append(late.following(stores))
             is_spent |= first.is_spent or late.is_spent

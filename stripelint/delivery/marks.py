@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from stripelint import guesses
 from stripelint.delivery import guards, provenance, runs, store, work
 from stripelint.delivery.flows import Flow
-from stripelint.delivery.runs import State, States, Stop, Work
+from stripelint.delivery.runs import State, States, Stop
 from stripelint.delivery.schedules import Checker, Deliveries
 from stripelint.delivery.store import Log
 from stripelint.delivery.verdicts import Breach, Unproven, spent
@@ -131,20 +131,18 @@ def _failures(deliveries: Deliveries) -> Iterator[tuple[Step, State, States, int
         is_lost = clause is None and not step.context.catches.isdisjoint(ANY_EXCEPTION)
         for state, work_so_far in states.items() if _can_fail(step) and not is_lost else ():
             is_saving = isinstance(step, Effect) and step.kind in (Kind.FLUSH, Kind.COMMIT)
-            at_stake = course.ahead[step] | (work_so_far.open | more.open if is_saving else 0)
+            at_stake = course.ahead[step] | ((work_so_far | more) >> 1 if is_saving else 0)
             at_stake &= working
             if not (at_stake and (state.log or state.pending)):
                 continue
-            after = first.fail(step, state, Work())[0]
+            after = first.fail(step, state, 0)[0]
             key = (tuple(course.following[clause]) if clause else (), after)
             if not admits(key):
                 continue
             if key not in aftermath:
                 run = deliveries.run()
                 run.is_failing = True
-                aftermath[key] = (
-                    run.walk(after, clause) if clause else {runs.aborted(after): Work()}
-                )
+                aftermath[key] = run.walk(after, clause) if clause else {runs.aborted(after): 0}
             yield step, state, aftermath[key], at_stake
     # An error that is returned, and not raised, commits what is open.
     for end, done in first_ends.items():

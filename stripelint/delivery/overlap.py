@@ -131,7 +131,7 @@ def _both_count(integration: Integration, first: Credit, second: Credit, mode: s
         for each in (first, second)
     )
     done, bit = one.course.bits[first.step], other.course.bits[second.step]
-    stores = [(one.left(end), bit) for end, work in one.first[1].items() if work.done & done]
+    stores = [(one.left(end), bit) for end, work in one.first[1].items() if work & done]
     outcome = other.following(stores)
     if not outcome.always(bit):
         return None

@@ -130,7 +130,7 @@ class Redelivery:
 
     def _lifetime(self, mark: Effect, step: Step) -> float:
         ends = self.deliveries.first[1].items()
-        logs = (end.log for end, work in ends if work.done & self.course.bits[step])
+        logs = (end.log for end, work in ends if work & self.course.bits[step])
         return min((store.lifetime(log, mark) for log in logs), default=float("inf"))
 
     def _doubt(self, step: Step, schedule: Schedule, guard: Stop | None) -> str:

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stripelint.delivery import provenance, work
+from stripelint.delivery import provenance, slices, work
 from stripelint.delivery.row_keys import Event
 from stripelint.delivery.slices import Slice
 from stripelint.delivery.store import Log, Reader, Write
@@ -41,24 +41,14 @@ class State(Struct, frozen=True, cache_hash=True):
     """What another delivery did while this one was paused."""
 
 
-class Work(Struct, frozen=True):
-    done: int = 0
-    open: int = 0
-    """What a rollback would undo."""
-
-    def __or__(self, other: "Work") -> "Work":
-        if other is _NO_WORK or other is self:
-            return self
-        return Work(self.done | other.done, self.open | other.open)
-
-
+Work: TypeAlias = int
+"""The bits of what is done. What a rollback would still undo has the bit above its own."""
 States: TypeAlias = dict[State, Work]
 Rival: TypeAlias = Callable[[State, Step], Iterable[tuple[Log, int]]]
 """Gives each way in which another delivery can run while this one is paused at a step."""
 _Next: TypeAlias = tuple[State, Work] | None
 
-_NO_WORK = Work()
-_RAISES = (State(), _NO_WORK)
+_RAISES = (State(), 0)
 _FLUSHING = (Kind.FLUSH, Kind.COMMIT, Kind.READ)
 _REFUSING = (Conflict.ERROR, Conflict.REFUSE)
 
@@ -99,12 +89,15 @@ class Run:
         thread = start.context.detached if start else None
         first = self.course.following[start] if start else self.course.first[None]
         self._begin(state)
-        return self._drain(self._thread(thread, first, {state: _NO_WORK}))
+        return self._drain(self._thread(thread, first, {state: 0}))
 
     def work_off(self, log: Log, handover: Effect) -> States:
         """The same for a worker that runs by itself."""
         self._begin(state := State(log))
-        return self._drain(self._thread(handover, self.course.first[handover], {state: _NO_WORK}))
+        return self._drain(self._thread(handover, self.course.first[handover], {state: 0}))
+
+    def _lasting(self, done: Work) -> Work:
+        return done & self.course.everything
 
     def _begin(self, state: State) -> None:
         left = self.slice.marks if self.rival else [each.effect for each in state.log if each.by]
@@ -113,7 +106,7 @@ class Run:
 
     def _drain(self, states: States) -> States:
         for thread in filter(None, self.course.threads):
-            handed = [s for s, did in states.items() if did.done & self.course.bits[thread]]
+            handed = [s for s, did in states.items() if did & self.course.bits[thread]]
             if taking := {state: states.pop(state) for state in handed}:
                 for state, did in self._thread(thread, self.course.first[thread], taking).items():
                     _add(states, state, did)
@@ -121,23 +114,24 @@ class Run:
 
     def _thread(self, thread: Effect | None, first: list[Step], states: States) -> States:
         ends: States = {}
-        waiting = {step: [(states, _NO_WORK)] for step in first}
+        waiting = {step: [(states, 0)] for step in first}
         if not first:
-            self._finish(ends, thread, states, _NO_WORK)
-        for step in self.course.threads.get(thread, ()):
-            if not (given := waiting.pop(step, None)) or step in self.closed:
-                continue
-            if isinstance(step, Failure) and step.reason != "conflict":
+            self._finish(ends, thread, states, 0)
+        course, closed, active = self.course, self.closed, self._active
+        for step in course.threads.get(thread, ()):
+            if not waiting:
+                break
+            if not (given := waiting.pop(step, None)) or step in closed or step in course.outages:
                 continue
             here, more = given[0] if len(given) == 1 else self._merged(given, step)
             if self.arrivals is not None:
                 self.arrivals[step] = here, more
             # Most steps do the same in every state, which is then left as it is.
-            if step in self._active:
-                here, more = self._take(step, here, more, ends), _NO_WORK
-            elif bit := self.course.bits.get(step):
-                more |= _did(step, bit)
-            if here and (following := self.course.following[step]):
+            if step in active:
+                here, more = self._take(step, here, more, ends), 0
+            elif step in course.work:
+                more |= course.work[step]
+            if here and (following := course.following[step]):
                 for each in following:
                     waiting.setdefault(each, []).append((here, more))
             else:
@@ -148,13 +142,16 @@ class Run:
         if all(states is given[0][0] for states, _ in given):
             return given[0][0], functools.reduce(operator.or_, (more for _, more in given))
         merged: States = {}
+        last_use, order = self.course.last_use, step.order
         for states, more in given:
             for state, done in states.items():
-                if state.views:
-                    live = (v for v in state.views if self.course.last_use[v[0]] >= step.order)
-                    state = replace(state, views=tuple(live))
-                _add(merged, state, done | more)
-        return self._bounded(merged), _NO_WORK
+                for read, _ in state.views:
+                    if last_use[read] < order:
+                        live = [each for each in state.views if last_use[each[0]] >= order]
+                        state = replace(state, views=tuple(live))
+                        break
+                merged[state] = merged.get(state, 0) | done | more
+        return self._bounded(merged), 0
 
     def _bounded(self, states: States) -> States:
         """Past the bound, the states that have written most take over the work of the others.
@@ -190,10 +187,10 @@ class Run:
                 self.is_failing or (not thread and self.course.flow.of(Respond))
             )
             if has_raised or self._collides(state, None):
-                _add(ends, aborted(state), Work(done.done))
+                _add(ends, aborted(state), self._lasting(done))
             else:
                 state = replace(state, log=(*state.log, *state.pending))
-                _add(ends, aborted(state), Work(done.done | done.open))
+                _add(ends, aborted(state), self._lasting(done | done >> 1))
 
     def _take(self, step: Step, states: States, more: Work, ends: States) -> States:
         after: States = {}
@@ -201,11 +198,11 @@ class Run:
         for state, done in states.items():
             done |= more
             for paused, seen in self._paused_at(step, state):
-                if paused.rival and not paused.rival & (done.done | done.open | ahead):
+                if paused.rival and not paused.rival & (done | done >> 1 | ahead):
                     continue
                 outcome = self._step(step, paused, done, seen)
                 if outcome is _RAISES:
-                    _add(ends, aborted(paused), Work(done.done))
+                    _add(ends, aborted(paused), self._lasting(done))
                 elif outcome:
                     _add(after, *outcome)
         return self._bounded(after)
@@ -252,7 +249,7 @@ class Run:
     def fail(self, step: Step, state: State, done: Work) -> tuple[State, Work]:
         """A statement that fails takes its transaction with it, and an unknown call may be one."""
         if step.context.is_deferred:
-            return self._commit(step, state, Work(done.done))
+            return self._commit(step, state, self._lasting(done))
         is_outside = isinstance(step, StripeCall) or (
             isinstance(step, Effect) and (step.kind in work.OUTSIDE or step.durable)
         )
@@ -274,7 +271,7 @@ class Run:
         elif answer:
             self.settled[test] = answer.write.effect
         if bit := self.course.unchanged.get(test):
-            done = Work(done.done & ~bit, done.open & ~bit)
+            done &= ~(bit | bit << 1)
             kept = tuple(w for w in state.pending if self.course.bits.get(w.effect) != bit)
             state = replace(state, pending=kept)
         void = self.course.void_locks.get(test)
@@ -310,7 +307,7 @@ class Run:
                 return _RAISES
         if step in self.slice.marks:
             return self._write(step, state, done, seen, self.course.bits[step])
-        return state, done | _did(step, self.course.bits[step])
+        return state, done | self.course.work[step]
 
     def _write(self, step: Effect, state: State, done: Work, seen: State, bit: int) -> _Next:
         obstacle = None
@@ -342,17 +339,18 @@ class Run:
         is_upsert = step.kind is Kind.INSERT and step.conflict is Conflict.UPDATE
         is_update = is_upsert and bool(self.reader.holder(step, self._view(seen, step)))
         write = Write(self.slice.marks.get(step, step), is_update=is_update)
-        if _is_open(step):
+        is_open = slices.is_open(step)
+        if is_open:
             state = replace(state, pending=(*state.pending, write))
         else:
             state = replace(state, log=(*state.log, write))
-        return state, done | _did(step, bit)
+        return state, done | bit << is_open
 
     def _view(self, state: State, read: Effect) -> Log:
         """What bears on a statement and on the tests of its rows, if any of it is another's."""
         keys = self.course.tables[read]
-        seen = tuple(w for w in (*state.log, *state.pending) if w.effect.resource.key in keys)
-        return seen if any(each.by for each in seen) else ()
+        seen = [each for each in state.log + state.pending if each.effect.resource.key in keys]
+        return tuple(seen) if any(each.by for each in seen) else ()
 
     def _overtaken(self, write: Effect, state: State) -> Write | None:
         """What has changed the row since the read whose version a write insists on."""
@@ -380,11 +378,11 @@ class Run:
         ended, bits = self.course.ended_by(step)
         log = (*state.log, *(each for each in state.pending if each.effect in ended))
         state = _without(replace(state, log=log), ended)
-        return state, Work(done.done | done.open & bits, done.open & ~bits)
+        return state, (done | done >> 1 & bits) & ~(bits << 1)
 
     def _roll_back(self, step: Step, state: State, done: Work) -> tuple[State, Work]:
         ended, bits = self.course.ended_by(step)
-        return _without(state, ended), Work(done.done, done.open & ~bits)
+        return _without(state, ended), done & ~(bits << 1)
 
 
 def aborted(state: State) -> State:
@@ -398,21 +396,12 @@ def left_by(log: Log, event: Event) -> Log:
 
 
 def done_in(ends: States) -> int:
-    return functools.reduce(operator.or_, (each.done for each in ends.values()), 0)
+    return functools.reduce(operator.or_, ends.values(), 0)
 
 
 def _looks_now(state: State, read: Effect) -> bool:
     """With no other delivery under way, a look-up finds the same whenever it is made."""
     return read.order < 0 or (read.kind is Kind.READ and not state.rival)
-
-
-def _is_open(step: Step) -> bool:
-    is_stored = isinstance(step, Effect) and (step.durable or step.store == tables.MEMORY.name)
-    return step.context.is_deferred or (work.is_write(step) and not is_stored)
-
-
-def _did(step: Step, bit: int) -> Work:
-    return Work(open=bit) if _is_open(step) else Work(done=bit)
 
 
 def _without(state: State, ended: frozenset[Step]) -> State:
@@ -426,5 +415,4 @@ def _without(state: State, ended: frozenset[Step]) -> State:
 
 
 def _add(states: States, state: State, done: Work) -> None:
-    known = states.get(state)
-    states[state] = done if known is None else done | known
+    states[state] = states.get(state, 0) | done

@@ -176,7 +176,7 @@ class Deliveries:
             log = log if schedule is Schedule.TWICE else store.elsewhere(log)
             return store.after(log, store.LAST_RETRY - 1) if schedule is Schedule.LATER else log
 
-        firsts = [(kept(self.left(end)), work.done) for end, work in self.first[1].items()]
+        firsts = [(kept(self.left(end)), work) for end, work in self.first[1].items()]
         outcome = self.following(firsts)
         # A guard that lets by one of the states that the handler writes is not excused by others.
         guards = {each.step for each in outcome.stops} if not self.is_spent else set()
@@ -206,7 +206,7 @@ class Deliveries:
                 return []
             other, ends = self.after(log, worker=worker, paused=paused)
             outcome.learn(other)
-            found = ((end.log, guarded(end.log, work.done)) for end, work in ends.items())
+            found = ((end.log, guarded(end.log, work)) for end, work in ends.items())
             return [
                 (store.elsewhere(runs.left_by(log, self._other)), did) for log, did in found if did
             ]
@@ -222,7 +222,7 @@ class Deliveries:
             run = self.run()
             run.rival = rival
             for end, work in run.walk(State()).items():
-                outcome.done |= end.rival and guarded(self.left(end), work.done & end.rival)
+                outcome.done |= end.rival and guarded(self.left(end), work & end.rival)
             outcome.learn(run)
         return outcome
 

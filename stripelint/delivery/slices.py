@@ -60,7 +60,11 @@ class Course:
             if isinstance(step, Effect | StripeCall | Unresolved):
                 what = (step.kind, step.resource.key) if isinstance(step, Effect) else None
                 place = step if flow.is_followed(step) else (step.site, step.context.calls, what)
-                self.bits[step] = 1 << places.setdefault(place, len(places))
+                self.bits[step] = 1 << 2 * places.setdefault(place, len(places))
+        self.everything = self.bits_of(self.bits)
+        self.work = {step: bit << is_open(step) for step, bit in self.bits.items()}
+        """What each step adds to the work of a run."""
+        self.outages = {each for each in flow.of(Failure) if each.reason != "conflict"}
         self._ended: dict[object, tuple[frozenset[Step], int]] = {}
 
     @cached_property
@@ -360,6 +364,12 @@ class Slice:
             *versioned,
         )
         return {*found, *flow.of(Respond), *flow.of(Failure)}
+
+
+def is_open(step: Step) -> bool:
+    """Whether it lasts only once something commits."""
+    is_stored = isinstance(step, Effect) and (step.durable or step.store == tables.MEMORY.name)
+    return step.context.is_deferred or (work.is_write(step) and not is_stored)
 
 
 def _touches(effect: Effect, cells: frozenset[Cell], written: set[str]) -> bool:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from msgspec import Struct
+
 from stripelint.graph import conditions, logic
 from stripelint.graph.conditions import Condition
 from stripelint.graph.values import (
@@ -118,7 +120,7 @@ class Test(Step):
     twin: Test | None = field(default=None, repr=False)
 
 
-class Resource(NamedTuple):
+class Resource(Struct, frozen=True, dict=True):
     """A table, collection or file. An empty name means that it is not known."""
 
     name: str
@@ -128,7 +130,7 @@ class Resource(NamedTuple):
     def label(self) -> str:
         return self.model.name if self.model else self.name
 
-    @property
+    @functools.cached_property
     def key(self) -> str:
         """The same for `OrderItem`, `order_items` and `orderitem_set`."""
         return _singular(self.name)

@@ -81,12 +81,9 @@ def of_attribute(
 
 def is_set_once(m: Machine, name: str) -> bool:
     """Whether the project assigns to an attribute in one place at most: its `__init__`."""
-    target = re.compile(rb"\.%b\s*(?::[^=\n]*|,[\w., ]*)?=[^=]" % re.escape(name).encode())
+    target = rb"\.%b\s*(?::[^=\n]*|,[\w., ]*)?=[^=]" % re.escape(name).encode()
     paths = m.project.containing(f".{name}")
-    return (
-        len(paths) <= MAX_WRITERS
-        and sum(len(target.findall(m.project.bare(p))) for p in paths) <= 1
-    )
+    return len(paths) <= MAX_WRITERS and sum(m.project.count(target, p) for p in paths) <= 1
 
 
 def of_global(m: Machine, path: str, name: str) -> Value | None:
@@ -158,8 +155,8 @@ def passed_to(m: Machine, factory: Func) -> dict[str, Value]:
 
 
 def _only_caller(m: Machine, name: str) -> startup.Piece | None:
-    called = re.compile(rb"(?<!class )(?<!def )\b%b\(" % re.escape(name).encode())
-    paths = [path for path in m.project.containing(name) if called.search(m.project.bare(path))]
+    called = rb"(?<!class )(?<!def )\b%b\(" % re.escape(name).encode()
+    paths = [path for path in m.project.containing(name) if m.project.count(called, path)]
     pieces = startup.pieces(m, paths if len(paths) <= MAX_WRITERS else [], name)
     found = [each for piece in pieces for each in _calling(piece, name)]
     # The web server and the worker may each put the same thing together.

@@ -1,5 +1,6 @@
 """Keep the bytes of a project's files, and note what is asked about them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -39,6 +40,7 @@ class Contents:
         self._sources = sources
         self._unsaved = unsaved
         self._files: dict[tuple[str, int], bytes | SourceError] = {}
+        self._bare: dict[str, bytes] = {}
         self._stamps: dict[str, str | None] = {}
         self._answers: dict[Query, list[str]] = {}
         self._index: Index | None = None
@@ -60,10 +62,22 @@ class Contents:
         yield
         self._index.save(self._answers, self.unreadable())
 
-    def data(self, file: str, limit: int = MAX_FILE_SIZE, topic: Topic = Topic.BYTES) -> bytes:
-        self.trail.note(lookup := Lookup(topic, file, limit))
+    def data(self, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
+        self.trail.note(lookup := Lookup(Topic.BYTES, file, limit))
         self.consult(lookup)
         return self.peek(file, limit)
+
+    def code(self, file: str, pattern: bytes = b"") -> bytes:
+        """Without the comments. With a pattern, the caller may use only what that matches."""
+        lookup = Lookup(Topic.CODE, file, MAX_FILE_SIZE, pattern.decode("latin-1"))
+        self.trail.note(lookup)
+        self.consult(lookup)
+        return self._code(file)
+
+    def _code(self, file: str) -> bytes:
+        if file not in self._bare:
+            self._bare[file] = without_comments(searchable(self.peek(file)))
+        return self._bare[file]
 
     def for_all(self, topic: Topic, file: str, limit: int = MAX_FILE_SIZE) -> bytes:
         """As `data`, for a caller that remembers what it makes of it."""
@@ -86,8 +100,9 @@ class Contents:
         topic, subject, number, text = lookup
         if topic is Topic.SEARCH:
             return digest("\0".join(self.answer(Query(subject, text, number))))
-        if topic is Topic.CODE and isinstance(data := self._load(subject, number), bytes):
-            lines = without_comments(searchable(data)).splitlines()
+        if topic is Topic.CODE and isinstance(self._load(subject, number), bytes):
+            code = self._code(subject)
+            lines = re.findall(text.encode("latin-1"), code) if text else code.splitlines()
             return digest(b"\n".join(filter(None, map(bytes.rstrip, lines))))
         if topic is Topic.IMPORTS and isinstance(data := self._load(subject, number), bytes):
             return digest(repr(sorted(set(imports(data)))))

@@ -12,7 +12,6 @@ from typing import TypeAlias
 
 from stripelint.cache import Store, digest
 from stripelint.cache.trail import Lookup, Topic, Trail
-from stripelint.project.comments import without_comments
 from stripelint.project.contents import Contents
 from stripelint.project.conventions import PIN_SUFFIXES, is_schema
 from stripelint.project.discovery import TEST_CODE, discover
@@ -88,7 +87,6 @@ class Project:
         ]
         """The folders with code that have a file that may hold settings."""
         self._contents = Contents(self.root, self._tree.sources, unsaved)
-        self._bare: dict[str, bytes] = {}
 
     @cached_property
     def sources(self) -> list[str]:
@@ -167,10 +165,11 @@ class Project:
 
     def bare(self, file: str) -> bytes:
         """As `data`, without the comments and docstrings. It is no source of line numbers."""
-        data = searchable(self._contents.data(file, topic=Topic.CODE))
-        if file not in self._bare:
-            self._bare[file] = without_comments(data)
-        return self._bare[file]
+        return self._contents.code(file)
+
+    def count(self, pattern: bytes, file: str) -> int:
+        """Count the matches in `bare`. Unlike that, most edits leave it alone. No groups."""
+        return len(re.findall(pattern, self._contents.code(file, pattern)))
 
     def containing(self, word: str, *, ignore_case: bool = False) -> list[str]:
         """Return the sources whose bytes hold the word, also as part of a longer one."""

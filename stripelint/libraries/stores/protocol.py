@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from stripelint.graph.steps import Cause, Effect, Filter, Gap, Query
+from stripelint.graph.steps import Cause, Effect, Filter, Gap, Query, Resource
 from stripelint.graph.values import (
     Class,
     Column,
@@ -79,7 +79,7 @@ def _attribute(
         case Query() if name == "not_":
             return replace(subject, negates=True)
         case Query() if not subject.resource.name:
-            return replace(subject, resource=subject.resource._replace(name=name))
+            return replace(subject, resource=Resource(name, subject.resource.model))
     return None
 
 

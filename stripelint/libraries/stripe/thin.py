@@ -49,8 +49,7 @@ def forms_taken(parsers: Iterable[str]) -> set[Form]:
 
 def possible_types(project: Project) -> tuple[str, ...]:
     """The types to run a handler for. Thin ones are many, and only code that knows them cares."""
-    spelling = project.matching(signs.THIN_EVENT)
-    is_known = any(signs.THIN_EVENT.search(project.bare(path)) for path in spelling)
+    is_known = project.matching(signs.THIN_EVENT)
     return stripe_api.every_type() + (_thin_types() if is_known else ())
 
 

@@ -193,7 +193,7 @@ def is_out_of_sight(m: Machine, definition: Definition, handlers: list[Entry]) -
     )
     outermost = (*definition.within, definition.function)[0]
     uses = sum(
-        m.project.bare(path).count(outermost.name.encode())
+        m.project.count(outermost.name.encode(), path)
         for path in m.project.containing(outermost.name)
     )
     # The application, and what installs the function on it, may lie outside the project.
