@@ -114,10 +114,13 @@ def entering(
     for target in targets:
         _climb(program, target, entries)
     hooks = {each.site for each in integration.webhooks}
+    # A function that takes a request is no route if a handler calls it.
+    inner = {function for flow in integration.deliveries for function in flow.run.entered}
     flows = [
         (function, flow)
         for function, entry in entries.items()
         if entry.role in roles and entry.site not in hooks
+        if entry.is_certain or entry.role is not Role.ROUTE or function not in inner
         for flow in flows_of(integration, entry, entries)
         if not flow.run.is_webhook and any(each.function in flow.run.entered for each in targets)
     ]

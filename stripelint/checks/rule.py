@@ -99,9 +99,7 @@ class Rule:
             sequence=tuple(sequence),
             fix=fix,
             doubt=doubt,
-            rests_on=frozenset(
-                (site.path, *flow.run.files, *files, *(s.path for s in trace.values()))
-            ),
+            rests_on=frozenset((site.path, *flow.files, *files, *(s.path for s in trace.values()))),
             exposure=Exposure(
                 handler=flow.entry.site.function,
                 is_helper=flow.entry.role in (Role.FUNCTION, Role.TASK),

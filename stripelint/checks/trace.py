@@ -7,6 +7,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Call, Step, Use
 from stripelint.graph.values import Site
 from stripelint.libraries.stripe import thin
+from stripelint.syntax import ir
 
 
 def route(flow: Flow, step: Step | Use | None) -> Iterator[tuple[Site, str]]:
@@ -17,17 +18,17 @@ def route(flow: Flow, step: Step | Use | None) -> Iterator[tuple[Site, str]]:
     elif start.function:
         yield start, f"`{start.function}` starts here"
     calls = step.context.calls if step else ()
-    written: Sequence[str] = ()
+    caller: ir.Function | None = None
     index = 0
     while index < len(calls):
         site = calls[index].site
-        index += _wrappers(calls[index:], written, start)
+        index += _wrappers(calls[index:], caller, start)
         function = calls[index].function
         if site != start:
             # A name that the caller does not spell, such as `__exit__`, says little on its own.
-            name = function.name if function.name in written else function.qualname
+            name = function.name if _spells(caller, function) else function.qualname
             yield site, f"calls `{name}`"
-        written = function.words
+        caller = function
         index += 1
 
 
@@ -36,7 +37,7 @@ def worded(flow: Flow, text: str) -> str:
     return thin.respell(text) if flow.is_thin else text
 
 
-def _wrappers(calls: Sequence[Call], written: Sequence[str], start: Site) -> int:
+def _wrappers(calls: Sequence[Call], caller: ir.Function | None, start: Site) -> int:
     """Count the first calls that only lead on to a decorated function.
 
     No caller spells a wrapper's name, and a wrapper does not spell that of what it wraps.
@@ -45,8 +46,12 @@ def _wrappers(calls: Sequence[Call], written: Sequence[str], start: Site) -> int
     for index, (call, inner) in enumerate(pairwise(calls), start=1):
         function = call.function
         is_nested = function.qualname not in (function.name, start.function)
-        if not is_nested or function.name in written or inner.name in function.words:
+        if not is_nested or _spells(caller, function) or function.spells(inner.name):
             break
         if inner.function.decorators:
             count = index
     return count
+
+
+def _spells(caller: ir.Function | None, function: ir.Function) -> bool:
+    return caller is not None and caller.spells(function.name)

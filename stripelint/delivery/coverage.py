@@ -28,7 +28,7 @@ def handlers(integration: Integration) -> Iterator[Handler]:
             line=entry.site.line,
             events=tuple(sorted({name for flow in flows for name in flow.names})),
             undecided=tuple(dict.fromkeys((*_undecided(integration, entry), *unlinked))),
-            rests_on=frozenset(path for flow in flows for path in flow.run.files),
+            rests_on=frozenset(path for flow in flows for path in flow.files),
         )
 
 

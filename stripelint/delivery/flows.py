@@ -34,7 +34,9 @@ class Flow:
     def __init__(self, entry: Entry, types: tuple[str, ...], run: Run) -> None:
         self.entry = entry
         self.run = run
-        self.steps = _without_idle_tests(run.steps)
+        self.steps = run.steps
+        self.files = set(run.files)
+        """What its verdicts rest on. Judging adds the schemas that it reads."""
         self._reachable: dict[tuple[Step, frozenset[Step]], set[Step]] = {}
         self._kinds: dict[type, list[Any]] = {}
         self._doubts: dict[Step, str] = {}
@@ -271,24 +273,3 @@ def _doubt(step: Step) -> str:
     if isinstance(step, Effect) and (step.kind, step.store) == (Kind.DELETE, tables.REDIS.name):
         return "Deleting a key from Redis may only clear a cache."
     return ""
-
-
-def _without_idle_tests(steps: list[Step]) -> list[Step]:
-    """Remove each branch whose arms meet again before anything happens. Most do."""
-    after: dict[Step, set[Step]] = {step: set() for step in steps}
-    for step in steps:
-        for earlier in step.before:
-            after[earlier].add(step)
-    for step in reversed(steps):
-        twin = step.twin if isinstance(step, Test) and step.outcome else None
-        if twin and after[step] and after[step] == after[twin]:
-            del after[twin]
-            for later in (successors := after.pop(step)):
-                kept = (each for each in later.before if each is not step and each is not twin)
-                later.before = tuple(dict.fromkeys((*kept, *step.before)))
-            for earlier in step.before:
-                after[earlier] = after[earlier] - {step, twin} | successors
-    remaining = list(after)
-    for order, step in enumerate(remaining):
-        step.order = order
-    return remaining

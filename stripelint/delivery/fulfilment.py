@@ -67,7 +67,7 @@ class Delay:
 
 
 def delayed_payments(checkouts: list[Checkout]) -> Delay | None:
-    files = frozenset(path for each in checkouts for path in each.flow.run.files)
+    files = frozenset(path for each in checkouts for path in each.flow.files)
     if delaying := next((each for each in checkouts if each.allows_delay), None):
         return Delay(
             [(delaying.call.site, "this session does not rule out delayed methods")], files

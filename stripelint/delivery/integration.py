@@ -160,7 +160,7 @@ class Integration:
         if insert.conflict is Conflict.REFUSE:
             return bool(same) and self._is_refused(insert, given)
         keys = schema.keys_of(self.machine, insert.resource, insert.store, insert.site.path)
-        flow.run.files |= keys.files
+        flow.files |= keys.files
         if any({_plain(column) for column in key} <= same for key in keys.of_row(given)):
             return True
         if ANY_COLUMN in given or any(column.isdigit() for column in given):

@@ -30,6 +30,7 @@ _HOW = {
 
 def verdict(integration: Integration, flow: Flow, hazard: Hazard) -> Verdict:
     if (flow, hazard) not in integration.verdicts:
+        integration.program.checkpoint()
         found = [each for find in _BREACHES[hazard] for each in find(integration, flow)]
 
         def reasons() -> list[Reason]:

@@ -1,12 +1,13 @@
 """Follows and judges the services of a project, doing again only what an edit has changed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from stripelint.cache import Store, code_version, digest
 from stripelint.declarations import Declarations
 from stripelint.engine.moving import moved
-from stripelint.engine.services import Judged, merge, without_borrowed
+from stripelint.engine.services import Group, Judged, joined, merge, without_borrowed
 from stripelint.entrypoints.ledger import Ledger
 from stripelint.entrypoints.survey import Survey
 from stripelint.findings import Analysis
@@ -34,7 +35,7 @@ def inquire(
         # No finding may rest on a function that seemed empty because its body could not be lowered.
         while program.forget_broken():
             ledger.abandon()
-            outcome = _judged(_survey(program, declarations, ledger))
+            outcome = _judged(_survey(program, declarations, ledger), ledger, "", {})
         ledger.close()
         if isinstance(outcome, Analysis):
             return outcome, []
@@ -57,15 +58,11 @@ def _outcome(
         return None
     # What services share is reported once, so their verdicts are not kept apart.
     graphs = survey.graphs() if is_alone else ""
-    if graphs and may_recall and (analysis := _recalled(program, ledger, graphs)):
-        return analysis
-    with program.trail.apart() as judging:
-        judged = _judged(survey)
-    if ledger.has_tangled and cycles.is_any:
-        return None
-    if graphs and not judged.analysis.errors:
-        ledger.keep_verdicts(judging.used, graphs, merge([judged]))
-    return judged
+    recalled = _recalled(program, ledger, graphs) if graphs and may_recall else {}
+    if len(recalled) == len(Group):
+        return joined(recalled)
+    judged = _judged(survey, ledger, graphs, recalled)
+    return None if ledger.has_tangled and cycles.is_any else judged
 
 
 def _survey(program: Program, declarations: Declarations, ledger: Ledger) -> Survey:
@@ -74,16 +71,28 @@ def _survey(program: Program, declarations: Declarations, ledger: Ledger) -> Sur
     return survey
 
 
-def _recalled(program: Program, ledger: Ledger, graphs: str) -> Analysis | None:
-    verdicts = None if program.broken else ledger.recall_verdicts(graphs)
-    analysis = moved(verdicts.analysis, ledger.moves) if verdicts else None
-    if verdicts and analysis:
-        ledger.keep_others()
-        ledger.keep_verdicts(int.from_bytes(verdicts.used), graphs, analysis)
-    return analysis
+def _recalled(program: Program, ledger: Ledger, graphs: str) -> dict[Group, Analysis]:
+    found = {}
+    for group, verdicts in ({} if program.broken else ledger.recall_verdicts(graphs)).items():
+        if analysis := moved(verdicts.analysis, ledger.moves):
+            ledger.keep_verdicts(group, int.from_bytes(verdicts.used), graphs, analysis)
+            found[Group(group)] = analysis
+    return found
 
 
-def _judged(survey: Survey) -> Judged:
+def _judged(
+    survey: Survey, ledger: Ledger, graphs: str, recalled: Mapping[Group, Analysis]
+) -> Judged:
     from stripelint.engine.judge import judge
 
-    return without_borrowed(Judged(*judge(survey)))
+    groups, integration, errors = dict(recalled), None, tuple(survey.errors)
+    for group in (each for each in Group if each not in recalled):
+        with survey.program.trail.apart() as judging:
+            groups[group], own = judge(survey, group)
+        integration = integration or own
+        if graphs and not groups[group].errors:
+            ledger.keep_verdicts(group, judging.used, graphs, groups[group])
+    assert integration
+    analysis = joined(groups)
+    analysis = replace(analysis, errors=(*errors, *analysis.errors))
+    return without_borrowed(Judged(analysis, integration))

@@ -1,7 +1,8 @@
 """Joins the verdicts on a project's services, each of which was judged by itself."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from stripelint.findings import Analysis, Finding, Handler
@@ -10,6 +11,14 @@ if TYPE_CHECKING:
     from stripelint.delivery.integration import Integration
 
 _Verdict = TypeVar("_Verdict", Finding, Handler)
+
+
+class Group(StrEnum):
+    """Checks that share their work. Each group is judged, and kept, apart from the others."""
+
+    DELIVERIES = "deliveries"
+    VALUES = "values"
+    API = "api"
 
 
 class Judged(NamedTuple):
@@ -24,6 +33,15 @@ def without_borrowed(service: Judged) -> Judged:
     handlers = [each for each in analysis.handlers if each.path not in borrowed]
     own = replace(analysis, findings=tuple(findings), handlers=tuple(handlers))
     return service._replace(analysis=own)
+
+
+def joined(groups: Mapping[Group, Analysis]) -> Analysis:
+    parts = [groups[each] for each in Group]
+    return replace(
+        groups[Group.DELIVERIES],
+        findings=_once(each.findings for each in parts),
+        errors=tuple(error for each in parts for error in each.errors),
+    )
 
 
 def merge(services: Sequence[Judged]) -> Analysis:

@@ -8,6 +8,7 @@ from stripelint.entrypoints import serving
 from stripelint.entrypoints.consumers import Consumers
 from stripelint.entrypoints.strays import Strays
 from stripelint.graph.entries import Entry, Role
+from stripelint.graph.pruning import without_idle_tests
 from stripelint.graph.steps import Cause, Respond, Start, is_sdk_object
 from stripelint.graph.values import (
     Class,
@@ -82,7 +83,10 @@ def _runs(
     consumers.finish([run for _, run in runs])
     strays.finish([run for _, run in runs])
     entry.named_types |= dict.fromkeys(entry.event_types) | scenarios.named
-    return _arriving(runs, scenarios.named)
+    runs = _arriving(runs, scenarios.named)
+    for _, run in runs:
+        run.steps = without_idle_tests(run.steps)
+    return runs
 
 
 def _arriving(

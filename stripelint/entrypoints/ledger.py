@@ -62,7 +62,8 @@ class _Book(Struct, array_like=True):
     files: dict[str, tuple[str, bytes]] = {}
     """The version and the shape of each module."""
     pieces: dict[str, Piece] = {}
-    verdicts: Verdicts | None = None
+    verdicts: dict[str, Verdicts] = {}
+    """For each group of rules."""
 
 
 _decode = msgpack.Decoder(_Book).decode
@@ -84,7 +85,7 @@ class Ledger:
         book = _decode(stored) if stored else _Book()
         self._old = book if book.layout == self._layout else _Book()
         self._pieces: dict[str, Piece] = {}
-        self._verdicts: Verdicts | None = None
+        self._verdicts: dict[str, Verdicts] = {}
         program.record(Trail(self._old.lookups))
         self.moves = self._moves()
         """For each module that has been edited."""
@@ -119,40 +120,40 @@ class Ledger:
     def drop_tangled(self) -> None:
         """Start again, and recall no piece that rests on a cycle."""
         self._changed |= self._tangle
-        self._pieces, self.has_tangled, self._program.trail.used = {}, False, 0
+        self._pieces, self._verdicts = {}, {}
+        self.has_tangled, self._program.trail.used = False, 0
 
     def keep(self, key: str, piece: Piece) -> None:
         self._pieces[key] = piece
         self._program.trail.used |= int.from_bytes(piece.used)
 
-    def recall_verdicts(self, graphs: str) -> Verdicts | None:
-        """The last ones, if they were drawn from the same. `moves` then covers their graphs."""
-        verdicts = self._old.verdicts
-        if not verdicts or verdicts.graphs != graphs:
-            return None
-        if int.from_bytes(verdicts.used) & self._changed:
-            return None
+    def recall_verdicts(self, graphs: str) -> dict[str, Verdicts]:
+        """The last ones that were drawn from the same. `moves` then covers their graphs."""
+        verdicts = {
+            group: each
+            for group, each in self._old.verdicts.items()
+            if each.graphs == graphs and not int.from_bytes(each.used) & self._changed
+        }
+        if not verdicts:
+            return {}
         pairs: dict[str, set[tuple[int, int]]] = {path: set() for path in self.moves}
         for key, piece in self._pieces.items():
             for old, new in zip(self._old.pieces[key].sites, piece.sites, strict=True):
                 if old.path in pairs and old._replace(line=new.line) == new:
                     pairs[old.path].add((old.line, new.line))
                 elif old != new:
-                    return None
-        return verdicts if all(self.moves[path].learn(pairs[path]) for path in pairs) else None
+                    return {}
+        if not all(self.moves[path].learn(pairs[path]) for path in pairs):
+            return {}
+        self.has_tangled |= any(int.from_bytes(e.used) & self._tangle for e in verdicts.values())
+        return verdicts
 
-    def keep_others(self) -> None:
-        """Keep the pieces that the rules asked for, where those have not been run again."""
-        for key in self._old.pieces.keys() - self._pieces.keys():
-            if piece := self.recall(key):
-                self.keep(key, piece)
-
-    def keep_verdicts(self, used: int, graphs: str, analysis: Analysis) -> None:
+    def keep_verdicts(self, group: str, used: int, graphs: str, analysis: Analysis) -> None:
         trail = self._program.trail
         trail.used |= used
         # A graph leads to the signature of each function in it, and to each class.
         used |= sum(trail.bit(e) for e in trail.among(trail.used) if e.topic is Topic.OUTLINE)
-        self._verdicts = Verdicts(to_bytes(used), graphs, analysis)
+        self._verdicts[group] = Verdicts(to_bytes(used), graphs, analysis)
 
     def abandon(self) -> None:
         """Recall nothing more, and leave what is stored as it is."""
@@ -161,6 +162,7 @@ class Ledger:
     def close(self) -> None:
         """Let the program and the project answer as if the recalled work had been done. Store."""
         program, trail = self._program, self._program.trail
+        self._keep_others()
         ambient = sum(map(trail.bit, program.project.ambient))
         live = set(trail.among(trail.used | ambient))
         program.project.consult(live)
@@ -183,6 +185,13 @@ class Ledger:
         # A path that is not valid Unicode cannot be encoded.
         with suppress(UnicodeEncodeError):
             self._store.write(self._key, msgpack.encode(book))
+
+    def _keep_others(self) -> None:
+        """Keep the pieces that recalled verdicts had asked for, whose look-ups are still made."""
+        for key in self._old.pieces.keys() - self._pieces.keys():
+            piece = self.recall(key)
+            if piece and not int.from_bytes(piece.used) & ~self._program.trail.used:
+                self.keep(key, piece)
 
     def _moves(self) -> dict[str, Move]:
         program = self._program

@@ -244,6 +244,7 @@ class Program:
             # The collector does not see into IR, so it could not free a cycle through this.
             rest.load = partial(Program._load_body, weakref.proxy(self), path, segment)
             function.note_read = partial(self.trail.note, _segment(path, segment))
+            function.note_word = partial(_note_word, self.trail, path)
         if self._loader.works_ahead and path in self._first:
             self._look_ahead(path, source, module)
         elif self._loader.works_ahead:
@@ -301,6 +302,10 @@ class Program:
 
 def _segment(path: str, number: int) -> Lookup:
     return Lookup(Topic.BODY if number else Topic.OUTLINE, path, number)
+
+
+def _note_word(trail: Trail, path: str, word: str) -> None:
+    trail.note(Lookup(Topic.SPELLING, path, 0, word))
 
 
 def code_of(scope: ir.Module | ir.Class) -> list[ir.Instruction]:

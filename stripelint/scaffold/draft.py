@@ -99,7 +99,7 @@ def _drafts(target: Target, cache: Path | None) -> Iterator[tuple[Path, Draft]]:
             entry
             for entry in handlers(integration)
             if entry.path not in project.borrowed
-            and in_scope({entry.path}.union(*(run.files for _, run in entry.runs)))
+            and in_scope({entry.path}.union(*(f.files for f in integration.flows_of[entry])))
         ]
         if not entries:
             continue

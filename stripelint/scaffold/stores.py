@@ -127,7 +127,7 @@ def _engine(project: Project, flow: Flow, masker: Masker) -> list[str]:
     found = [
         (project.dotted(path), match[1].decode(), match[2])
         for path in project.matching(_ENGINE)
-        if path in flow.run.files and (match := _ENGINE.search(project.bare(path)))
+        if path in flow.files and (match := _ENGINE.search(project.bare(path)))
     ]
     if len(found) != 1 or not code.is_importable(".".join(found[0][:2])):
         return code.gap("the test database's SQLAlchemy engine, or its URL.", masker, "engine")

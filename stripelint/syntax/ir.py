@@ -315,10 +315,18 @@ class Function(Placed):
     is_async: bool = False
     note_read: Any = None
     """Called whenever something depends on a body that was put off. The program sets it."""
+    note_word: Any = None
+    """The same for what depends only on whether it spells one word."""
 
     def __post_init__(self) -> None:
         if (decoded := DECODED.get()) is not None:
             decoded.append(self)
+
+    def spells(self, word: str) -> bool:
+        """Whether it is among `words` or `strings`. Unlike those, this outlasts most edits."""
+        if self.note_word:
+            self.note_word(word)
+        return word in self.own_words or word in self.own_strings
 
     @property
     def words(self) -> list[str]:

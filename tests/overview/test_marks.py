@@ -12,6 +12,7 @@ from harness import examples
 
 from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.engine import judge
+from stripelint.engine.services import Group
 from stripelint.interpreter import budget
 from stripelint.mapping import survey
 from stripelint.report.map import attribution
@@ -210,7 +211,7 @@ def test_work_past_the_budget_is_not_safe(monkeypatch):
 
 
 def test_a_check_that_crashes_leaves_nothing_safe(monkeypatch):
-    monkeypatch.setattr(judge, "CHECKS", (lambda integration: 1 / 0,))
+    monkeypatch.setitem(judge.CHECKS, Group.VALUES, (lambda integration: 1 / 0,))
     assert statuses(events({PAID: 'rows.update(plan="pro")'})[PAID]) == [Status.UNKNOWN] * 4
 
 

@@ -180,7 +180,7 @@ def test_entries_that_are_not_files(root, cache, make):
 def test_a_cache_that_came_with_the_checkout_is_not_believed(root, cache, monkeypatch):
     settle(root, BAD_PROJECT)
     with monkeypatch.context() as patch:
-        patch.setattr(judge, "CHECKS", ())
+        patch.setattr(judge, "CHECKS", dict.fromkeys(judge.CHECKS, ()))
         assert found() == set()
     assert found() == set(), "the forgery works where it was made"
     shutil.copytree(cache, root / ".cache")

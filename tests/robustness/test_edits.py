@@ -9,6 +9,7 @@ from benchmarks.edits import sequence
 from cli.support import write
 from robustness.support import HANDLER, everything, found
 from stripelint.engine import judge
+from stripelint.engine.services import Group
 from stripelint.engine.session import Session
 from stripelint.entrypoints import forks, runner
 
@@ -113,12 +114,12 @@ def pay_out(amount):
 
 @pytest.fixture
 def work(monkeypatch):
-    """The names of the entry points that are interpreted, and `judge` if the rules are run."""
+    """The names of the entry points that are interpreted, and of the groups that are judged."""
     done, launch, rules = [], runner.launch, judge.judge
     monkeypatch.setattr(
         runner, "launch", lambda m, e, focus: done.append(e.site.function) or launch(m, e, focus)
     )
-    monkeypatch.setattr(judge, "judge", lambda survey: done.append("judge") or rules(survey))
+    monkeypatch.setattr(judge, "judge", lambda s, group: done.append(group) or rules(s, group))
     return done
 
 
@@ -127,12 +128,21 @@ def work(monkeypatch):
     [
         ("refunds", "\n\ndef refund", "\n\n# A note.\ndef refund", []),
         ("notes", "    return", "    unused = 1\n    return", ["refund"]),
-        ("refunds", "reason=note", "idempotency_key=charge", ["refund", "judge"]),
-        ("orders", "credits + 1", "1", ["hook", "unchecked", "judge"]),
-        ("orders", '(plan["status"], ', '("active", ', ["hook", "judge"]),
-        ("bus", "        HANDLERS[name] = function\n", "", ["hook", "judge"]),
+        ("refunds", "    note =", "    unused = 1\n    note =", ["refund", "values", "api"]),
+        ("refunds", "reason=note", "idempotency_key=charge", ["refund", *Group]),
+        ("orders", "credits + 1", "1", ["hook", "unchecked", *Group]),
+        ("orders", '(plan["status"], ', '("active", ', ["hook", *Group]),
+        ("bus", "        HANDLERS[name] = function\n", "", ["hook", *Group]),
     ],
-    ids=["moved", "same graph", "own body", "shared helper", "subscriber", "outline"],
+    ids=[
+        "moved",
+        "same graph",
+        "read by some rules",
+        "own body",
+        "shared helper",
+        "subscriber",
+        "outline",
+    ],
 )
 def test_what_an_edit_costs(root, work, name, old, new, redone):
     write(root, SHOP)
@@ -265,5 +275,5 @@ def test_values_that_need_one_another_are_worked_out_in_the_order_of_a_cold_run(
     write(root, {"calls.py": calls.replace("key=keys.SECOND", "key=str(keys.SECOND)")})
     work.clear()
     warm = everything()
-    assert work == ["first", "second", "judge"]
+    assert work == ["first", "second", *Group]
     assert warm == everything(cache=False)

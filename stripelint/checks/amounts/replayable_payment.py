@@ -154,7 +154,7 @@ def _is_recorded(integration: Integration, flow: Flow, fetch: StripeCall) -> boo
             return True
         if columns:
             keys = schema.keys_of(integration.machine, write.resource, write.store, write.site.path)
-            flow.run.files |= keys.files
+            flow.files |= keys.files
             if any(key <= columns for key in keys.unique):
                 return True
     return False

@@ -56,7 +56,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ),
                 doubt=subscribers.unseen(flow, call),
                 is_guess=True,
-                files=store.flow.run.files,
+                files=store.flow.files,
             )
 
 

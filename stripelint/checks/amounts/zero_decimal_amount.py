@@ -120,7 +120,7 @@ def _codes(integration: Integration, flow: Flow, currency: Value) -> list[str]:
     texts = [text_of(part) or "" for each in values for part in parts(each)]
     if any(not isinstance(each, Setting) for each in sources(currency)):
         # Choices, enums and tables of prices, in the files that the flow rests on.
-        for path in sorted(flow.run.files):
+        for path in sorted(flow.files):
             if module := integration.program.module(path):
                 texts += (text for unit in module.body for text in unit.strings)
         texts += sorted(text for function in flow.run.entered for text in function.strings)

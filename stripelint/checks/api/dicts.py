@@ -48,7 +48,7 @@ def misuses(code: Code) -> Iterator[tuple[Flow, Use, Misuse]]:
             restored = (
                 names
                 for path, names in patches().items()
-                if path in flow.run.files or not guesses.is_tooling(path)
+                if path in flow.files or not guesses.is_tooling(path)
             )
             if not any(needed in each for each in restored) and not _is_expected(code, flow, use):
                 yield flow, use, Misuse.AS_DICT

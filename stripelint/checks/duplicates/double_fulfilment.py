@@ -42,7 +42,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             fix="Give both one guard, so that whichever comes first does the work. "
             + advice.claim(second.flow, second.step, overlap.common_id(first, second)),
             doubt=double.doubt,
-            files=second.flow.run.files,
+            files=second.flow.files,
             also=second.step,
             detail=f"{second.flow.entry.site.function} {second.source}",
         )

@@ -42,7 +42,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 fix=advice.before_retrying(integration, drop.step.site)
                 + f"When {when}, raise an exception that nothing swallows, so that "
                 "Stripe retries. A returned error would commit an open transaction.",
-                files=provider.run.files | set(integration.project.containing(drop.column)),
+                files=provider.files | set(integration.project.containing(drop.column)),
                 doubt=drop.doubt,
                 cause=RULE.cause(flow, resource.key, drop.column),
             )

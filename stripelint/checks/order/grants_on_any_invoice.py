@@ -63,7 +63,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 if calls
                 else "The portal's settings decide whether a change is invoiced at once.",
                 is_guess=True,
-                files=changing.run.files,
+                files=changing.files,
                 cause=RULE.cause(flow),
             )
 

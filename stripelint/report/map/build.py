@@ -45,7 +45,7 @@ def build(examination: Examination, in_scope: Callable[[Iterable[str]], bool]) -
             )
             for entry in sorted(integration.webhooks, key=lambda each: each.site)
             if entry.path not in borrowed
-            and in_scope({entry.path}.union(*(f.run.files for f in integration.flows_of[entry])))
+            and in_scope({entry.path}.union(*(f.files for f in integration.flows_of[entry])))
         ]
         made = [
             replace(call, mark=marks.worst([call.mark, *crashes(call.path, call.line)]))

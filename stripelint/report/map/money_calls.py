@@ -49,7 +49,7 @@ def find(
             keys=tuple(sorted(set(keys))),
             mark=marks.worst([*map(marks.of_finding, own), *(_mark(*t) for t in told)]),
         )
-        yield entry, {path for flow, _ in seen for path in flow.run.files}
+        yield entry, {path for flow, _ in seen for path in flow.files}
 
 
 def _is_left_open(call: StripeCall) -> bool:
