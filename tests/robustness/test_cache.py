@@ -16,7 +16,7 @@ from cli.support import BAD_PROJECT, REFUND, write
 from robustness.support import DEFECTS, HANDLER, QUIET, VERSIONS, WORK, everything, found
 from stripelint.cache import Store, digest
 from stripelint.cache import store as stores
-from stripelint.engine import judge
+from stripelint.engine import inquiry, judge
 from stripelint.project import contents, index
 
 
@@ -29,9 +29,9 @@ def settled(monkeypatch, root):
 
 @pytest.fixture
 def analyses(monkeypatch):
-    """A list that grows whenever the interpreter runs."""
-    calls, original = [], judge.judge
-    monkeypatch.setattr(judge, "judge", lambda *given: calls.append(given) or original(*given))
+    """A list that grows with each analysis that runs some rules."""
+    calls, original = [], inquiry._judged
+    monkeypatch.setattr(inquiry, "_judged", lambda *given: calls.append(given) or original(*given))
     return calls
 
 

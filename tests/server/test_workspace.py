@@ -12,7 +12,7 @@ import pytest
 from cli.support import BAD_PROJECT, KEYED, REFUND, UNKEYED, UNVERIFIED, git, write
 from robustness.support import HANDLER, QUIET, VERSIONS
 from stripelint import api, mapping
-from stripelint.engine import inquiry, judge
+from stripelint.engine import inquiry
 from stripelint.engine.session import Outdated
 from stripelint.project import Project
 from stripelint.project.conventions import SETTINGS_FILES
@@ -56,9 +56,9 @@ def window(root):
 
 @pytest.fixture
 def analyses(monkeypatch):
-    """A list that grows with each run of the interpreter."""
-    runs, real = [], judge.judge
-    monkeypatch.setattr(judge, "judge", lambda *given: runs.append(1) or real(*given))
+    """A list that grows with each analysis that runs some rules."""
+    runs, real = [], inquiry._judged
+    monkeypatch.setattr(inquiry, "_judged", lambda *given: runs.append(1) or real(*given))
     return runs
 
 
