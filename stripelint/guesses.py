@@ -6,7 +6,7 @@ A guess may lower the confidence of a finding, or add one. It never erases an ef
 import functools
 import re
 
-_BOUNDARY = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_BOUNDARY = re.compile(r"(?i:e2e)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 
 @functools.lru_cache(maxsize=8192)

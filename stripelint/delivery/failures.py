@@ -86,6 +86,9 @@ def reasons(flow: Flow) -> Iterator[Reason]:
                 next(clauses, failure).site,
                 "A failure caught here may still end in a 2xx response.",
             )
+    for step in flow.work:
+        if isinstance(step, Effect) and step.is_quiet and not work.mail_site(step):
+            yield Unproven(step.site, "An error status in the answer to this raises nothing.")
     yield Proof(flow.entry.site, "Errors propagate, so Stripe retries.")
 
 

@@ -6,7 +6,14 @@ import re
 
 from stripelint.cache.memos import memoised
 from stripelint.graph.entries import Entry, Role
-from stripelint.interpreter.program import Definition, Program, code_of, instructions, spellings
+from stripelint.interpreter.program import (
+    Definition,
+    Program,
+    code_of,
+    instructions,
+    nodes,
+    spellings,
+)
 from stripelint.libraries import registrations
 from stripelint.libraries.queues import systems
 from stripelint.libraries.stripe import djstripe
@@ -70,12 +77,20 @@ def classify(program: Program, definition: Definition) -> Entry:
         entry.framework
         and entry.framework.passing is Passing.PROXY
         and not params
-        and "request" in function.words
+        and _itself_reads_request(function)
     ):
         entry.role = Role.ROUTE
     elif router := _router(program, definition):
         entry.role, entry.is_certain, entry.framework = Role.ROUTE, True, router
     return entry
+
+
+def _itself_reads_request(function: ir.Function) -> bool:
+    """Not so an application's factory, in which only the views and hooks do."""
+    return "request" in function.words and (
+        not function.has_closures
+        or any(isinstance(each, ir.Name) and each.id == "request" for each in nodes(function.body))
+    )
 
 
 def _router(program: Program, definition: Definition) -> Framework | None:

@@ -201,6 +201,8 @@ class Effect(Step):
     """Whether it acts on the row or the message in which the event waits for a worker."""
     gives_list: bool = False
     """Whether its rows are taken as a list, which is never `None`."""
+    is_quiet: bool = False
+    """Whether it is a request whose error status raises nothing."""
     caveat: Caveat | None = None
 
     @property

@@ -38,6 +38,8 @@ DUPLICATE_KEY = (*sorted(tables.DUPLICATES), *ANY_EXCEPTION)
 NETWORK_FAULT = (
     *("ConnectionError", "Timeout", "TimeoutError", "TimeoutException", "RequestException"),
     *("HTTPError", "RequestError", "SMTPException", "ClientError", "OSError"),
+    # What `raise_for_status` makes of a 5xx.
+    *("HTTPStatusError", "ClientResponseError"),
     *ANY_EXCEPTION,
 )
 

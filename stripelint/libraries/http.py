@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Filter, Resource
-from stripelint.graph.values import CHANGED, NONE, Ref, Result, Site, Value, text_of
+from stripelint.graph.values import CHANGED, NONE, Ref, Result, Site, Term, Value, text_of
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.arguments import Arguments
+from stripelint.interpreter.hooks import Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries import effects, urls
@@ -23,6 +25,7 @@ _MESSAGE_URL = re.compile(
 )
 
 _CLIENTS = ("requests.", "httpx.", "aiohttp.", "urllib3.", "urllib.request.", "http.client.")
+_RAISING = ("raise_for_status", "event_hooks")
 VERBS = frozenset(("get", "post", "put", "patch", "delete"))
 
 
@@ -51,7 +54,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
     if callee.package != "urllib" and (
         response := postgrest.request(m, state, verb, (host, target), arguments, site)
     ):
-        return response
+        return _quiet(callee, arguments, response)
     name = next(reversed(re.findall(r"[A-Za-z_]{3,}", url.partition("?")[0])), "")
     if verb == "get":
         where = (Filter("id", "==", target),)
@@ -60,4 +63,35 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         )
         return Result(effects.perform(m, state, read))
     kind = Kind.MAIL if verb == "post" and _MESSAGE_URL.search(url) else Kind.HTTP
-    return Result(effects.external(m, state, kind, name, arguments.all(), site), (CHANGED,))
+    sent = effects.external(m, state, kind, name, arguments.all(), site)
+    return _quiet(callee, arguments, Result(sent, (CHANGED,)))
+
+
+def _quiet(callee: Ref, arguments: Arguments, response: Value) -> Value:
+    """Of the clients, only `urllib` raises for an error status without being asked to."""
+    asked = (callee.argument(None, *_RAISING), arguments.get(None, *_RAISING))
+    for each in _requests(response):
+        each.is_quiet = callee.package != "urllib" and not any(asked)
+    return response
+
+
+def _requests(response: Value) -> Iterator[Effect]:
+    """The write that a response answers, apart from those that its data came from."""
+    rows = response.args[0] if isinstance(response, Term) and response.args else response
+    if (
+        isinstance(rows, Result)
+        and isinstance(rows.step, Effect)
+        and rows.step.kind is not Kind.READ
+    ):
+        yield rows.step
+
+
+def _method(
+    m: Machine, state: State, response: Value, name: str, arguments: Arguments, site: Site
+) -> None:
+    for each in _requests(response) if name == "raise_for_status" else ():
+        each.is_quiet = False
+
+
+def register(hooks: Hooks) -> None:
+    hooks.method.add(_method, Result, Term)

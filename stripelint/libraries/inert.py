@@ -27,6 +27,8 @@ _MODULES = (
     "psycopg.sql psycopg2.extras.Json psycopg2.sql boto3.dynamodb.conditions boto3.dynamodb.types "
     "PIL bs4 fpdf html2text markdown pdfkit qrcode reportlab weasyprint xhtml2pdf timezonefinder "
     "phonenumbers pycountry humanize sendgrid.helpers http.server svglib geopy "
+    "itsdangerous jwt jose cryptography bcrypt passlib argon2 bleach nh3 yaml tomllib xml lxml "
+    "base58 shortuuid ulid nanoid hashids sqids email_validator validators inflection unidecode "
     # What these push to a browser is gone once it is shown.
     "flask_socketio socketio pusher "
 )
@@ -55,7 +57,7 @@ _METHODS = frozenset(
     "getvalue group_send".split()
 )
 _READING = re.compile(
-    r"_*(?:a?(?:get|list|read|is|has|exists|find|search|scan|fetch|retrieve|describe|count"
+    r"_*(?:a?(?:get|list|read|is|has|exists|find|search|scan|fetch|retrieve|describe|count|download"
     r"|parse|format|render|filter)(?:_(?!or_|and_)|$)|(?:from|to|as)_(?!sql))"
 )
 

@@ -26,6 +26,7 @@ CLIENT_TYPES = (
     *("sqlite3.", "supabase.", "motor.", "pymongo.", "prisma.", "aiohttp.ClientSession"),
     *("djstripe.models.", "temporalio.client.", "aio_pika.", "nats.", "azure.", "faststream."),
     *("aiokafka.", "kafka.", "confluent_kafka.", "google.cloud.pubsub", "google.cloud.tasks"),
+    *("telegram.", "aiogram.Bot", "telebot.", "slack_sdk.", "twilio.", "sendgrid.", "flask_mail."),
 )
 """Annotations that say enough about an unknown value to model its methods."""
 
@@ -37,6 +38,6 @@ PURE_METHODS = frozenset(
     if not name.startswith("_")
 ) | frozenset(
     "isoformat strftime timestamp date astimezone total_seconds quantize to_dict dict model_dump "
-    "weekday isoweekday "
+    "weekday isoweekday datetime "
     "close cursor json hexdigest seek truncate refresh refresh_from_db expire dispose".split()
 )

@@ -25,7 +25,8 @@ _SENDERS = re.compile(
     r"|(flask_mail|flask_mailman|fastapi_mail|sendgrid|resend|postmarker|postmark|yagmail|emails"
     r"|mailjet_rest|sib_api_v3_sdk|anymail|post_office|templated_email)\.(.*\.)?send\w*"
     r"|boto3\.client\(\)\.send_(raw_|templated_)?email|twilio\..*\.messages\.create"
-    r"|(telegram|telebot|aiogram)\..*\.send_message|slack_sdk\..*\.chat_postMessage"
+    r"|(telegram|telebot|aiogram)\..*\.send_?(?i:message|photo|document)"
+    r"|slack_sdk\..*\.chat_postMessage"
 )
 
 

@@ -283,6 +283,20 @@ def given_as(m: Machine, paths: list[str], name: str) -> Value | None:
     )
 
 
+def assignments(
+    m: Machine, path: str, is_wanted: Callable[[ir.Expr], bool]
+) -> Iterator[tuple[Registration, ir.Expr]]:
+    """The values that a file gives to some targets, outside any branch."""
+    module = m.program.module(path)
+    for within in (None, *m.program.definitions(path)) if module else ():
+        code = within.function.body if within else code_of(module) if module else []
+        for place, node in enumerate(code):
+            if isinstance(node, ir.Assign) and node.value and is_wanted(node.target):
+                call = ir.Call(node.line, node.column, "$0", node.value, [], [])
+                at = Registration(path, "", call, [], code[:place], within, None, False)
+                yield at, node.value
+
+
 def _named(node: ir.Instruction, name: str) -> Iterator[ir.Expr]:
     for each in nodes(node) if isinstance(node, ir.Call | ir.Assign | ir.Return) else ():
         if isinstance(each, ir.Keyword) and each.name == name:

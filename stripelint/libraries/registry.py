@@ -4,6 +4,7 @@ from stripelint.interpreter.hooks import Hooks
 from stripelint.libraries import (
     declared,
     exceptions,
+    http,
     injectors,
     json_text,
     library,
@@ -22,7 +23,7 @@ from stripelint.libraries.web import application, exchange, injection, layers, t
 
 # Where two could answer the same question, the earlier one is asked first.
 _LIBRARIES = (
-    *(declared, stripe_objects, notifications, memory),
+    *(declared, http, stripe_objects, notifications, memory),
     *(exchange, views, layers, trials, injection, application),
     *(settings, schemas, tasks, protocol),
     *(

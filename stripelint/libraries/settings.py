@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from stripelint import guesses
 from stripelint.graph.steps import path_of
@@ -174,22 +175,11 @@ def _definitions(m: Machine, path: str, name: str) -> Iterator[tuple[str, str, V
             cls = scopes.member(m, namespace, node.name)
             if isinstance(cls, Class) and (value := classes.member(m, cls, name)):
                 yield path, cls.name, value
-    bodies = [code_of(module), *(each.function.body for each in m.program.definitions(path))]
-    for body in bodies:
-        for position, node in enumerate(body):
-            if _sets_item(node, name):
-                assert isinstance(node, ir.Assign) and node.value
-                feeding = [
-                    each
-                    for each in body[:position]
-                    if isinstance(each, ir.Call) and each.line >= node.line
-                ]
-                thunk = ir.Thunk(node.line, node.column, list(feeding), node.value)
-                yield path, "", scopes.evaluate_in(m, namespace, thunk)
+    for at, given in registrations.assignments(m, path, partial(_sets_item, name)):
+        yield path, "", registrations.evaluate(m, at, given)
 
 
-def _sets_item(node: ir.Instruction, name: str) -> bool:
-    target = node.target if isinstance(node, ir.Assign) else None
+def _sets_item(name: str, target: ir.Expr) -> bool:
     return (
         isinstance(target, ir.Index)
         and isinstance(target.index, ir.Const)

@@ -25,6 +25,8 @@ from stripelint.interpreter.state import State, carried
 from stripelint.libraries import effects, exceptions
 from stripelint.libraries.web import frameworks
 
+_MARKING = ("exempt", "register_error_handler", "teardown_appcontext")
+
 
 def record(
     m: Machine,
@@ -60,7 +62,8 @@ def calling_back(
     m: Machine, state: State, name: str, arguments: Arguments, site: Site
 ) -> Outcomes | None:
     """What is given a function most likely calls it, with the arguments that follow."""
-    for position, given in enumerate(() if name in frameworks.TABLES else arguments.positional[:2]):
+    only_notes_it = name in frameworks.TABLES or name in _MARKING
+    for position, given in enumerate(() if only_notes_it else arguments.positional[:2]):
         if classes.is_callable(m, given) and not m.run.is_scratch:
             return calls.invoke(m, state, given, arguments.after(position + 1), site)
     return None

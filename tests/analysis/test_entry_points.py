@@ -4,7 +4,7 @@ import re
 
 import pytest
 from analysis.programs import cases, module, using
-from harness import expect
+from harness import expect, run
 
 WORK = """
 def handle(event):
@@ -258,3 +258,30 @@ def test_permission_classes(tmp_path, source):
 )
 def test_code_outside_routes(tmp_path, source):
     expect(tmp_path, source)
+
+
+def test_an_applications_factory_is_no_handler(tmp_path):
+    files = {
+        "app.py": """
+from flask import Flask, request
+from flask_wtf.csrf import CSRFProtect
+from views import stripe_hook
+
+def create_app():
+    app = Flask(__name__)
+    CSRFProtect(app).exempt(stripe_hook)
+    app.register_error_handler(404, lambda error: (request.path, 404))
+    return app
+""",
+        "views.py": """
+import os, stripe
+from flask import Blueprint, request
+billing = Blueprint("billing", __name__)
+
+@billing.post("/hook")
+def stripe_hook():
+    stripe.Webhook.construct_event(request.data, request.headers["Sig"], os.environ["SECRET"])
+    return ""
+""",
+    }
+    assert [each.function for each in run(tmp_path, files).handlers] == ["stripe_hook"]

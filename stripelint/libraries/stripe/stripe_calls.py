@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from stripelint.graph.steps import StripeCall, Style
 from stripelint.graph.values import (
     UNKNOWN,
@@ -65,6 +67,8 @@ def sdk_call(
         if isinstance(data, Result):
             return Result(data.step, data.path)
         return Payload(data.origin, data.path, plain=False) if isinstance(data, Payload) else data
+    if parts[-1] == "convert_to_dict" and (data := arguments.get(0)):
+        return replace(data, plain=True) if isinstance(data, Payload | Result) else data
     if parts[-1].removesuffix("_async") == "raw_request":
         return _raw(m, state, arguments, site)
     if _CLIENT in parts:

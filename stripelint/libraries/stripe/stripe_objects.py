@@ -233,6 +233,12 @@ def _method(
     return call_method(m, state, subject, name, arguments, site)
 
 
+def _reexported(
+    m: Machine, state: State, subject: Ref, name: str, site: Site, as_item: bool
+) -> Value | None:
+    return Ref("json") if (subject.name, name) == ("stripe.util", "json") else None
+
+
 def _set_attribute(
     m: Machine, state: State, subject: Ref, name: str, value: Value, site: Site
 ) -> None:
@@ -243,5 +249,6 @@ def _set_attribute(
 def register(hooks: Hooks) -> None:
     hooks.set_attribute.add(_set_attribute, Ref)
     hooks.attribute.add(_attribute, Payload, Result, Unknown, Request)
+    hooks.attribute.add(_reexported, Ref)
     hooks.method.add(_method, Payload, Result)
     hooks.branched.add(verification.by_hand, SignatureMatch)

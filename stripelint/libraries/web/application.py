@@ -44,6 +44,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return m.memo(("model", name), lambda: _model(m, name.rpartition(".")[2]), None)
     *owners, last = path_of(callee)
     is_harmless = last in known.PURE_METHODS or last in inert.LOG_METHODS or m.run.is_scratch
+    is_harmless |= owners[-1:] == ["config"] and last.startswith("from_")
     if is_harmless or callee.package not in frameworks.BY_PACKAGE or not owners:
         return None
     if owners[-1] in _SHELVES:
