@@ -79,7 +79,9 @@ def calls_stripe(program: Program, definition: Definition, is_in_stripe_file: bo
     ):
         return True
     has_method, has_resource = bool(words & mentions.methods()), bool(words & mentions.resources())
-    if has_method and has_resource and _has_sdk_shape(function):
+    if has_method and has_resource and _has_sdk_shape(function, mentions.resources()):
+        return True
+    if has_method and _calls_held_service(program, definition):
         return True
     if not is_in_stripe_file:
         return False
@@ -97,13 +99,18 @@ def calls_stripe(program: Program, definition: Definition, is_in_stripe_file: bo
     return names_sdk and (has_method or (has_resource and "stripe" in words))
 
 
-def _has_sdk_shape(function: ir.Function) -> bool:
+def _has_sdk_shape(function: ir.Function, resources: frozenset[str]) -> bool:
     """Whether it spells `x.refunds.create` or the like, whatever `x` is."""
-    spelled = list(spellings(function.body))
     return any(
-        method in mentions.methods() and resource in mentions.resources()
-        for method, resource in pairwise(spelled)
+        method in mentions.methods() and resource in resources
+        for method, resource in pairwise(spellings(function.body))
     )
+
+
+def _calls_held_service(program: Program, definition: Definition) -> bool:
+    held = mentions.held_services(program.project.bare(definition.path))
+    function = definition.function
+    return not held.isdisjoint(function.words) and _has_sdk_shape(function, held)
 
 
 def is_script(program: Program, path: str) -> bool:

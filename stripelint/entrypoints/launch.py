@@ -26,7 +26,7 @@ from stripelint.interpreter.scenario import Scenarios
 from stripelint.interpreter.state import State, carried
 from stripelint.libraries.stores import hindsight, models, rows
 from stripelint.libraries.stripe import djstripe, stripe_objects, thin, verification
-from stripelint.libraries.web import exchange, views
+from stripelint.libraries.web import exchange, frameworks, views
 from stripelint.libraries.web.views import View
 from stripelint.syntax import ir
 
@@ -132,10 +132,14 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
         strays.notice(after, value)
         if entry.role is Role.ROUTE:
             m.show(after, "response", _as_sent(after, value), "return", site)
+        elif func.function.name == frameworks.TEMPLATE_CONTEXT:
+            m.show(after, "response", value, "context", site)
         entry.returns_fetched |= any(
             map(stripe_objects.is_whole_response, options(after.freeze(value, 2)))
         )
-        entry.returns_from_stripe |= any(map(is_sdk_object, carried(after, [value])))
+        held = [*carried(after, [value])]
+        entry.returns_fetched |= any(map(stripe_objects.is_of_one_page, held))
+        entry.returns_from_stripe |= any(map(is_sdk_object, held))
         for status in (
             exchange.statuses(after, value, entry.framework) if entry.role is Role.ROUTE else [None]
         ):

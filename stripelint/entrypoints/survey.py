@@ -27,6 +27,7 @@ from stripelint.libraries.stripe import mentions, payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.syntax import ir
 
+_ENVELOPES = (("data", "object"), ("related_object",))
 _QUEUE_TOKEN = re.compile(rb"oidc_token|verify_oauth2_token|X-AppEngine-QueueName")
 
 
@@ -285,7 +286,7 @@ def _is_webhook(entry: Entry) -> bool:
         return False
     # Other providers use some of the same type names, but not Stripe's envelope.
     reads_snapshot = any(
-        isinstance(use.subject, Payload) and (*use.subject.path, use.name) == ("data", "object")
+        isinstance(use.subject, Payload) and (*use.subject.path, use.name) in _ENVELOPES
         for run in runs
         for use in run.uses
     )

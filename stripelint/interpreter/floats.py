@@ -23,8 +23,10 @@ from stripelint.graph.values import (
 )
 from stripelint.interpreter import classes, hints, operators
 from stripelint.interpreter.machine import Machine
+from stripelint.interpreter.program import instructions, spellings
 from stripelint.interpreter.state import NOWHERE
 from stripelint.project import SourceError
+from stripelint.syntax import ir
 
 _KEEPS_FLOAT = frozenset(("+", "-", "*", "/", "abs", "or", "min", "max"))
 _FRACTIONAL = r"^(?!.*(decimal_places=0|, 0\))).*(float|decimal|numeric)"
@@ -76,8 +78,16 @@ def _scaled(value: Value) -> Value | None:
     """`x` in `x * 100` and in `x * 100 * quantity`."""
     if not (isinstance(value, Term) and value.op == "*"):
         return None
-    others = [each for each in value.args if not (isinstance(each, Const) and each.value == 100)]
+    others = [each for each in value.args if not is_hundred(each)]
     return others[0] if len(others) == 1 else next(filter(None, map(_scaled, others)), None)
+
+
+def is_hundred(value: Value) -> bool:
+    if isinstance(value, Ref) and value.last == "Decimal" and value.args:
+        value = value.args[0]
+    if isinstance(value, Term) and value.op == "**":
+        return value.args == (Const(10), Const(2))
+    return isinstance(value, Const) and value.value in (100, "100", "100.0", "100.00")
 
 
 def _is_ratio(value: Value) -> bool:
@@ -91,6 +101,26 @@ def declared(value: Value) -> Value:
         return value
     is_long = isinstance(value, Term) and not _scaled(value)
     return term("float", derived(value) if is_long else value)
+
+
+def to_decimal(m: Machine, value: Value) -> Value | None:
+    """`Decimal(19.99)` keeps the float's error, and `Decimal(str(19.99))` does not.
+
+    A value does not say that it has been through `str`, so the argument must be spelled plainly.
+    """
+    given = m.call.args[0] if m.call and m.call.args else None
+    if isinstance(given, ir.Name):
+        params = m.frame.func.function.params if m.frame.func else ()
+        declares = (each.annotation for each in params if each.name == given.id)
+        assigned = (
+            each.target
+            for each in instructions(m.frame.func.function.body if m.frame.func else [])
+            if isinstance(each, ir.Assign)
+        )
+        is_plain = "float" in spellings([*declares]) and given.id not in spellings([*assigned])
+    else:
+        is_plain = isinstance(given, ir.Attr | ir.BinOp)
+    return declared(value) if is_plain and is_float(m, value) else None
 
 
 def keep_evidence(m: Machine, value: Value) -> Value:

@@ -52,7 +52,7 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
         return Seq((replace(subject, default=None) if is_gone else subject,), exact=False)
     if isinstance(subject, Fresh) and _is_coarse(name, arguments):
         return derived()
-    if name in ("quantize", "to_integral_value"):
+    if name == "quantize" or name.startswith("to_integral"):
         return term("round", subject)
     if name == "format" and (template := text_of(subject)):
         return _format(template, arguments)

@@ -7,11 +7,13 @@ from stripelint.graph.steps import Cause, Effect, path_of
 from stripelint.graph.values import (
     LOST_CODE,
     NONE,
+    UNKNOWN,
     Class,
     Func,
     Object,
     Path,
     PerType,
+    Record,
     Seq,
     Setting,
     Site,
@@ -31,6 +33,7 @@ from stripelint.libraries import declared, effects, inert, injectors, known, unr
 from stripelint.libraries.queues import tasks
 from stripelint.libraries.stores import files, queries, sessions, tables
 from stripelint.libraries.stripe import stripe_calls
+from stripelint.libraries.web import frameworks
 from stripelint.syntax import ir
 
 _STORING = frozenset("add append insert remove update".split())
@@ -89,6 +92,8 @@ def _recognised(
         m.show(state, "log", Seq(arguments.all()), name, site)
     if name in inert.LOG_METHODS or _is_plumbing(m, receiver, name):
         return NONE
+    if isinstance(receiver, Super) and name == frameworks.TEMPLATE_CONTEXT:
+        return containers.new_dict(Record((), (UNKNOWN,)), arguments.record())
     if result := (
         sessions.call_method(m, state, receiver, name, arguments, site)
         or files.call_method(m, state, receiver, name, arguments, site)

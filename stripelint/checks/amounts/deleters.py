@@ -9,10 +9,11 @@ from stripelint.interpreter.program import Definition, Program, code_of, instruc
 from stripelint.libraries.stores import tables
 from stripelint.syntax import ir
 
-_DELETE = r"(?:a|find_one_and_)?delete(?:_one|_many|_item|_instance|_user|_by_id)?"
+_VERB = r"(?:a|hard_|find_one_and_)?(?:delete|remove|destroy)"
+_DELETE = _VERB + r"(?:_one|_many|_item|_instance|_user|_by_id)?"
 _DELETING = re.compile(_DELETE)
 _SUFFIX = r"(?:_?(?:table|collection|coll?|ref|doc|model|repo|repository|dep)|_(?:by|or|for)_\w+)?"
-_ANY_DELETION = re.compile(rb"(?i)delete")
+_ANY_DELETION = re.compile(rb"(?i)delete|\.(?:remove|destroy)\w*\(")
 _GENERIC = re.compile(rb"DeleteView|DestroyAPIView|DestroyModelMixin|ModelViewSet")
 _CHOOSING = ("model", "queryset", "get_object", "get_queryset")
 _ON_THE_WAY = ("delete", "destroy", "perform_destroy", "form_valid", "post", "dispatch")
@@ -53,7 +54,8 @@ def functions(program: Program, table: str) -> Iterator[Definition]:
         outer = _origins(code_of(module)) if module else {}
         for each in program.definitions(path) if module else ():
             spelled = " ".join((*each.function.words, *each.function.strings)).lower()
-            if "delete" in spelled or any(word.startswith("exec") for word in each.function.words):
+            is_run = any(word.startswith("exec") for word in each.function.words)
+            if is_run or _DELETING.search(spelled):
                 deleted = list(_deleted(each.function, outer))
                 if any(_is_named(n, deleted) for n in names) or any(map(statement.search, deleted)):
                     yield each

@@ -44,6 +44,7 @@ _PER_ACCOUNT = (
     "BalanceTransaction",
     "Price",
     "Product",
+    "billing_portal.Session",
 )
 """Transfers, application fees and the accounts themselves are the platform's."""
 _CHARGING = (
@@ -55,7 +56,7 @@ _CHARGING = (
     "PaymentLink.create",
 )
 _OF_PAYMENT = ("payment_intent", "charge")
-_REFERENCES = (*_OF_PAYMENT, "customer", "subscription", "invoice", "payout")
+_REFERENCES = (*_OF_PAYMENT, "customer", "subscription", "invoice", "payout", "product")
 """The parameters that name an object, which must live on the account that is asked."""
 _MAKES = "makes it on a connected account"
 
@@ -103,7 +104,7 @@ def check(integration: Integration) -> Iterator[Finding]:
 def _at_stake(integration: Integration) -> list[str]:
     """The classes of which the project may hold a connected account's objects."""
     connected = [call for _, call in integration.calls if _account(call)]
-    if any(call.method.name in _CHARGING for call in connected) or any(
+    if any(call.method.name in (*_CHARGING, "Customer.create") for call in connected) or any(
         _event_connected(each.flow, each.write) for each in held_ids.stored(integration.deliveries)
     ):
         return [*_PER_ACCOUNT]

@@ -15,6 +15,7 @@ from stripelint.graph.values import (
     Result,
     Seq,
     Setting,
+    Term,
     Unknown,
     Value,
     parts,
@@ -114,10 +115,18 @@ class State:
 
     def is_asked(self, flow: Flow, step: Step) -> bool:
         """Whether a step depends on a test of the subscription, here or at Stripe."""
-        arms = (each for each in flow.of(Test) if flow.precedes(each, step))
-        tests = (t for t in arms if any(self._asks(t, a) for a in sources(t.value)))
+        # Paths that were kept apart, as those with and without a row, each have a copy.
+        copies = [each for each in flow.of(type(step)) if each.site == step.site]
+        arms = (t for t in flow.of(Test) if any(flow.precedes(t, each) for each in copies))
+        tests = [
+            each
+            for each in arms
+            if any(self._asks(each, atom) for atom in sources(each.value))
+            and not _only_refuses_the_same(each)
+        ]
         filters = step.where if isinstance(step, Effect) else ()
-        return bool(flow.gates(tests, step)) or any(self._tells(each.column) for each in filters)
+        is_gated = any(flow.gates(tests, each) for each in copies)
+        return is_gated or any(self._tells(each.column) for each in filters)
 
     def _tells(self, column: str) -> bool:
         return column in self.columns or guesses.is_about_subscription(column)
@@ -143,6 +152,15 @@ class State:
         *way, column = ("", *atom.path)
         relations = (each for each in way if not guesses.is_person(each))
         return self._tells(column) or any(map(guesses.is_about_subscription, relations))
+
+
+def _only_refuses_the_same(test: Test) -> bool:
+    """`if account.plan == chosen` lets through a subscriber who chooses any other plan."""
+    value = test.value
+    if not (isinstance(value, Term) and value.op == ("!=" if test.outcome else "==")):
+        return False
+    chosen = [each for each in value.args if isinstance(each, ClientInput | Payload)]
+    return len(chosen) == 1 and bool(provenance.stored_columns(value))
 
 
 def unseen(flow: Flow, step: Step) -> str:

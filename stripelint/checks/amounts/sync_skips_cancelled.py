@@ -131,6 +131,7 @@ def _ends_the_rest(flow: Flow, lists: list[StripeCall], copies: list[Effect]) ->
     if any(len(options(v)) > 1 and _has_status(v, lists) and literals(v) for v in values):
         return True
     tables = {each.resource.key for each in copies}
+    places = {each.site for each in copies}
     columns = {column for each in copies for column in each.values}
     walks = {loop for each in copies for loop in each.context.loops} - set(lists[0].context.loops)
     return any(
@@ -138,5 +139,7 @@ def _ends_the_rest(flow: Flow, lists: list[StripeCall], copies: list[Effect]) ->
         and (walks.isdisjoint(write.context.loops) or not _is_keyed(write, lists))
         for write in flow.of(Effect)
         if work.is_write(write) and write in flow.ordinary and write not in copies
+        # The same statement may also be run with no rows.
+        if write.site not in places or sources(Seq(provenance.inputs(write)))
         if write.resource.key in tables
     )

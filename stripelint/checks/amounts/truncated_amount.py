@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
-from stripelint.checks.amounts import pricing
+from stripelint.checks.amounts import pricing, stored_amounts
 from stripelint.checks.rule import Rule
+from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
+from stripelint.graph.steps import StripeCall
+from stripelint.graph.values import Truncated
 
 RULE = Rule("PAY604", "truncated-amount", Severity.ERROR)
 
@@ -13,19 +16,25 @@ RULE = Rule("PAY604", "truncated-amount", Severity.ERROR)
 def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.flows:
         for cut, call in pricing.truncations(integration, flow):
-            message, *sequence = _EARLY if cut.is_early else _LATE
-            yield RULE.finding(
-                cut.site,
-                message,
-                flow=flow,
-                through=call,
-                evidence=[(call.site, f"sent to `{call.method.name}`")] if call else (),
-                sequence=sequence,
-                fix="Use `round(amount * 100)` wherever this amount is converted, or keep money in "
-                "integer cents. Refund or transfer a past payment by the amount that Stripe took, "
-                "and give the last share of a split what remains.",
-                is_guess=call is None,
-            )
+            yield _finding(flow, cut, call, is_guess=call is None)
+    for flow, cut, call in stored_amounts.truncations(integration):
+        yield _finding(flow, cut, call, is_guess=True)
+
+
+def _finding(flow: Flow, cut: Truncated, call: StripeCall | None, *, is_guess: bool) -> Finding:
+    message, *sequence = _EARLY if cut.is_early else _LATE
+    return RULE.finding(
+        cut.site,
+        message,
+        flow=flow,
+        through=call if call in flow.steps else None,
+        evidence=[(call.site, f"sent to `{call.method.name}`")] if call else (),
+        sequence=sequence,
+        fix="Use `round(amount * 100)` wherever this amount is converted, or keep money in "
+        "integer cents. Refund or transfer a past payment by the amount that Stripe took, "
+        "and give the last share of a split what remains.",
+        is_guess=is_guess,
+    )
 
 
 _LATE = (

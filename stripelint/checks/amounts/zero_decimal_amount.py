@@ -26,6 +26,7 @@ from stripelint.graph.values import (
     sources,
     text_of,
 )
+from stripelint.interpreter.floats import is_hundred
 from stripelint.libraries.stripe import payments
 
 RULE = Rule("PAY605", "zero-decimal-amount", Severity.ERROR)
@@ -87,7 +88,7 @@ def _hundredfold(value: Value) -> Term | None:
         case Union():
             products = [_hundredfold(each) for each in value.options]
             return products[0] if all(products) else None
-        case Term(op="*") if any(map(_is_hundred, value.args)):
+        case Term(op="*") if any(map(is_hundred, value.args)):
             return None if any(map(_is_in_hundreds, value.args)) else value
         case Term() if value.op in (*_KEEPS_SCALE, "*"):
             return next(filter(None, map(_hundredfold, value.args)), None)
@@ -101,15 +102,9 @@ def _is_in_hundreds(value: Value) -> bool:
     if isinstance(value, Term | Ref) and value.args:
         if isinstance(value, Ref) or value.op in ("int", "round"):
             return _is_in_hundreds(value.args[0])
-        return value.op in ("/", "//") and _is_hundred(value.args[1])
+        return value.op in ("/", "//") and is_hundred(value.args[1])
     names = (value.name,) if isinstance(value, ClientInput | Unknown) else ()
     return any(map(guesses.counts_goods, (*names, *getattr(value, "path", ()))[-1:]))
-
-
-def _is_hundred(value: Value) -> bool:
-    if isinstance(value, Ref) and value.last == "Decimal" and value.args:
-        value = value.args[0]
-    return isinstance(value, Const) and value.value in (100, "100", "100.0", "100.00")
 
 
 def _codes(integration: Integration, flow: Flow, currency: Value) -> list[str]:

@@ -1,4 +1,4 @@
-"""A handler reads metadata from an object, while it is set only on the Checkout session."""
+"""A handler reads metadata from one object of a purchase, while it is set only on another."""
 
 from collections.abc import Iterator
 from functools import cache, partial
@@ -13,6 +13,7 @@ from stripelint.graph import conditions
 from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, Step, StripeCall, Use, given_to
 from stripelint.graph.values import (
+    ANY_EXCEPTION,
     NONE,
     Const,
     Record,
@@ -23,6 +24,7 @@ from stripelint.graph.values import (
     options,
     sources,
 )
+from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter.attributes import extended
 from stripelint.libraries.stripe import payments
 
@@ -33,7 +35,8 @@ _WITH_COMPLETION = {"payment_intent.succeeded", "charge.succeeded", "customer.su
 _AFTER_DECLINE = (
     " This work will then run for each declined attempt, so see that a later success still applies."
 )
-_THROUGH = {
+_THROUGH: dict[str, tuple[str, ...]] = {
+    _SESSION: (),
     "subscription": ("subscription_data",),
     "payment_intent": ("payment_intent_data",),
     "charge": ("payment_intent_data",),
@@ -47,32 +50,29 @@ def check(integration: Integration) -> Iterator[Finding]:
     for flow in integration.deliveries:
         for use in dict.fromkeys(flow.run.uses):
             kind = _tagged(flow, use)
-            lost = _lost(flow, extended(use.subject, use.name)) if kind else []
-            if not (kind and lost):
+            if kind is None or any(_reaches(call, kind, use.name) for call in writes()):
                 continue
-            calls = writes()
-            session = next(
-                (c for c in calls if c.method.name in _SESSIONS and _sets(c.params, (), use.name)),
-                None,
-            )
-            if session is None or any(_reaches(call, kind, use.name) for call in calls):
+            origin = next(_origins(writes(), kind, use.name), None)
+            lost = _lost(flow, extended(use.subject, use.name)) if origin else []
+            if not (origin and lost):
                 continue
+            setter, holder = origin[0], _noun(origin[1])
             event = min(_events(flow), default=flow.event)
-            noun = kind.replace("_", " ")
+            noun = _noun(kind)
             yield RULE.finding(
                 locations.naming(use, [use.name]),
                 f"`{use.name}` is never there: it is read from the {noun}'s metadata, and set only "
-                "on the Checkout session's.",
+                f"on the {holder}'s.",
                 flow=flow,
                 through=use,
-                evidence=[(session.site, "sets it on the session"), (lost[0].site, "needs it")],
+                evidence=[(setter.site, f"sets it on the {holder}"), (lost[0].site, "needs it")],
                 sequence=[
-                    f"A customer pays, and Stripe makes the {noun} without the session's metadata.",
+                    f"A customer pays, and the {noun} does not get the {holder}'s metadata.",
                     f"`{event}` arrives, and the handler finds no `{use.name}`.",
                     "It skips the work, or fails on every retry.",
                 ],
-                fix=_fix(kind, session) + (_AFTER_DECLINE if event in payments.FAILURES else ""),
-                doubt=_doubt(integration, flow, lost),
+                fix=_fix(kind, *origin) + (_AFTER_DECLINE if event in payments.FAILURES else ""),
+                doubt="" if kind == _SESSION else _doubt(integration, flow, lost),
                 cause=RULE.cause(kind),
             )
 
@@ -85,8 +85,23 @@ def _tagged(flow: Flow, use: Use) -> str | None:
     # An invoice and its lines show their subscription's metadata.
     if "subscription_details" in path or path[-4:-2] == ("lines", "data"):
         return "subscription"
-    kinds = held_ids.owners(flow, use.subject) - {_SESSION}
+    kinds = held_ids.owners(flow, use.subject)
+    kinds = kinds - {_SESSION} or kinds
     return min(kinds) if kinds and kinds <= _THROUGH.keys() else None
+
+
+def _noun(kind: str) -> str:
+    return "Checkout session" if kind == _SESSION else kind.replace("_", " ")
+
+
+def _origins(calls: list[StripeCall], kind: str, key: str) -> Iterator[tuple[StripeCall, str]]:
+    """Each call that leads to this kind of object, with the other kind that it puts the key on."""
+    for other, path in _THROUGH.items():
+        sessions = (each for each in calls if each.method.name in _SESSIONS)
+        yield from ((each, other) for each in sessions if _sets(each.params, path, key))
+    for each in calls if kind != _SESSION else ():
+        if each.method.name == "Subscription.create" and _sets(each.params, (), key):
+            yield each, "subscription"
 
 
 def _writes(integration: Integration) -> list[StripeCall]:
@@ -126,7 +141,8 @@ def _reaches(call: StripeCall, kind: str, key: str) -> bool:
 
 def _lost(flow: Flow, read: Value) -> list[Step]:
     """The work that needs the key, on tables that the handler has no other way to write."""
-    reached = suppositions.reached(flow, {read: NONE}.get)
+    closed = suppositions.ruled_out(flow, {read: NONE}.get)
+    reached = flow.reachable(closed)
     needy: dict[Step, bool] = {}
 
     def needs(value: Value) -> bool:
@@ -150,6 +166,15 @@ def _lost(flow: Flow, read: Value) -> list[Step]:
 
     for step in flow.steps:
         needy[step] = step not in reached or is_needy(step)
+    # A look-up that raises when it finds nothing ends the handler, unless that is what is caught.
+    ends = {
+        each
+        for each in flow.of(Effect)
+        if each.kind is Kind.READ and each.required and needy[each]
+        if each.context.catches <= {*ANY_EXCEPTION}
+    }
+    left = flow.reachable(ends | closed)
+    needy |= {step: True for step in flow.steps if step not in left}
     steps = [step for step in flow.work or flow.effects if step in flow.ordinary]
     kept = {_target(step) for step in steps if not needy[step]}
     return [step for step in steps if _target(step) not in kept]
@@ -176,12 +201,20 @@ def _doubt(integration: Integration, flow: Flow, lost: list[Step]) -> str:
     return ""
 
 
-def _fix(kind: str, session: StripeCall) -> str:
-    if kind == "invoice" and Const("payment") != session.params.get("mode"):
+def _fix(kind: str, setter: StripeCall, holder: str) -> str:
+    from_invoice = (
+        "the key from the invoice's `parent.subscription_details.metadata` "
+        "(`subscription_details.metadata` before API version 2025-03-31)."
+    )
+    if kind == _SESSION:
+        return "Give the session the same keys in its own `metadata`."
+    if holder == "subscription":
+        way = "" if kind == "invoice" else " Do this work on `invoice.paid`, which has one."
+        return f"Read {from_invoice}{way}"
+    if kind == "invoice" and Const("payment") != setter.params.get("mode"):
         return (
-            'Give the session `subscription_data={"metadata": ...}` too, and read the key from the '
-            "invoice's `parent.subscription_details.metadata` (`subscription_details.metadata` "
-            "before API version 2025-03-31). Add it to existing subscriptions with `modify`."
+            'Give the session `subscription_data={"metadata": ...}` too, and read '
+            f"{from_invoice} Add it to existing subscriptions with `modify`."
         )
     given = (
         '{"enabled": True, "invoice_data": {"metadata": ...}}'

@@ -15,6 +15,7 @@ from stripelint.graph.values import (
     Column,
     Const,
     Fresh,
+    Ref,
     Result,
     Scalar,
     Seq,
@@ -99,10 +100,7 @@ def _applied(flow: Flow) -> Iterator[tuple[Step, Value, str]]:
 
 
 def _is_negated(value: Value) -> bool:
-    return any(
-        isinstance(each, Term) and each.op == "-" and each.args[0] == Const(0)
-        for each in parts(value)
-    )
+    return any(each.op == "-" and each.args[0] == Const(0) for each in _terms(value))
 
 
 def _is_difference(flow: Flow, step: Step, amount: Value) -> bool:
@@ -125,13 +123,26 @@ def _is_difference(flow: Flow, step: Step, amount: Value) -> bool:
     read = {table.key for table, _ in map(rows.locate, provenance.stored(amount))}
     if isinstance(step, Effect) and step.kind is Kind.INSERT and step.resource.key in read:
         return True
-    terms = [each for each in parts(amount) if isinstance(each, Term) and _has_total(each)]
+    terms = [each for each in _terms(amount) if _has_total(each)]
     # A long calculation keeps only its sources, of which the balance is one.
     return any(len({*provenance.stored(each)}) > 1 for each in terms if not each.args) or any(
-        _has_total(each.args[0]) and any(provenance.stored(each.args[1]))
-        for each in terms
-        if each.op == "-"
+        _has_total(each.args[0]) and _is_kept(each.args[1]) for each in terms if each.op == "-"
     )
+
+
+def _terms(value: Value) -> Iterator[Term]:
+    """The calculations in a value, also inside a wrapper such as Firestore's `Increment`."""
+    for each in parts(value):
+        if isinstance(each, Ref):
+            yield from _terms(Seq(each.args))
+        elif isinstance(each, Term):
+            yield each
+
+
+def _is_kept(value: Value) -> bool:
+    """Whether it may be what was applied so far, by the project's record or by Stripe's."""
+    is_fetched = "amount_reversed" in provenance.fetched_fields(value)
+    return is_fetched or any(provenance.stored(value))
 
 
 def _acts_once(flow: Flow, step: Step) -> bool:

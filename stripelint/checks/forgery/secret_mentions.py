@@ -9,6 +9,7 @@ from stripelint.entrypoints.entries import classify
 from stripelint.graph.entries import Entry, Role
 from stripelint.interpreter.program import code_of, instructions, spellings
 from stripelint.libraries import inert
+from stripelint.libraries.web import frameworks
 from stripelint.syntax import ir
 
 _NAMED = re.compile(rb"(?i)stripe\w{0,20}(?:secret|key|whsec)|stripe\.api_key|StripeClient")
@@ -33,9 +34,14 @@ def shown(integration: Integration, settings: set[str]) -> Iterator[Entry]:
             if any(map(names.is_secret, (*function.words, *function.strings))):
                 local = _Names(name for name in names.known if not name.startswith("$"))
                 if local.reach_log(function.body) or (
-                    local.are_returned(function.body) and classify(program, each).role is Role.ROUTE
+                    local.are_returned(function.body) and _answers(classify(program, each))
                 ):
                     yield classify(program, each)
+
+
+def _answers(entry: Entry) -> bool:
+    is_context = entry.site.function.endswith(f".{frameworks.TEMPLATE_CONTEXT}")
+    return is_context or entry.role is Role.ROUTE
 
 
 class _Names:

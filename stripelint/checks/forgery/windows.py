@@ -53,6 +53,8 @@ def _numbers(value: Value) -> Iterator[float]:
 
 
 def _is_scaled(value: Value) -> bool:
-    return isinstance(value, Term) and (
-        value.op in ("*", "/", "//") or any(map(_is_scaled, value.args))
+    return (
+        isinstance(value, Term)
+        and not _seconds(value)
+        and (value.op in ("*", "/", "//") or any(map(_is_scaled, value.args)))
     )

@@ -4,18 +4,25 @@ from typing import NamedTuple
 
 from stripelint.delivery import money, provenance, work
 from stripelint.delivery.flows import Flow
+from stripelint.graph import values
 from stripelint.graph.entries import Role
-from stripelint.graph.steps import StripeCall, Unresolved, Verify, path_of
+from stripelint.graph.steps import Step, StripeCall, Unresolved, Verify, given_to, path_of
 from stripelint.graph.values import (
     Fresh,
     LoopItem,
+    Ref,
+    Seq,
     Site,
     Term,
     Union,
     Value,
     sources,
+    text_of,
 )
 from stripelint.libraries.stripe import payments
+
+_NAMING = ("customer", "destination", "payment_intent", "charge", "payment_method", "currency")
+"""Parameters that are always texts."""
 
 
 def takes_identifier(call: StripeCall) -> bool:
@@ -56,6 +63,7 @@ class Varying(NamedTuple):
 
     name: str
     site: Site
+    when: str = "on every attempt"
 
 
 def per_attempt_source(flow: Flow, call: StripeCall) -> Varying | None:
@@ -63,6 +71,8 @@ def per_attempt_source(flow: Flow, call: StripeCall) -> Varying | None:
         return None
     if fresh := _made_afresh(flow, call, call.key):
         return Varying(f"`{fresh.call.rpartition('.')[2]}()`", fresh.site)
+    if (salted := _salted(flow, call, call.key)) and salted.site:
+        return Varying(f"`{salted.last}()`", salted.site, "in every process")
     # After a decline a new key is right, so the count matters only if a timeout is retried too.
     if call.context.catches and call.context.catches.isdisjoint(payments.CATCHES_TIMEOUT):
         return None
@@ -83,18 +93,37 @@ def _made_afresh(flow: Flow, call: StripeCall, key: Value) -> Fresh | None:
     fresh = _always_fresh(key)
     if fresh is None or is_made_on_import(flow, fresh):
         return None
-    stored = (
-        s
-        for s in flow.steps
-        if (work.is_write(s) or isinstance(s, Unresolved)) and flow.precedes(s, call)
-    )
-    if any(fresh in provenance.inputs(step) for step in stored):
+    if any(fresh in provenance.inputs(step) for step in _earlier_writes(flow, call)):
         return None
     is_outside_retry = (
         call.context.attempt is not None and fresh.context.attempt != call.context.attempt
     )
     is_redelivered = bool(flow.of(Verify) or flow.types)
     return None if is_outside_retry and not is_redelivered else fresh
+
+
+def _earlier_writes(flow: Flow, call: StripeCall) -> list[Step]:
+    keeping = (each for each in flow.steps if work.is_write(each) or isinstance(each, Unresolved))
+    return [each for each in keeping if flow.precedes(each, call)]
+
+
+def _salted(flow: Flow, call: StripeCall, key: Value) -> Ref | None:
+    """The `hash()` of a text, which Python salts anew in each process, unless it is stored."""
+    stored = Seq(tuple(v for step in _earlier_writes(flow, call) for v in given_to(step)))
+    texts = {*call.ids, *map(call.params.get, _NAMING)}
+
+    def is_text(value: Value) -> bool:
+        is_built = isinstance(value, Term) and value.op in ("text", "json")
+        return is_built or value in texts or text_of(value) is not None
+
+    for each in values.parts(key):
+        if isinstance(each, Ref) and each.name == "builtins.hash()" and each.args:
+            given = each.args[0]
+            # A tuple of numbers has the same hash everywhere. Nobody hashes one number.
+            is_salted = not isinstance(given, Seq) or any(map(is_text, given.items))
+            if is_salted and each not in values.parts(stored):
+                return each
+    return None
 
 
 def is_made_on_import(flow: Flow, value: Value) -> bool:

@@ -21,7 +21,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 locations.of_step(call),
                 (
                     f"This {attempts.key_name(call)} protects nothing: {fresh.name} changes it "
-                    "on every attempt."
+                    f"{fresh.when}."
                 ),
                 flow=flow,
                 through=call,

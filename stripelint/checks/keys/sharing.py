@@ -238,21 +238,30 @@ def _names_owner(atom: Value) -> bool:
 def _by_parent(integration: Integration, call: StripeCall, atoms: list[Atom]) -> Iterator[Sharing]:
     """A key made of a foreign key alone, for an operation on one of the rows that share it."""
     read, m = _read(atoms[0]), integration.machine
-    if not (read and read.resource.model and all(_read(atom) is read for atom in atoms)):
+    if not (read and all(_read(atom) is read for atom in atoms)):
         return
     columns = {_column(atom) for atom in atoms if isinstance(atom, Result)}
     related = {each.removesuffix("_id") for each in columns if each.endswith("_id")}
-    parent = models.generic_relation(m, read.resource.model, columns)
-    if len(columns) == 1:
-        parent = next((r for r in related if models.is_many_to_one(m, read.resource.model, r)), "")
-    if not parent:
+    model = read.resource.model
+    if model is None:
+        # Only the call says that the column names a parent: it makes a group of its transfers.
+        is_group = set(atoms) <= {*sources(call.params.get("transfer_group"))}
+        parent = min(related) if is_group and len(related) == len(columns) == 1 else ""
+    elif len(columns) == 1:
+        parent = next((each for each in related if models.is_many_to_one(m, model, each)), "")
+    else:
+        parent = models.generic_relation(m, model, columns)
+    if not parent or Resource(parent).key == read.resource.key:
         return
     keys = schema.keys_of(m, read.resource, read.store, call.site.path)
-    is_unique = any(key <= related | columns for key in keys.unique)
+    is_unseen = not (model or keys.is_complete)
+    is_unique = is_unseen or any(key <= related | columns for key in keys.unique)
     subject = sources_of((*call.ids, *filter(None, map(call.params.get, _SUBJECTS))))
     own = [each for each in subject if _read(each) is read and isinstance(each, Result)]
     if not is_unique and any(parent not in each.path and each not in atoms for each in own):
-        is_one = guesses.is_purchase(parent)
+        # A row that names its own recipient is one share of several.
+        recipients = (each for each in own if each in sources(call.params.get("destination")))
+        is_one = guesses.is_purchase(parent) and all(parent in each.path for each in recipients)
         yield Sharing(
             f"the {_noun(call)} for every `{read.resource.label}` with the same `{parent}`",
             doubt=f"By its name, each `{parent}` may have only one." if is_one else "",

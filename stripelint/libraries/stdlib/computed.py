@@ -99,6 +99,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return Fresh(name, site, m.context)
     if name in ("math.floor", "math.trunc") and first and floats.cuts_product(m, first):
         return floats.to_int(m, first, site)
+    if name == "decimal.Decimal" and first and (inexact := floats.to_decimal(m, first)):
+        return inexact
     if name in ("hmac.new", "hmac.digest", "hmac.HMAC"):
         return Digest(arguments.get(0, "key") or UNKNOWN, arguments.get(1, "msg") or UNKNOWN, site)
     if (

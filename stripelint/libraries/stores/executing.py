@@ -42,6 +42,7 @@ _CHANGES = re.compile(r"(?i)\s*select\s+changes\(\)[\s;]*")
 _MYSQL_UPSERT = re.compile(r"(?i)\bon\s+duplicate\s+key\b")
 _COUNTS_FOUND_ROWS = ("sqlalchemy", "sqlmodel", "flask_sqlalchemy", "django")
 """They ask MySQL to count a row that an upsert leaves as it is."""
+_FOR_EACH_ROW = ("executemany", "execute_many")
 _SCALARS = ("scalars", "exec")
 _LAST_RESULT = "$result"
 _STATEMENT = ("query", "statement", "sql")
@@ -51,6 +52,9 @@ def execute(
     m: Machine, state: State, handle: Value, name: str, arguments: Arguments, site: Site
 ) -> Answer | None:
     arguments = arguments.frozen(state)
+    if name in _FOR_EACH_ROW and isinstance(many := arguments.get(1), Seq) and many.items:
+        # The last row stands for them all.
+        arguments = Arguments([*arguments.positional[:1], many.items[-1]], arguments.keywords)
     result: Value | None = None
     connection = connections.of(handle)
     driver = handle.package if isinstance(handle, Ref) else ""

@@ -424,11 +424,13 @@ def write_method(
         and resource == step.resource
     ):
         where = (Filter("id", "==", Result(step, ("id",))),)
+        # `select()` gives the same objects as `query()`, but its `delete` only starts a statement.
+        store = tables.SQLALCHEMY if store is tables.SQLALCHEMY_CORE else store
         if name in store.ops:
             return queries.call_method(
                 m,
                 state,
-                Query(step.store, resource, condition=where, connection=step.connection),
+                Query(store.name, resource, condition=where, connection=step.connection),
                 name,
                 arguments,
                 site,

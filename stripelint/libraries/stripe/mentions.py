@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from stripelint.libraries.stripe import payments, stripe_api
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _READS = ("retrieve", "list", "search")
 _ABOUT_PAYMENTS = (*payments.WORTH_A_KEY, *payments.ISSUES)
 _IN_CODE = re.compile(rf"(?i:stripe)|{signs.EVENT_TYPE.pattern.decode()}")
+_REACH = 200
 _TELLING_WORDS = frozenset(("idempotency_key", *payments.VERIFIERS))
 
 
@@ -35,6 +36,21 @@ def methods() -> frozenset[str]:
     """The methods of those that a rule is about."""
     names = {*_READS, *(method for _, method in _spelled())}
     return frozenset((*names, *(f"{each}_async" for each in names)))
+
+
+@cache
+def _holding() -> re.Pattern[bytes]:
+    given = r"(\w+)(?: *:[^=\n]+| ?)=|def (\w+)\(self\)[^\n]*\s+return"
+    chain = r"[\w.()]*(?:\.v[12]|client|stripe)[()]*(?:\.\w+)+"
+    return re.compile(rf"\b(?:{given}) *{chain}\s*\Z".encode())
+
+
+@lru_cache(maxsize=4)
+def held_services(code: bytes) -> frozenset[str]:
+    """The names under which a file keeps a service, as in `self.payouts = client.v1.transfers`."""
+    ends = re.finditer(rf"\.(?:{'|'.join(sorted(resources()))}) *\r?\n".encode(), code)
+    found = (_holding().search(code, max(0, each.start() - _REACH), each.end()) for each in ends)
+    return frozenset((each[1] or each[2]).decode() for each in found if each)
 
 
 def is_about_stripe(code: ir.Function | ir.Unit) -> bool:
@@ -59,4 +75,6 @@ def seeds(project: Project) -> list[str]:
         # A client may be made in one file, and used in another that never says whose it is.
         call = rf"\.(?:{'|'.join(sorted(resources()))})\.(?:{'|'.join(sorted(methods()))})\b"
         found.update(project.matching(re.compile(call.encode())))
+        # It may also keep one of the client's services, and call that under another name.
+        found.update(p for p in project.containing(".v1.") if held_services(project.bare(p)))
     return sorted(found)

@@ -34,6 +34,7 @@ from stripelint.libraries.stripe import payments, stripe_api, stripe_calls, thin
 SNAPSHOT = ("data", "object")
 EVERY_PAGE = "$pages"
 _RELATED = stripe_api.Method("fetch_related_object", "get", "{}", 1, None, False)
+_OPENS = ("PaymentIntent.create", "Invoice.create", "Subscription.create")
 _OWN_TYPE = ("object", "OBJECT_NAME")
 _CONVERTERS = frozenset(("to_dict", "to_dict_recursive", "model_dump", "dict", "json"))
 
@@ -68,6 +69,7 @@ def field(m: Machine, state: State, subject: Payload | Result, name: str, site: 
             m.notice_webhook()
         return m.run.scenarios.event_type
     if name == "related_object" and isinstance(subject, Payload) and not subject.path:
+        m.use("field", subject, name, site)
         # It holds the id that a snapshot would.
         return replace(subject, path=SNAPSHOT)
     if name == "snapshot_event" and isinstance(subject, Payload) and not subject.path:
@@ -123,7 +125,8 @@ def call_method(
     if name in ("items", "values", "keys"):
         part = derived(subject)
         return Seq((Seq((part, part)) if name == "items" else part,), exact=False)
-    if name == "copy":
+    # Stripe spells every status in lower case.
+    if name == "copy" or (name == "lower" and "".join(subject.path[-1:]).endswith("status")):
         return subject
     if (
         isinstance(subject, Payload)
@@ -168,14 +171,28 @@ def _own_method(m: Machine, subject: Payload | Result, name: str) -> stripe_api.
 
 
 def is_whole_response(value: Value) -> bool:
-    """Whether a value is an object or a page that was fetched, or a list of that page's items."""
+    """Whether a value is an object or a page that was fetched, or a list of that page's items.
+
+    A payment or a subscription that was just made counts too: its caller may go on to collect it.
+    """
     if isinstance(value, Seq):
         return any(map(is_whole_response, value.items))
     return (
         isinstance(value, Result)
         and isinstance(value.step, StripeCall)
-        and value.step.method.verb == "get"
+        and (value.step.method.verb == "get" or value.step.method.name in _OPENS)
         and value.path in ((), ("data",), (ELEMENT,), ("data", ELEMENT))
+    )
+
+
+def is_of_one_page(atom: Value) -> bool:
+    """Whether a value is part of an item of a list, of which no further page was asked for."""
+    return (
+        isinstance(atom, Result)
+        and isinstance(atom.step, StripeCall)
+        and atom.step.method.is_list
+        and ELEMENT in atom.path[:2]
+        and EVERY_PAGE not in atom.path
     )
 
 

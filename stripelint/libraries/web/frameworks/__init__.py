@@ -49,6 +49,8 @@ PARTS = {
 }
 
 REQUEST_NAMES = frozenset(("request", "req", "http_request", "_request"))
+TEMPLATE_CONTEXT = "get_context_data"
+"""The method in which a class view of Django's gives values to its template."""
 SIGNATURE_HEADER = re.compile(r"stripe[-_]signature$", re.IGNORECASE)
 _STATUS_NAME = re.compile(r"HTTP_(\d{3})(_|$)")
 
