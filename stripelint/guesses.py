@@ -125,6 +125,11 @@ def is_balance(column: str) -> bool:
     return _has(column, "credit credits balance coins tokens points quota wallet")
 
 
+def is_stored_value(resource: str) -> bool:
+    """A table whose rows are each worth some money."""
+    return is_balance(resource) or _has(resource, "voucher vouchers giftcard certificate")
+
+
 def is_allowance(name: str) -> bool:
     """What a plan gives for each period, as opposed to the size of that gift."""
     return (is_balance(name) or _has(name, "remaining left allowance available")) and not _has(

@@ -138,7 +138,7 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
             map(stripe_objects.is_whole_response, options(after.freeze(value, 2)))
         )
         held = [*carried(after, [value])]
-        entry.returns_fetched |= any(map(stripe_objects.is_of_one_page, held))
+        entry.returns_fetched |= any(map(stripe_objects.is_for_caller_to_judge, held))
         entry.returns_from_stripe |= any(map(is_sdk_object, held))
         for status in (
             exchange.statuses(after, value, entry.framework) if entry.role is Role.ROUTE else [None]

@@ -198,7 +198,8 @@ def _boolean(m: Machine, state: State, node: ir.BoolOp) -> Value:
         value = evaluate(m, state, operand)
         if value is UNBOUND:
             break
-        answer = None if operand is node.values[-1] else branches.decide(m, state, value)
+        known = isinstance(value, Payload) and m.hooks.tested(m, state, value, value.origin.site)
+        answer = None if operand is node.values[-1] else branches.decide(m, state, known or value)
         if answer is None or answer == (node.op == "or"):
             undecided.append(value)
         if answer == (node.op == "or"):

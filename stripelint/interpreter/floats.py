@@ -35,10 +35,10 @@ _FRACTIONAL = r"^(?!.*(decimal_places=0|, 0\))).*(float|decimal|numeric)"
 def to_int(m: Machine, value: Value, site: Site) -> Value:
     if isinstance(value, Const) and not is_float(m, value):
         return operators.fold(int, value) or value
-    return term("int", value, marks=[Truncated(site)] if cuts_product(m, value) else ())
+    return term("int", value, marks=[Truncated(site)] if _cuts_product(m, value) else ())
 
 
-def cuts_product(m: Machine, value: Value) -> bool:
+def _cuts_product(m: Machine, value: Value) -> bool:
     """Whether a value is a float times 100, which may fall just short of a whole number."""
     amount = _scaled(value)
     return amount is not None and is_float(m, amount) and not _is_ratio(amount)

@@ -29,6 +29,8 @@ from stripelint.libraries.stripe.stripe_objects import SNAPSHOT
 
 RULE = Rule("PAY607", "missing-connected-account", Severity.ERROR)
 _ACCOUNT = ("stripe_account", "stripe_context", "stripe-account", "stripe-context")
+_IN_EVENT = ("account", "context")
+"""Where a snapshot event and a thin one say whose they are."""
 _OWN_KEY = ("api_key", "0", "authorization")
 _PAYMENTS = ("PaymentIntent", "Charge", "Refund", "checkout.Session")
 _PER_ACCOUNT = (
@@ -143,7 +145,7 @@ def _is_on_platform(flow: Flow, call: StripeCall) -> bool:
 
 
 def _is_event_account(value: Value) -> bool:
-    return isinstance(value, Payload) and value.path == ("account",)
+    return isinstance(value, Payload) and len(value.path) == 1 and value.path[0] in _IN_EVENT
 
 
 def _ids(call: StripeCall, names: tuple[str, ...] = _REFERENCES) -> Seq:
@@ -182,7 +184,7 @@ def _event_connected(flow: Flow, step: Step) -> Evidence | None:
     def reached(account: Value) -> set[Step]:
         return suppositions.reached(flow, lambda v: account if _is_event_account(v) else None)
 
-    is_read = any(use.name == "account" for use in flow.run.uses)
+    is_read = any(use.name in _IN_EVENT for use in flow.run.uses)
     if not is_read or step not in reached(logic.TRUTHY):
         return None
     tests = [t for t in flow.of(Test) if any(map(_is_event_account, sources(t.value)))]

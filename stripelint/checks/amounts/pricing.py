@@ -107,17 +107,20 @@ def _buys_in_proportion(integration: Integration, flow: Flow, call: StripeCall, 
     noted = [*own.items(), *((c, v) for c, v in stored if returns.client_names(v) == [field])]
     if any(_is_converted(value) or guesses.is_balance(str(key)) for key, value in noted):
         return True
-    credits = (
-        effect.values.get(column)
-        for flow in integration.deliveries
-        if flow.is_payment_success
-        for effect in flow.of(Effect)
-        for column in work.incremented(effect)
-        # A sum of takings is no credit to the payer.
-        if guesses.is_balance(column) or _is_at_a_rate(work.overwritten(effect)[column])
-    )
+    paid = (each for each in integration.deliveries if each.is_payment_success)
+    credits = (value for each in paid for effect in each.of(Effect) for value in _credits(effect))
     paths = (provenance.own_path(atom) or () for each in credits for atom in sources(each))
     return any(path[-1] in own or path[0] in payments.AMOUNTS_PAID for path in paths if path)
+
+
+def _credits(effect: Effect) -> Iterator[Value]:
+    """What is added to a balance, or is the worth of a new voucher or lot of credits."""
+    for column in work.incremented(effect):
+        # A sum of takings is no credit to the payer.
+        if guesses.is_balance(column) or _is_at_a_rate(work.overwritten(effect)[column]):
+            yield work.overwritten(effect)[column]
+    if effect.kind is Kind.INSERT and guesses.is_stored_value(effect.resource.label):
+        yield from effect.values.values()
 
 
 def _is_at_a_rate(value: Value) -> bool:

@@ -53,7 +53,7 @@ def check(integration: Integration) -> Iterator[Finding]:
             if kind is None or any(_reaches(call, kind, use.name) for call in writes()):
                 continue
             origin = next(_origins(writes(), kind, use.name), None)
-            lost = _lost(flow, extended(use.subject, use.name)) if origin else []
+            lost = _lost_for(flow, use, kind, writes()) if origin else []
             if not (origin and lost):
                 continue
             setter, holder = origin[0], _noun(origin[1])
@@ -139,9 +139,24 @@ def _reaches(call: StripeCall, kind: str, key: str) -> bool:
     return is_own and _sets(call.params, (), key) is not False
 
 
-def _lost(flow: Flow, read: Value) -> list[Step]:
-    """The work that needs the key, on tables that the handler has no other way to write."""
-    closed = suppositions.ruled_out(flow, {read: NONE}.get)
+def _lost_for(flow: Flow, use: Use, kind: str, calls: list[StripeCall]) -> list[Step]:
+    """The work that this key would have saved. A second key that is as absent is no fallback."""
+    read = extended(use.subject, use.name)
+    names = {each.name for each in flow.run.uses if (each.how, each.subject) == use[:2]}
+    others = {
+        extended(use.subject, name)
+        for name in names - {use.name}
+        if not any(_reaches(call, kind, name) for call in calls)
+    }
+    if (lost := _lost(flow, {read})) or not others:
+        return lost
+    anyway = _lost(flow, others)
+    return [step for step in _lost(flow, {read, *others}) if step not in anyway]
+
+
+def _lost(flow: Flow, reads: set[Value]) -> list[Step]:
+    """The work that needs the keys, on tables that the handler has no other way to write."""
+    closed = suppositions.ruled_out(flow, dict.fromkeys(reads, NONE).get)
     reached = flow.reachable(closed)
     needy: dict[Step, bool] = {}
 
@@ -150,11 +165,11 @@ def _lost(flow: Flow, read: Value) -> list[Step]:
             return all(needs(each) for each in value.options if sources(each)) and bool(
                 sources(value)
             )
-        if isinstance(value, Result) and value != read:
+        if isinstance(value, Result) and value not in reads:
             # A row that is known only by its annotation is no step of the flow.
             return needy[value.step] if value.step in needy else is_needy(value.step)
         inner = value.args if isinstance(value, Term) and value.args else sources(value)
-        return value == read or any(needs(each) for each in inner if each != value)
+        return value in reads or any(needs(each) for each in inner if each != value)
 
     def is_needy(step: Step) -> bool:
         if not isinstance(step, Effect):

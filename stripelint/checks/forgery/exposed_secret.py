@@ -186,7 +186,7 @@ def _whole(value: Value) -> Iterator[Value]:
             yield from (each for _, part in value.fields for each in _whole(part))
         case Term(op="slice"):
             return
-        case Ref(is_outcome=False) if value.last.startswith("render"):
+        case Ref(is_outcome=False) if value.last.startswith(("render", "TemplateResponse")):
             yield from _whole(Seq((*value.args, Record(value.keywords))))
         case Union():
             # A masking helper may give back as it is a value that is too short to be a secret.

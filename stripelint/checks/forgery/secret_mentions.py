@@ -63,6 +63,8 @@ class _Names:
             if isinstance(node, ir.Assign) and self._holds(node.value):
                 target = node.target.value if isinstance(node.target, ir.Index) else node.target
                 self.known.add(next(spellings(target), ""))
+            elif isinstance(node, ir.For) and self._holds(node.source):
+                self.known.update(spellings(node.target))
             elif isinstance(node, ir.Call):
                 name = next(spellings(node.callee), "")
                 self.known.discard(node.target)

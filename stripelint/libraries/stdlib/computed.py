@@ -97,7 +97,7 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return arguments.get(known.IDENTITIES[name])
     if _FRESH.fullmatch(name):
         return Fresh(name, site, m.context)
-    if name in ("math.floor", "math.trunc") and first and floats.cuts_product(m, first):
+    if name in ("math.floor", "math.trunc") and first and floats.is_float(m, first):
         return floats.to_int(m, first, site)
     if name == "decimal.Decimal" and first and (inexact := floats.to_decimal(m, first)):
         return inexact

@@ -10,6 +10,7 @@ from stripelint.graph.steps import Inspect, StripeCall
 from stripelint.graph.values import (
     ELEMENT,
     NONE,
+    TRUE,
     Const,
     Path,
     Payload,
@@ -185,15 +186,13 @@ def is_whole_response(value: Value) -> bool:
     )
 
 
-def is_of_one_page(atom: Value) -> bool:
-    """Whether a value is part of an item of a list, of which no further page was asked for."""
-    return (
-        isinstance(atom, Result)
-        and isinstance(atom.step, StripeCall)
-        and atom.step.method.is_list
-        and ELEMENT in atom.path[:2]
-        and EVERY_PAGE not in atom.path
-    )
+def is_for_caller_to_judge(atom: Value) -> bool:
+    """Whether a part of an answer can be misused: a status, or an item of a list's first page."""
+    if not (isinstance(atom, Result) and isinstance(atom.step, StripeCall) and atom.path):
+        return False
+    if atom.step.method.is_list and ELEMENT in atom.path[:2] and EVERY_PAGE not in atom.path:
+        return True
+    return atom.step.method.verb == "get" and atom.path[-1].endswith("status")
 
 
 def type_of(value: Value, event_types: tuple[str, ...]) -> Typed | None:
@@ -263,7 +262,16 @@ def _set_attribute(
         m.use("api_key", value, name, site)
 
 
+def _tested(m: Machine, state: State, value: Payload, site: Site) -> Value | None:
+    """Every invoice has a period, so what stands after `invoice.period_end or` is never used."""
+    if value.path != (*SNAPSHOT, "period_end"):
+        return None
+    owner = type_of(replace(value, path=SNAPSHOT), m.run.scenarios.types)
+    return TRUE if owner and owner.object == "invoice" else None
+
+
 def register(hooks: Hooks) -> None:
+    hooks.tested.add(_tested, Payload)
     hooks.set_attribute.add(_set_attribute, Ref)
     hooks.attribute.add(_attribute, Payload, Result, Unknown, Request)
     hooks.attribute.add(_reexported, Ref)
