@@ -31,7 +31,7 @@ def inquire(
         with_rules = partial(_outcome, program, declarations, is_alone=len(programs) == 1)
         ledger = Ledger(program, store, digest("ledger", *names))
         while (outcome := with_rules(ledger, may_recall=may_recall)) is None:
-            ledger.drop_tangled()
+            ledger.start_in_order()
         # No finding may rest on a function that seemed empty because its body could not be lowered.
         while program.forget_broken():
             ledger.abandon()
@@ -51,10 +51,10 @@ def _outcome(
     is_alone: bool,
     may_recall: bool,
 ) -> Analysis | Judged | None:
-    """`None` if a cycle was worked out anew beside recalled pieces, as no cold run would."""
+    """`None` if a cycle was worked out anew beside reused work, as no plain run would."""
     survey = _survey(program, declarations, ledger)
     cycles = survey.m.cycles
-    if ledger.has_tangled and cycles.is_any:
+    if ledger.has_reused and cycles.is_any:
         return None
     # What services share is reported once, so their verdicts are not kept apart.
     graphs = survey.graphs() if is_alone else ""
@@ -62,7 +62,7 @@ def _outcome(
     if len(recalled) == len(Group):
         return joined(recalled)
     judged = _judged(survey, ledger, graphs, recalled)
-    return None if ledger.has_tangled and cycles.is_any else judged
+    return None if ledger.has_reused and cycles.is_any else judged
 
 
 def _survey(program: Program, declarations: Declarations, ledger: Ledger) -> Survey:

@@ -95,12 +95,14 @@ class Ledger:
             self._old = _Book()
         program.project.ambient.update(program.trail.among(int.from_bytes(self._old.ambient)))
         program.trail.used = 0
-        self.has_tangled = False
-        """Whether a piece has been recalled that rests on a cycle. Those hold all or none."""
-        self._tangle = program.trail.bit(TANGLE)
+        self.has_reused = False
+        """Whether some work was done in an earlier run or in another process."""
+        self.is_in_order = False
+        """Whether none may be."""
+        tangle = program.trail.bit(TANGLE)
         used = (int.from_bytes(each.used) for each in self._old.pieces.values())
-        if any(each & self._tangle and each & self._changed for each in used):
-            self.drop_tangled()
+        if any(each & tangle and each & self._changed for each in used):
+            self.start_in_order()
         program.know({p: shape for p, (_, shape) in self._old.files.items() if p not in self.moves})
 
     @property
@@ -114,14 +116,12 @@ class Ledger:
         sites = [self._moved(each) if each.path in self.moves else each for each in piece.sites]
         if None in sites:
             return None
-        self.has_tangled |= bool(int.from_bytes(piece.used) & self._tangle)
         return replace(piece, sites=list(filter(None, sites)))
 
-    def drop_tangled(self) -> None:
-        """Start again, and recall no piece that rests on a cycle."""
-        self._changed |= self._tangle
-        self._pieces, self._verdicts = {}, {}
-        self.has_tangled, self._program.trail.used = False, 0
+    def start_in_order(self) -> None:
+        """Start again, and reuse nothing. What a cycle gives depends on all that came before."""
+        self._old, self._pieces, self._verdicts = _Book(), {}, {}
+        self.has_reused, self.is_in_order, self._program.trail.used = False, True, 0
 
     def keep(self, key: str, piece: Piece) -> None:
         self._pieces[key] = piece
@@ -145,7 +145,7 @@ class Ledger:
                     return {}
         if not all(self.moves[path].learn(pairs[path]) for path in pairs):
             return {}
-        self.has_tangled |= any(int.from_bytes(e.used) & self._tangle for e in verdicts.values())
+        self.has_reused = True
         return verdicts
 
     def keep_verdicts(self, group: str, used: int, graphs: str, analysis: Analysis) -> None:

@@ -65,6 +65,7 @@ class Runner:
         piece = self._if_same_focus(self._ledger.recall(key), focus)
         piece = piece or self._if_same_focus(self._from_fork(key), focus)
         if piece:
+            self._ledger.has_reused = True
             self._restore(entry, piece)
         else:
             start = time.process_time()
@@ -104,6 +105,8 @@ class Runner:
         return piece if all((place in places) is answer for place, answer in favoured) else None
 
     def _from_fork(self, key: str) -> Piece | None:
+        if self._ledger.is_in_order or self._m.cycles.is_any:
+            self.close()
         if self._forks:
             return self._forks.collect(key)
         expected = self._expected
