@@ -30,7 +30,7 @@ class Needs(NamedTuple):
     stores: set[str]
     """Those that a delivery writes to."""
     versions: set[str]
-    """As in `SDK 7` for the newest that the pins admit, and `API 2023-10-16`."""
+    """As in `SDK 7.3`, `SDK 7` for the newest of a range, and `API 2023-10-16`."""
 
 
 @click.command()
@@ -65,8 +65,11 @@ def _add(found: Needs, integration: Integration) -> None:
         found.stores.update(
             s.store for s in flow.work if isinstance(s, Effect) and work.is_write(s)
         )
-        if major := integration.sdk(flow.entry.path).highest_major:
-            found.versions.add(f"SDK {major}")
+        pin = integration.sdk(flow.entry.path)
+        if pin.exact and pin.lowest:
+            found.versions.add(f"SDK {pin.lowest[0]}.{pin.lowest[1]}")
+        elif pin.highest_major:
+            found.versions.add(f"SDK {pin.highest_major}")
     if (version := objects.of(integration).version_in_code) not in (None, "?"):
         found.versions.add(f"API {version}")
 
@@ -93,7 +96,10 @@ def _can_be_sent(event: str) -> bool:
 
 
 def _is_too_old(kind: str, version: str) -> bool:
-    return int(version) < versions.OLDEST_SDK if kind == "SDK" else version < versions.OLDEST
+    if kind == "API":
+        return version < versions.OLDEST
+    release = tuple(map(int, version.split(".")))
+    return release < versions.OLDEST_SDK[: len(release)]
 
 
 def report(projects: Mapping[str, Needs]) -> None:

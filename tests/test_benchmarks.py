@@ -326,9 +326,9 @@ def test_a_verdict_that_outlives_its_guard_is_listed(tmp_path, monkeypatch):
 
 def test_the_survey_names_what_the_kit_lacks(tmp_path):
     write(tmp_path / "covered", BAD_PROJECT)
-    write(tmp_path / "old", BAD_PROJECT | {"requirements.txt": "stripe==2.60.0\n"})
+    write(tmp_path / "old", BAD_PROJECT | {"requirements.txt": "stripe==2.40.0\n"})
     result = CliRunner().invoke(kit_survey.main, [str(each) for each in tmp_path.iterdir()])
-    assert "| Versions | 1 of 2 | SDK 2 (1) |" in result.stdout, result.output
+    assert "| Versions | 1 of 2 | SDK 2.40 (1) |" in result.stdout, result.output
 
 
 @pytest.mark.slow

@@ -24,8 +24,8 @@ from stripelint.report.masking import Masker
 from stripelint.scaffold import code, names, session
 
 WATCHED = frozenset(
-    """beanie cache django dynamodb mongodb mongoengine peewee redis sql sqlalchemy sqlalchemy-core
-    supabase supabase-http tortoise""".split()
+    """beanie cache django dynamodb firestore mongodb mongoengine peewee redis sql sqlalchemy
+    sqlalchemy-core supabase supabase-http tortoise""".split()
 )
 """Those whose drivers the kit holds and fails with no hook."""
 

@@ -125,7 +125,8 @@ class Scene:
 
     def close_dispute(self, *, won: bool) -> None:
         self._account.now += DAY
-        if not (found := self._account.all("dispute", status="needs_response")):
+        found = [d for d in self._account.all("dispute") if d["status"] not in ("won", "lost")]
+        if not found:
             raise Refusal("No dispute is open; `dispute` comes first.")
         disputes.close_dispute(self._account, found[0], won=won)
 

@@ -4,6 +4,7 @@ As a program, it also takes that SDK through a whole check.
 """
 
 import inspect
+import io
 import json
 import tempfile
 from decimal import Decimal
@@ -136,7 +137,8 @@ def every_object():
             responses.append(resource.retrieve(obj["id"], expand=expand))
 
     events = [event for story in EVERYTHING for event in events_of(story, fetch)]
-    assert {event["api_version"] for event in events} == {stripe.api_version or "2022-11-15"}
+    unasked = {4: "2022-08-01", 5: "2022-11-15"}.get(MAJOR, "2020-08-27")
+    assert {event["api_version"] for event in events} == {stripe.api_version or unasked}
     with FakeStripe():
         responses += _made_by_calls()
     bodies = [json.loads(response.last_response.body) for response in responses]
@@ -161,10 +163,20 @@ def _made_by_calls():
     yield stripe.Coupon.create(percent_off=12.5, duration="repeating", duration_in_months=3)
     yield stripe.TaxRate.create(display_name="VAT", inclusive=True, percentage=20)
     yield stripe.WebhookEndpoint.create(url="https://shop.invalid", enabled_events=["*"])
+    yield (card := stripe.Customer.create_source("cus_1", source="tok_visa"))
+    yield stripe.Customer.modify_source("cus_1", card.id, exp_year=2040)
+    yield stripe.Customer.create_tax_id("cus_1", type="eu_vat", value="DE123456789")
+    yield stripe.File.create(purpose="dispute_evidence", file=io.BytesIO(b"%PDF"))
+    if MAJOR >= 8:
+        yield stripe.CustomerSession.create(
+            **customer, components={"buy_button": {"enabled": True}}
+        )
+    if MAJOR >= 6:
+        yield stripe.PaymentLink.create(line_items=[{"price": "price_1", "quantity": 2}])
 
 
 def main():
-    # SDK 5 has no types.
+    # SDKs below 6 have no types.
     errors = {error for obj in every_object() if MAJOR > 5 for error in shape_errors(obj)}
     assert not errors, "\n".join(sorted(errors))
 

@@ -233,3 +233,11 @@ def test_dynamodb(python_with):
         ["moto[dynamodb]"], "-c", ON_DYNAMODB, AWS_EC2_METADATA_DISABLED="true", **keys
     )
     assert "held before DynamoDB UpdateItem wallets" in output
+
+
+@pytest.mark.slow
+@pytest.mark.installs
+def test_firestore(python_with, monkeypatch):
+    monkeypatch.delenv("FIRESTORE_EMULATOR_HOST", raising=False)
+    output = python_with(["google-cloud-firestore"], "-m", "testing.firestore_wallet")
+    assert output.endswith("checked Firestore\n")

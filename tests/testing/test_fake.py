@@ -1,16 +1,19 @@
 """The fake Stripe, through the real SDK."""
 
 import asyncio
+import io
 import threading
 
 import pytest
 import stripe
 
 from stripelint.testing import FakeStripe, NotModelled
+from stripelint.testing.fake import disputes
 
 # Made before any fake exists, as an application makes it when it is imported.
 CLIENT = stripe.StripeClient("sk_test_early")
 CHARGE = {"amount": 500, "currency": "usd", "payment_method": "pm_card_visa", "confirm": True}
+SOURCE = {"amount": 500, "currency": "usd", "source": "tok_visa"}
 
 
 @pytest.fixture
@@ -443,3 +446,60 @@ def test_an_item_is_taken_off_a_subscription(fake):
     assert [item.id for item in subscription.refresh()["items"].data] == [second.id]
     with pytest.raises(stripe.InvalidRequestError, match="at least one item"):
         stripe.SubscriptionItem.delete(second.id)
+
+
+def test_a_dispute_takes_one_response(fake):
+    account = fake._server.account
+    first, second = (
+        disputes.open_dispute(account, account.objects[stripe.Charge.create(**SOURCE).id])["id"]
+        for _ in range(2)
+    )
+    with io.BytesIO(b"%PDF\r\n\xff") as receipt:
+        receipt.name = "receipt.PDF"
+        file = stripe.File.create(purpose="dispute_evidence", file=receipt)
+    assert (file.purpose, file.size, file.type) == ("dispute_evidence", 7, "pdf")
+    staged = stripe.Dispute.modify(first, evidence={"receipt": file.id}, submit=False)
+    assert (staged.status, staged.evidence_details.has_evidence) == ("needs_response", True)
+    sent = stripe.Dispute.modify(first, evidence={"customer_name": "Ada"})
+    assert (sent.status, sent.evidence.receipt) == ("under_review", file.id)
+    assert stripe.Dispute.close(second).status == "lost"
+    for id_ in first, second:
+        with pytest.raises(stripe.InvalidRequestError, match="takes no response"):
+            stripe.Dispute.modify(id_, evidence={"customer_name": "Ada"})
+        assert stripe.Dispute.modify(id_, metadata={"case": "7"}).metadata.case == "7"
+
+
+def test_a_payment_link_lists_its_items(fake):
+    link = stripe.PaymentLink.create(line_items=[{"price": "price_1", "quantity": 2}])
+    (item,) = stripe.PaymentLink.list_line_items(link.id).data
+    assert (item.price.id, item.amount_total) == ("price_1", 2000)
+    assert "line_items" not in link
+    assert stripe.PaymentLink.retrieve(link.id, expand=["line_items"]).line_items.data == [item]
+
+
+def test_what_belongs_to_a_customer_is_kept(fake):
+    ada, bob = (stripe.Customer.create().id for _ in range(2))
+    card = stripe.Customer.create_source(ada, source="tok_visa").id
+    stripe.Customer.modify_source(ada, card, exp_year=2040, address_zip="N1")
+    found = stripe.Customer.retrieve_source(ada, card)
+    assert (found.exp_month, found.exp_year, found.address_zip) == (12, 2040, "N1")
+    with pytest.raises(stripe.InvalidRequestError, match="does not belong"):
+        stripe.Customer.modify_source(bob, card, exp_year=2041)
+    stripe.Customer.create_tax_id(ada, type="eu_vat", value="DE1")
+    assert [len(stripe.Customer.list_tax_ids(each).data) for each in (ada, bob)] == [1, 0]
+
+
+def test_a_setup_intent_changes_until_it_is_confirmed(fake):
+    id_ = stripe.SetupIntent.create().id
+    changed = stripe.SetupIntent.modify(id_, payment_method="pm_1", customer="cus_1")
+    assert changed.status == "requires_confirmation"
+    changed.confirm()
+    assert stripe.PaymentMethod.retrieve("pm_1").customer == "cus_1"
+    with pytest.raises(stripe.InvalidRequestError):
+        stripe.SetupIntent.modify(id_, payment_method="pm_2")
+
+
+def test_a_transfer_is_described_and_moves_no_more_money(fake):
+    id_ = stripe.Transfer.create(amount=5, currency="usd", destination="acct_1").id
+    assert stripe.Transfer.modify(id_, description="May").description == "May"
+    assert len(fake.ledger) == 1

@@ -18,23 +18,23 @@ def told(story, prefix, field="status"):
 
 def test_objects_and_events_have_the_shapes_that_the_sdk_declares():
     objects = every_object()
-    assert len({obj["object"] for obj in objects}) == 26
+    assert len({obj["object"] for obj in objects}) == 31
     assert sorted({error for obj in objects for error in shape_errors(obj)}) == []
 
 
 @pytest.mark.slow
 @pytest.mark.installs
-@pytest.mark.parametrize("major", range(5, 17))
-def test_an_older_sdk(major, python_with):
-    output = python_with([f"stripe=={major}.*"], "-m", "testing.declared")
-    assert output.splitlines()[-1].startswith(f"checked SDK {major}.")
+@pytest.mark.parametrize("release", ["2.51", *range(3, 17)])
+def test_an_older_sdk(release, python_with):
+    output = python_with([f"stripe=={release}.*"], "-m", "testing.declared")
+    assert output.splitlines()[-1].startswith(f"checked SDK {release}.")
 
 
 @pytest.mark.slow
 @pytest.mark.installs
 def test_an_sdk_that_is_too_old_is_refused(python_with):
-    with pytest.raises(AssertionError, match=r"NotModelled: .* from 5\.0 on, not 4\."):
-        python_with(["stripe==4.*"], "-m", "testing.declared")
+    with pytest.raises(AssertionError, match=r"NotModelled: .* from 2\.51 on, not 2\.50"):
+        python_with(["stripe==2.50.*"], "-m", "testing.declared")
 
 
 def test_the_check_of_shapes_notices_mistakes():

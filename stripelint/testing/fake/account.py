@@ -40,6 +40,7 @@ _PREFIXES = {
     "subscription": "sub",
     "subscription_item": "si",
     "subscription_schedule": "sub_sched",
+    "tax_id": "txi",
     "tax_rate": "txr",
     "token": "tok",
     "transfer": "tr",
@@ -47,9 +48,9 @@ _PREFIXES = {
     "webhook_endpoint": "we",
 }
 _WITHOUT_LIVEMODE = frozenset(
-    "account balance_transaction item refund subscription_item transfer_reversal".split()
+    "account balance_transaction card file item refund subscription_item transfer_reversal".split()
 )
-_WITHOUT_CREATED = {"invoiceitem", "item", "line_item", "payment_link"}
+_WITHOUT_CREATED = {"card", "invoiceitem", "item", "line_item", "payment_link"}
 
 
 class Movement(NamedTuple):

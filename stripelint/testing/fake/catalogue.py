@@ -38,6 +38,13 @@ def update_customer(account: Account, customer: Json, params: Json) -> Json:
     return customer
 
 
+def create_tax_id(account: Account, customer: Json, params: Json) -> Json:
+    given = {name: required(params, name) for name in ("type", "value")}
+    tax_id = account.create("tax_id", customer=customer["id"], **given)
+    account.emit("customer.tax_id.created", tax_id)
+    return tax_id
+
+
 def named_customer(account: Account, params: Json) -> str | None:
     """The request's customer. One that the account has not met is taken to exist already."""
     id_: str | None = params.get("customer") or None

@@ -1,6 +1,6 @@
 """Checkout sessions, and what a customer does with one."""
 
-from stripelint.testing.fake import catalogue, payments, subscriptions, versions, wallets
+from stripelint.testing.fake import catalogue, payments, records, subscriptions, versions, wallets
 from stripelint.testing.fake.account import DAY, Account, listing
 from stripelint.testing.fake.params import (
     Json,
@@ -73,6 +73,15 @@ def create_session(account: Account, params: Json) -> Json:
     session["client_secret"] = f"{session['id']}_secret_fake" if "return_url" in params else None
     session["_line_items"] = listing(items, f"/v1/checkout/sessions/{session['id']}/line_items")
     return session
+
+
+def create_link(account: Account, params: Json) -> Json:
+    link = records.create("payment_link", account, params)
+    # A price that the account has not met is taken for a single payment.
+    items = [_item(account, line, "link") for line in params["line_items"]]
+    link["currency"] = items[0]["currency"]
+    link["_line_items"] = listing(items, f"/v1/payment_links/{link['id']}/line_items")
+    return link
 
 
 def expire_session(account: Account, session: Json, params: Json) -> Json:

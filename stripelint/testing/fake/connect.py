@@ -70,6 +70,13 @@ def create_transfer(account: Account, params: Json) -> Json:
     return transfer
 
 
+def update_transfer(account: Account, transfer: Json, params: Json) -> Json:
+    with account.updating("transfer.updated", transfer):
+        transfer.update(picked(params, "description"))
+        transfer["metadata"] = metadata(params, transfer["metadata"])
+    return transfer
+
+
 def reverse_transfer(account: Account, transfer: Json, params: Json) -> Json:
     if transfer["reversed"]:
         raise TooLate(f"{transfer['id']} is reversed already.")

@@ -1,7 +1,7 @@
 """Disputes, which a customer's bank opens and closes."""
 
 from stripelint.testing.fake.account import DAY, Account
-from stripelint.testing.fake.params import Json
+from stripelint.testing.fake.params import Json, TooLate, flag, metadata
 
 
 def open_dispute(account: Account, charge: Json) -> Json:
@@ -38,3 +38,31 @@ def close_dispute(account: Account, dispute: Json, *, won: bool) -> None:
     account.emit("charge.dispute.closed", dispute)
     if won:
         account.emit("charge.dispute.funds_reinstated", dispute)
+
+
+def update_dispute(account: Account, dispute: Json, params: Json) -> Json:
+    """Evidence goes to the bank at once, unless `submit` is false."""
+    evidence = params.get("evidence") or {}
+    submits = flag(params, "submit") if "submit" in params else bool(evidence)
+    if evidence or submits:
+        _expect_open(dispute)
+    with account.updating("charge.dispute.updated", dispute):
+        dispute["metadata"] = metadata(params, dispute["metadata"])
+        dispute["evidence"].update({name: value or None for name, value in evidence.items()})
+        details = dispute["evidence_details"]
+        details["has_evidence"] = any(dispute["evidence"].values())
+        if submits:
+            details.update(submission_count=1, submission_method="manual")
+            dispute["status"] = "under_review"
+    return dispute
+
+
+def accept_dispute(account: Account, dispute: Json, params: Json) -> Json:
+    _expect_open(dispute)
+    close_dispute(account, dispute, won=False)
+    return dispute
+
+
+def _expect_open(dispute: Json) -> None:
+    if dispute["status"] != "needs_response":
+        raise TooLate(f"{dispute['id']} is {dispute['status']}, and takes no response.")

@@ -9,6 +9,7 @@ from stripelint.testing.fake import (
     catalogue,
     checkout,
     connect,
+    disputes,
     invoices,
     payments,
     reading,
@@ -48,6 +49,8 @@ _REQUESTED: dict[str, Endpoint] = CREATORS | {
     "setup_intent": wallets.create_setup,
     "subscription_schedule": billing.create_schedule,
     **{kind: partial(records.create, kind) for kind in records.KINDS},
+    "file": records.create_file,
+    "payment_link": checkout.create_link,
 }
 _WHOLE_PATHS: dict[tuple[str, str], Endpoint] = {
     ("GET", "/v1/account"): connect.own_account,
@@ -55,6 +58,7 @@ _WHOLE_PATHS: dict[tuple[str, str], Endpoint] = {
     ("GET", "/v1/balance"): connect.balance,
     ("POST", "/v1/billing/meter_events"): billing.report_meter_event,
     ("POST", "/v1/billing_portal/sessions"): wallets.create_portal_session,
+    ("POST", "/v1/customer_sessions"): wallets.create_customer_session,
     ("POST", "/v1/invoices/create_preview"): subscriptions.preview_invoice,
     ("GET", "/v1/invoices/upcoming"): subscriptions.preview_invoice,
     ("GET", "/v1/plans"): reading.plans,
@@ -75,6 +79,9 @@ _ACTIONS: dict[tuple[str, str, str], Action] = {
     ("POST", "customer", ""): catalogue.update_customer,
     ("DELETE", "customer", ""): subscriptions.delete_customer,
     ("POST", "customer", "sources"): wallets.create_source,
+    ("POST", "customer", "tax_ids"): catalogue.create_tax_id,
+    ("POST", "dispute", ""): disputes.update_dispute,
+    ("POST", "dispute", "close"): disputes.accept_dispute,
     ("POST", "invoice", ""): invoices.update_invoice,
     ("DELETE", "invoice", ""): invoices.delete_invoice,
     ("POST", "invoice", "finalize"): invoices.finalize,
@@ -87,9 +94,11 @@ _ACTIONS: dict[tuple[str, str, str], Action] = {
     ("POST", "payment_intent", "cancel"): payments.cancel_intent,
     ("POST", "payment_intent", "capture"): payments.capture_intent,
     ("POST", "payment_intent", "confirm"): subscriptions.confirm_intent,
+    ("GET", "payment_link", "line_items"): _embedded("_line_items"),
     ("POST", "payment_method", "attach"): wallets.attach,
     ("POST", "payment_method", "detach"): wallets.detach,
     ("GET", "plan", ""): lambda _, price, __: catalogue.plan_of(price),
+    ("POST", "setup_intent", ""): wallets.update_setup,
     ("POST", "setup_intent", "confirm"): wallets.confirm_setup,
     ("POST", "subscription", ""): subscriptions.update_subscription,
     ("DELETE", "subscription", ""): subscriptions.cancel_subscription,
@@ -98,6 +107,7 @@ _ACTIONS: dict[tuple[str, str, str], Action] = {
     ("POST", "subscription_item", "usage_records"): billing.report_usage,
     ("POST", "subscription_schedule", ""): billing.update_schedule,
     ("POST", "subscription_schedule", "release"): billing.release_schedule,
+    ("POST", "transfer", ""): connect.update_transfer,
     ("POST", "transfer", "reversals"): connect.reverse_transfer,
     ("GET", "v2.core.event", ""): lambda _, event, __: thin.notification(event) | {"data": {}},
     **{
@@ -127,7 +137,8 @@ def find(method: str, path: str) -> Endpoint | None:
         return partial(search, kind, path)
     act = None if child else _ACTIONS.get((method, kind, action))
     if act is None and (kind, action) in reading.CHILDREN and (child or method == "GET"):
-        act = partial(_child, method, action, child) if method != "POST" else None
+        is_served = method != "POST" or action == "sources"
+        act = partial(_child, method, action, child) if is_served else None
     if act is None and (method, action) == ("GET", ""):
         return lambda account, _: account.get(kind, id_)
     return act and partial(_act, act, _STORED_AS.get(kind, kind), id_)
@@ -173,4 +184,6 @@ def _child(method: str, name: str, id_: str, account: Account, obj: Json, params
     kind, link = reading.CHILDREN[obj["object"], name]
     if (child := account.get(kind, id_)).get(link) != obj["id"]:
         raise Refusal(f"{id_} does not belong to {obj['id']}.", 404, code="resource_missing")
+    if method == "POST":
+        return wallets.update_source(account, child, params)
     return account.remove(child) if method == "DELETE" else child

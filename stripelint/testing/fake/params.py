@@ -1,6 +1,7 @@
 """Reads the form-encoded parameters of a request, and words the errors that Stripe gives."""
 
 import re
+from email import message_from_bytes
 from typing import Any, TypeAlias
 from urllib.parse import parse_qsl
 
@@ -35,6 +36,18 @@ def decode(form: str) -> Json:
             node = node.setdefault(key, {})
         node[last or str(len(node))] = value
     return {key: _with_lists(key, value) for key, value in root.items()}
+
+
+def decode_upload(content_type: str, body: bytes) -> Json:
+    """The fields of a multipart form. Of a file, only its name and size are kept."""
+    form = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body)
+    fields: Json = {}
+    for part in form.walk():
+        name = part.get_param("name", header="content-disposition")
+        if isinstance(name, str) and isinstance(data := part.get_payload(decode=True), bytes):
+            filename = part.get_filename()
+            fields[name] = {"filename": filename, "size": len(data)} if filename else data.decode()
+    return fields
 
 
 def _with_lists(name: str, node: Any) -> Any:

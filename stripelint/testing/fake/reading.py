@@ -27,6 +27,7 @@ CHILDREN = {
 _INCLUDED = {
     ("checkout.session", "line_items"),
     ("invoice", "confirmation_secret"),
+    ("payment_link", "line_items"),
     ("price", "currency_options"),
     ("price", "tiers"),
 }

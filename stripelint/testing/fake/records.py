@@ -1,6 +1,7 @@
 """Objects that only keep what they are given: they move no money, and have no life of their own."""
 
 import copy
+from pathlib import PurePath
 
 from stripelint.testing.fake.account import Account
 from stripelint.testing.fake.params import Json, metadata, required, typed
@@ -20,7 +21,25 @@ KINDS: dict[str, tuple[tuple[str, ...], Json]] = {
     ),
     "billing_portal.configuration": (("features",), {"active": True, "is_default": False}),
     "coupon": ((), {"duration": "once", "times_redeemed": 0, "valid": True}),
-    "payment_link": (("line_items",), {"active": True, "url": "https://buy.invalid/"}),
+    "payment_link": (
+        ("line_items",),
+        {
+            "active": True,
+            "after_completion": {"type": "hosted_confirmation"},
+            "allow_promotion_codes": False,
+            "automatic_tax": {"enabled": False},
+            "billing_address_collection": "auto",
+            "custom_fields": [],
+            "custom_text": {},
+            "customer_creation": "if_required",
+            "payment_method_collection": "always",
+            "phone_number_collection": {"enabled": False},
+            "shipping_options": [],
+            "submit_type": "auto",
+            "tax_id_collection": {"enabled": False, "required": "never"},
+            "url": "https://buy.invalid/",
+        },
+    ),
     "promotion_code": ((), {"active": True, "code": "PROMO", "times_redeemed": 0}),
     "tax_rate": (("display_name", "inclusive", "percentage"), {"active": True}),
     "token": ((), {"type": "card", "used": False}),
@@ -34,6 +53,16 @@ def create(kind: str, account: Account, params: Json) -> Json:
     for name in needed:
         required(params, name)
     return account.create(kind, **copy.deepcopy(defaults) | _fields(params, {}))
+
+
+def create_file(account: Account, params: Json) -> Json:
+    upload = required(params, "file")
+    suffix = PurePath(upload["filename"]).suffix.removeprefix(".").lower()
+    file = account.create(
+        "file", purpose=required(params, "purpose"), type=suffix or None, **upload
+    )
+    account.emit("file.created", file)
+    return file
 
 
 def update(account: Account, obj: Json, params: Json) -> Json:

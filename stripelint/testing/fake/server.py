@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake import endpoints, reading, versions
 from stripelint.testing.fake.account import DAY, Account, Movement, StoredResponse
-from stripelint.testing.fake.params import Json, Refusal, TooLate, decode
+from stripelint.testing.fake.params import Json, Refusal, TooLate, decode, decode_upload
 
 Response: TypeAlias = tuple[str, int, Mapping[str, str]]
 
@@ -33,8 +33,10 @@ class Request:
         parts = urlsplit(url)
         named = {name.lower(): value for name, value in headers.items()}
         content = named.get("content-type", "")
-        if "multipart" in content or not body:
+        if not body:
             params = decode(parts.query)
+        elif "multipart" in content:
+            params = decode_upload(content, body)
         else:
             text = body.decode() if isinstance(body, bytes) else body
             params = json.loads(text) if "json" in content else decode(f"{parts.query}&{text}")

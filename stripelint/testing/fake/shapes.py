@@ -14,6 +14,7 @@ _ABSENT = {
     "checkout.session": {"line_items"},
     "customer": {"cash_balance", "sources", "subscriptions", "tax", "tax_ids"},
     "invoice": {"confirmation_secret", "payments"},
+    "payment_link": {"line_items"},
     "price": {"currency_options", "tiers"},
 }
 # The object of these events is of one of several kinds.

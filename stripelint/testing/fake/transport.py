@@ -17,7 +17,7 @@ from stripelint.testing.containment import block, wire
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake.params import Refusal
 from stripelint.testing.fake.server import Request, Response, Server, refused
-from stripelint.testing.fake.versions import OLDEST_SDK
+from stripelint.testing.fake.versions import OLDEST_SDK, sdk
 from stripelint.testing.operations import Kind, Operation
 from stripelint.testing.stage import Stage
 
@@ -97,9 +97,9 @@ def _request_before_version_8(own: Any, requestor: Any, *args: Any, **kwargs: An
 
 @contextmanager
 def installed(server: Server, stage: Stage) -> Iterator[None]:
-    version = _module("version").VERSION
-    if int(version.partition(".")[0]) < OLDEST_SDK:
-        raise NotModelled(f"The kit needs Stripe's SDK from {OLDEST_SDK}.0 on, not {version}.")
+    if sdk() < OLDEST_SDK:
+        oldest, found = (".".join(map(str, each)) for each in (OLDEST_SDK, sdk()))
+        raise NotModelled(f"The kit needs Stripe's SDK from {oldest} on, not {found}.")
     requestors = _module("api_requestor")
     if newer := getattr(requestors, "_APIRequestor", None):
         # A StripeClient ignores `stripe.default_http_client`. Every request asks this method for

@@ -1,25 +1,38 @@
 """Gives objects the shapes of an older API version. The account keeps those of the newest."""
 
 from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.fake.params import Json
 from stripelint.testing.fake.shapes import retired
 
-OLDEST_SDK = 5
+OLDEST_SDK = (2, 51)
+"""The first release after the oldest API version."""
 OLDEST = "2020-08-27"
 BASIL = "2025-03-31"
 _LATEST_CHARGE = "2022-11-15"
 AUGUST_2022 = "2022-08-01"
 """Before it, a session starts with its payment intent, and an invoice with the pending items."""
+# SDKs below 6 ask for no version.
+_WRITTEN_FOR = {2: OLDEST, 3: OLDEST, 4: AUGUST_2022}
+
+
+@cache
+def sdk() -> tuple[int, int]:
+    # The SDK's modules became private in version 7.
+    name = "stripe._version" if find_spec("stripe._version") else "stripe.version"
+    major, minor, *_ = import_module(name).VERSION.split(".")
+    return int(major), int(minor)
 
 
 def current() -> str:
     """That of the webhook's endpoint, which is taken to be the one that the SDK is set to."""
     import stripe
 
-    # SDK 5 asks for no version, and was written for this one.
-    return checked(stripe.api_version or _LATEST_CHARGE)
+    return checked(stripe.api_version or _WRITTEN_FOR.get(sdk()[0], _LATEST_CHARGE))
 
 
 def checked(version: str) -> str:

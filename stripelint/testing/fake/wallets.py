@@ -3,7 +3,16 @@
 from stripelint.testing.fake import payments
 from stripelint.testing.fake.account import Account
 from stripelint.testing.fake.catalogue import named_customer
-from stripelint.testing.fake.params import Json, Refusal, TooLate, flag, metadata, picked, required
+from stripelint.testing.fake.params import (
+    Json,
+    Refusal,
+    TooLate,
+    flag,
+    integer,
+    metadata,
+    picked,
+    required,
+)
 
 
 def named_method(account: Account, id_: str) -> Json:
@@ -24,6 +33,14 @@ def create_source(account: Account, customer: Json, params: Json) -> Json:
     )
     customer["default_source"] = customer["default_source"] or card["id"]
     account.emit("customer.source.created", card)
+    return card
+
+
+def update_source(account: Account, card: Json, params: Json) -> Json:
+    with account.updating("customer.source.updated", card):
+        card.update(picked(params, "name", *(name for name in card if name.startswith("address_"))))
+        card.update({name: integer(params, name, card[name]) for name in ("exp_month", "exp_year")})
+        card["metadata"] = metadata(params, card.get("metadata"))
     return card
 
 
@@ -61,6 +78,16 @@ def create_setup(account: Account, params: Json) -> Json:
     return confirm_setup(account, setup, {}) if flag(params, "confirm") else setup
 
 
+def update_setup(account: Account, setup: Json, params: Json) -> Json:
+    if changed := picked(params, "customer", "payment_method"):
+        payments.expect_status(setup, *payments.UNPAID)
+        named_customer(account, params)
+        setup.update(changed)
+        setup["status"] = payments.UNPAID[bool(setup["payment_method"])]
+    setup.update(picked(params, "description"), metadata=metadata(params, setup["metadata"]))
+    return setup
+
+
 def confirm_setup(account: Account, setup: Json, params: Json) -> Json:
     payments.expect_status(setup, *payments.UNPAID)
     setup.update(picked(params, "payment_method"))
@@ -87,3 +114,13 @@ def create_portal_session(account: Account, params: Json) -> Json:
     session["url"] = f"https://billing.invalid/{session['id']}"
     account.emit("billing_portal.session.created", session)
     return session
+
+
+def create_customer_session(account: Account, params: Json) -> Json:
+    required(params, "components")
+    required(params, "customer")
+    session = account.create(
+        "customer_session", customer=named_customer(account, params), expires_at=account.now + 1800
+    )
+    session["client_secret"] = f"{session['id']}_secret_fake"
+    return {name: value for name, value in session.items() if name not in ("id", "components")}

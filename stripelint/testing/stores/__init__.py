@@ -18,6 +18,7 @@ _WATCHERS = {
     "botocore": "dynamodb",
     "celery": "celery_tasks",
     "django.db": "django_orm",
+    "google.cloud.firestore_v1": "firestore",
     "httpx": "supabase",
     "psycopg": "psycopg_three",
     "psycopg2": "psycopg_two",
