@@ -4,6 +4,7 @@ Each must be safe to follow as worded, so it says what has to be in place first.
 """
 
 import re
+from itertools import permutations
 
 from stripelint.checks.keys import attempts
 from stripelint.delivery import judging, money, work
@@ -126,11 +127,24 @@ def pass_key(call: StripeCall, key: str) -> str:
     return f"`{spelling[call.style]}`"
 
 
-def name_the_key(call: StripeCall) -> str:
+def is_once_per_event(integration: Integration, call: StripeCall) -> bool:
+    """Whether one type of event, and nothing else, leads to a call, and to no other like it."""
+    flows = {f for f, each in integration.calls if each.site == call.site and f.entry.is_certain}
+    if len(flows) != 1 or len((flow := flows.pop()).types) != 1 or call.context.loops:
+        return False
+    alike = [each for each in flow.of(StripeCall) if each.method == call.method]
+    return not any(flow.precedes(one, other) for one, other in permutations(alike, 2))
+
+
+def name_the_key(call: StripeCall, *, by_event: bool = False) -> str:
     """A key such as `f"create-refund-{row.id}"`, and what goes into it, up to the full stop."""
     *_, resource, method = call.method.name.split(".")
     noun = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", resource).lower().replace("_", "-")
     operation = f"{method}-{noun}" if "_" not in method else method.replace("_", "-")
+    # A row that the handler makes is rolled back when it fails, and the retry's has another id.
+    if by_event:
+        key = pass_key(call, f'f"{operation}-{{event_id}}"')
+        return f"{key}, with the id of the event that is being handled."
     row = "where `row` is a stored record that stands for this one operation and no other."
     if call.method.name not in payments.MAY_BE_DECLINED:
         return pass_key(call, f'f"{operation}-{{row.id}}"') + f", {row}"

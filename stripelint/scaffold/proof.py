@@ -131,7 +131,11 @@ class Proof:
             path = code.literal(self._masker.mask(subject.url)) if subject.url else "webhook"
             arguments = ["app", *[path] * (not subject.is_lambda), "events=EVENTS"]
         arguments += ["secret=SECRET", *found.arguments]
-        yield from code.call("harness = Harness(", arguments)
+        opening = code.call("harness = Harness(", arguments)
+        if len(opening) > 1 and arguments[1].startswith('"'):
+            yield f"webhook = {arguments[1]}"
+            opening = code.call("harness = Harness(", ["app", "webhook", *arguments[2:]])
+        yield from opening
         if self._finding.code == _ON_RETURN:
             yield "harness.check_unpaid(action, **SESSION)"
             return

@@ -114,6 +114,32 @@ def test_the_key_of_a_payment_counts_declines(tmp_path, call, counts_declines):
     assert ("{row.declines}" in text) is counts_declines
 
 
+REFUNDING = """
+import os, stripe
+from flask import Flask, request
+app = Flask(__name__)
+@app.post("/hook")
+def hook():
+    signature, secret = request.headers["Stripe-Signature"], os.environ["SECRET"]
+    event = stripe.Webhook.construct_event(request.data, signature, secret)
+    if event.type in {types}:
+        {loop}stripe.Refund.create(charge=event.data.object.id, amount=5)
+    return ""
+"""
+
+
+@pytest.mark.parametrize(
+    ("types", "loop", "key"),
+    [
+        (["charge.succeeded"], "", "{event_id}"),
+        (["charge.succeeded", "charge.updated"], "", "{row.id}"),
+        (["charge.succeeded"], "for _ in event.data.object.metadata: ", "{row.id}"),
+    ],
+)
+def test_the_events_id_is_the_key_where_it_stands_for_one_call(tmp_path, types, loop, key):
+    assert key in advice(tmp_path, "PAY201", REFUNDING.format(types=types, loop=loop))
+
+
 def test_dj_stripe_takes_dollars(tmp_path):
     source = "import stripe\nfrom djstripe.models import Charge\n"
     source += "def refund(charge: Charge, n):\n    charge.refund(amount=n)\n"

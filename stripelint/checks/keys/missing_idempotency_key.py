@@ -36,6 +36,7 @@ def check(integration: Integration) -> Iterator[Finding]:
         site = locations.of_step(call)
         retrier = _retrier(flow, call)
         noun, outcome = payments.MOVES_MONEY[call.method.name].noun, attempts.consequence(call)
+        key = advice.name_the_key(call, by_event=advice.is_once_per_event(integration, call))
         yield RULE.finding(
             site,
             f"This {noun} has no {attempts.key_name(call)}, so a retry {outcome}.",
@@ -46,7 +47,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 _AGAIN[retrier],
                 f"Stripe takes it for a new request, which {outcome}.",
             ],
-            fix=f"Pass {advice.name_the_key(call)}{_beyond_a_day(flow, call)}",
+            fix=f"Pass {key}{_beyond_a_day(flow, call)}",
             severity=Severity.ERROR if retrier and not work.succeeds_once(call) else None,
             doubt=_harmless_repeat(flow, call),
             cause=_cause(call, site),

@@ -37,8 +37,9 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ],
                 fix=(
                     "Store the current subscription's id with each customer, existing ones too. "
-                    "Then downgrade only when it equals the `id` of the event's object. Before you "
-                    "store an id, retrieve that subscription and see that it has not ended."
+                    "Then skip the downgrade when an id is stored that is not the `id` of the "
+                    "event's object. Before you store an id, retrieve that subscription and see "
+                    "that it has not ended."
                 ),
                 doubt=each.doubt,
                 is_guess=True,
