@@ -9,7 +9,7 @@ from stripelint.cache.memos import memoised
 from stripelint.delivery import work
 from stripelint.delivery.flows import Flow
 from stripelint.graph.steps import Effect
-from stripelint.graph.values import Payload, Result, Value, options
+from stripelint.graph.values import Path, Payload, Result, Value, options
 from stripelint.libraries.stripe.stripe_objects import type_of
 
 _NAMED_BY = {
@@ -24,9 +24,17 @@ class Held(NamedTuple):
 
     flow: Flow
     write: Effect
-    column: str
+    path: Path
     id: Payload | Result
     object: str
+
+    @property
+    def column(self) -> str:
+        return self.path[-1]
+
+    @property
+    def label(self) -> str:
+        return work.column_label(self.write, ".".join(self.path))
 
 
 def owners(flow: Flow, field: Value) -> set[str]:
@@ -65,7 +73,7 @@ def stored(flows: list[Flow]) -> Iterator[Held]:
 @memoised
 def _stored_by(flow: Flow) -> list[Held]:
     return [
-        Held(flow, write, path[-1], *each)
+        Held(flow, write, path, *each)
         for write in filter(work.is_write, flow.of(Effect))
         for path, value in work.fields({**write.values, **write.updates})
         for each in named(flow, value)

@@ -94,7 +94,8 @@ def _is_as_paid(effect: Effect, states: States) -> bool:
     return any(
         word in said
         for column, word in _said(effect)
-        if column in work.overwritten(effect)
+        # That handler may also take a plan away, if the subscription has ended since.
+        if column in work.overwritten(effect) and not guesses.is_failure_state(str(word))
         for said in states.once_paid(effect.resource, column)
     )
 

@@ -10,9 +10,11 @@ from stripelint.checks.rule import Rule
 from stripelint.delivery import locations, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.store import read_of
 from stripelint.findings import Finding, Severity
+from stripelint.graph import conditions
 from stripelint.graph.steps import Effect, StripeCall
-from stripelint.graph.values import Result, literals
+from stripelint.graph.values import Result, is_none, literals
 from stripelint.graph.vocabulary import Conflict, Kind
 
 RULE = Rule("PAY608", "second-subscription", Severity.WARNING)
@@ -36,7 +38,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 or state.is_asked(flow, call)
             ):
                 continue
-            label = work.column_label(store.write, store.column)
+            label = store.label
             yield RULE.finding(
                 locations.in_route(flow, call, integration.flows),
                 f"A subscriber can be billed twice: nothing tests for a live subscription, and "
@@ -86,11 +88,23 @@ def _is_for_new_row(flow: Flow, call: StripeCall, store: Held) -> bool:
     )
 
 
+def _fills_a_blank(held: Held) -> bool:
+    """Whether the row is picked for having no subscription yet."""
+    write = held.write
+    picking = (write, read_of(write.row)) if write.row else (write,)
+    return any(
+        (each.column, each.op) == (held.column, "==") and is_none(each.value)
+        for effect in picking
+        for each in conditions.required(effect)
+    )
+
+
 def _replaces(integration: Integration, held: Held) -> bool:
     """Whether the id goes onto a row that is the customer's, and not this one purchase's."""
     written = {path[-1] for path, _ in work.fields(work.overwritten(held.write))}
     return (
         held.column in written
+        and not _fills_a_blank(held)
         and not guesses.holds_several(held.column)
         and subscribers.is_per_customer(integration, held)
     )
