@@ -13,7 +13,7 @@ from stripelint.delivery.harms import Harm
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.marks import EarlyMark
 from stripelint.delivery.verdicts import Hazard
-from stripelint.graph.steps import Effect, Step, StripeCall
+from stripelint.graph.steps import Effect, Respond, Step, StripeCall
 from stripelint.graph.values import Site
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stores.description import Advice
@@ -23,6 +23,7 @@ from stripelint.libraries.web.frameworks import django
 
 NOT_A_DICT = "From SDK 15 on its result is not a dict: call `.to_dict()` on it, if you need one."
 ONCE_PER_SESSION = "Guard the fulfilment by the session's id, so that it happens once."
+_RAISE = " Raise where the work fails: a returned error would commit that record."
 
 
 def _wording(flow: Flow, step: Step | None) -> Advice:
@@ -34,7 +35,16 @@ def _wording(flow: Flow, step: Step | None) -> Advice:
 
 
 def claim(flow: Flow, step: Step, key: str = "the event's id") -> str:
-    return _wording(flow, step).claim.format(key=key)
+    wording = _wording(flow, step)
+    ends_by_itself = wording.transaction and not wording.moves_commit
+    return wording.claim.format(key=key) + _RAISE * bool(ends_by_itself and _returns_error(flow))
+
+
+def _returns_error(flow: Flow) -> bool:
+    """Whether the handler may answer with an error once it has begun on the event."""
+    errors = [each for each in flow.of(Respond) if (each.status or 0) >= 400]
+    begun = (*flow.of(Effect), *flow.of(StripeCall), *flow.faults)
+    return any(flow.precedes(step, error) for error in errors for step in begun)
 
 
 def lock(flow: Flow, step: Step) -> str:

@@ -114,6 +114,13 @@ def test_the_key_of_a_payment_counts_declines(tmp_path, call, counts_declines):
     assert ("{row.declines}" in text) is counts_declines
 
 
+@pytest.mark.parametrize("answer", ["return HttpResponse(status=500)", "raise"])
+def test_a_claim_must_not_be_committed_by_a_returned_error(tmp_path, answer):
+    source = hook("try:", f"    {CREDIT}", "except Exception:", f"    {answer}")
+    text = advice(tmp_path, "PAY301", source)
+    assert ("Raise where the work fails" in text) is (answer != "raise")
+
+
 REFUNDING = """
 import os, stripe
 from flask import Flask, request

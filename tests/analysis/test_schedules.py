@@ -1,5 +1,6 @@
 """Verdicts that only a run of two deliveries can give, each beside its nearest opposite."""
 
+import pytest
 from analysis.programs import cases, on, paid, using, verified
 from harness import expect, split_files
 
@@ -364,6 +365,24 @@ STAMP = """
 )
 def test_what_the_database_gives_back(tmp_path, source):
     expect(tmp_path, source)
+
+
+@pytest.mark.parametrize(("limit", "mark"), [(400, ""), (600, "  # expect: PAY304")])
+def test_a_rollback_that_depends_on_the_response(tmp_path, limit, mark):
+    source = f"""
+        with transaction.atomic():
+            ProcessedEvent.objects.create(event_id=event.id){mark}
+            response = settle(obj)
+            transaction.set_rollback(response.status_code >= {limit})
+            return response
+        # module:
+        def settle(obj):
+            if not Order.objects.filter(intent_id=obj.id).exists():
+                return HttpResponse(status=500)
+            $CREDIT
+            return HttpResponse()
+    """
+    expect(tmp_path, paid(source))
 
 
 def test_a_rollback_that_depends_on_the_outcome(tmp_path):

@@ -261,6 +261,9 @@ def _codes(value: Value) -> list[int | None]:
 def _status(
     m: Machine, state: State, owner: Ref, name: str, site: Site, as_item: bool
 ) -> Value | None:
+    if name == "status_code" and not as_item and (kind := frameworks.response(owner)):
+        given = _set_on(state, owner) or owner.argument(kind.position, "status", "status_code")
+        return given or Const(kind.status)
     status = frameworks.status_constant(owner.name, name)
     return Const(status) if status else None
 
