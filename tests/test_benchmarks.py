@@ -1,6 +1,7 @@
 """The benchmarks run, and measure what they say. No time is judged here."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -322,6 +323,16 @@ def test_a_verdict_that_outlives_its_guard_is_listed(tmp_path, monkeypatch):
     result = try_project(tmp_path, "--falsify")
     assert result.exit_code == 1, result.output
     assert "forged stays safe" in result.stdout
+
+
+def test_the_ablation_names_the_guess_that_a_finding_hangs_on(tmp_path):
+    write(tmp_path, split_files(paid("AuditLog.objects.create(order=obj.metadata.order)")))
+    command = [sys.executable, "-m", "benchmarks.vetoes", "--only=guesses", "--others", tmp_path]
+    printed = subprocess.run(
+        command, cwd=Path(__file__).parent.parent, capture_output=True, text=True, check=True
+    ).stdout
+    assert re.search(r"`is_side_record` always False, in .*\n  \+ PAY301 app.py:\d+ high", printed)
+    assert "`is_undo` always False: never fires" in printed
 
 
 def test_the_survey_names_what_the_kit_lacks(tmp_path):
