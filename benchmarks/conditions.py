@@ -14,6 +14,7 @@ _SWITCH = "_switch_"
 
 class Condition(NamedTuple):
     file: str
+    function: str
     line: int
     text: str
     when_off: bool
@@ -60,8 +61,11 @@ class Switchboard(MetaPathFinder):
         tree = ast.parse(path.read_bytes())
         found = dict(_results(tree) if name in self._predicates else _conditions(tree))
         numbers = {node: number for number, node in enumerate(found, len(self.conditions))}
+        functions = (each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef))
+        homes = {node: each.name for each in functions for node in ast.walk(each)}
         self.conditions += [
-            Condition(path.name, node.lineno, *described) for node, described in found.items()
+            Condition(path.name, homes.get(node, ""), node.lineno, *described)
+            for node, described in found.items()
         ]
         _Wiring(numbers).visit(tree)
         return compile(ast.fix_missing_locations(tree), path, "exec")

@@ -4,7 +4,6 @@ import gc
 import itertools
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
 
 from stripelint.api import cache_folder
 from stripelint.cache import Store
@@ -14,21 +13,15 @@ from stripelint.delivery import judging
 from stripelint.delivery.verdicts import Hazard
 from stripelint.engine.analysis import deep_recursion
 from stripelint.engine.judge import judge
+from stripelint.engine.services import Group
 from stripelint.entrypoints.ledger import Ledger
 from stripelint.entrypoints.survey import Survey
-from stripelint.graph.steps import Step
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.program import Program
 from stripelint.libraries import registry
 from stripelint.libraries.stripe import mentions
 from stripelint.project import Project
 from stripelint.syntax.loader import Loader
-
-
-class Followed(NamedTuple):
-    survey: Survey
-    edges: list[tuple[Step, tuple[Step, ...], int]]
-    """As they were before any flow took its idle tests out."""
 
 
 class Subject:
@@ -46,21 +39,21 @@ class Subject:
         forget_memos()
         self._stack.close()
 
-    def follow(self) -> list[Followed]:
+    def follow(self) -> list[Survey]:
         forget_memos()
-        return [*map(_followed, self._programs)]
+        return [*map(_survey, self._programs)]
 
-    def judge(self, followed: list[Followed]) -> set[str]:
-        """Its findings, and the marks of its map."""
+    def judge(self, surveys: list[Survey]) -> set[str]:
+        """The findings, the marks of the map, and any internal errors."""
         forget_memos()
         said: set[str] = set()
-        for survey, edges in followed:
-            for step, before, order in edges:
-                step.before, step.order = before, order
+        for survey in surveys:
             survey.errors.clear()
             with survey.containing_errors(".", "the map"):
-                analysis, integration = judge(survey)
-                said |= {f"{f.code} {f.path}:{f.line} {f.confidence}" for f in analysis.findings}
+                judged = {group: judge(survey, group) for group in Group}
+                findings = (each for analysis, _ in judged.values() for each in analysis.findings)
+                said |= {f"{f.code} {f.path}:{f.line} {f.confidence}" for f in findings}
+                integration = judged[Group.DELIVERIES].integration
                 for flow, hazard in itertools.product(integration.deliveries, Hazard):
                     status = judging.verdict(integration, flow, hazard).status
                     said.add(f"{flow.entry.site.function} {flow.event} {hazard}: {status}")
@@ -68,10 +61,8 @@ class Subject:
         return said
 
 
-def _followed(program: Program) -> Followed:
+def _survey(program: Program) -> Survey:
     ledger = Ledger(program, None, "")
     survey = Survey(Machine(program, Declarations(), registry.hooks()), ledger)
     survey.run()
-    entries = (*survey.webhooks, *survey.entries.values())
-    steps = (step for entry in entries for _, run in entry.runs for step in run.steps)
-    return Followed(survey, [(step, step.before, step.order) for step in steps])
+    return survey

@@ -14,6 +14,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from importlib import import_module
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, TypeAlias
@@ -56,10 +57,15 @@ def changes(board: Switchboard, subject: "Subject", settled: Collection[int]) ->
             yield from search(tried[: len(tried) // 2])
             yield from search(tried[len(tried) // 2 :])
 
-    if tried := sorted(board.fired.difference(settled), key=lambda n: (n in in_following, n)):
-        fired = set(board.fired)
-        yield from search(tried)
-        board.fired = fired
+    fired = set(board.fired)
+    by_function: dict[object, list[int]] = {}
+    for number in sorted(fired.difference(settled)):
+        by_function.setdefault(board.conditions[number][:2], []).append(number)
+    # Two conditions of one function would often make up for each other.
+    for group in zip_longest(*by_function.values()):
+        tried = (number for number in group if number is not None)
+        yield from search(sorted(tried, key=in_following.__contains__))
+    board.fired = fired
 
 
 class _Overdue(BaseException):

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stripelint import guesses
-from stripelint.delivery import first_payments, other_writers, provenance, store, work
+from stripelint.delivery import first_payments, other_writers, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.states import words
 from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
 from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
-from stripelint.graph.values import NONE, Const, Result, Seq, is_true, sources, text_of
+from stripelint.graph.values import Const, Result, Seq, is_true, sources, text_of
 from stripelint.graph.vocabulary import Conflict, Kind
-from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, stripe_api
 
 
@@ -44,12 +43,7 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
     last: dict[object, _Miss] = {}
     for each in reversed([*_idle_updates(flow), *_misses(flow)] if flow.types else []):
         last.setdefault((each.lookup.site, each.lookup.context.calls), each)
-    others = [
-        other
-        for other in integration.deliveries
-        if set(other.types).isdisjoint(flow.types)
-        and not all(name.endswith(payments.LAST_ACTIONS) for name in other.types)
-    ]
+    others = [each for each in integration.deliveries if set(each.types).isdisjoint(flow.types)]
     for miss in last.values():
         resource, column = miss.lookup.resource, miss.column
         found = ((each, write) for each in others if (write := _provides(each, resource, column)))
@@ -144,11 +138,9 @@ def _misses(flow: Flow) -> Iterator[_Miss]:
     working = {*flow.work, *unseen}
     for test in flow.of(Test):
         atom = next((a for a in sources(test.value) if isinstance(a, Result)), None)
-        if atom is None or not isinstance(atom.step, Effect) or not _asks_for_row(test):
+        if atom is None or not isinstance(atom.step, Effect):
             continue
         column = _stripe_key(atom.step)
-        if atom.step.kind is Kind.INSERT:
-            continue
         if not column or logic.truth_if(test.value, atom, logic.NOTHING) != test.outcome:
             continue
         lost = [
@@ -171,16 +163,11 @@ def _idle_updates(flow: Flow) -> Iterator[_Miss]:
     for step in flow.possible_work:
         if not (isinstance(step, Effect) and step.kind is Kind.SET and step in flow.ordinary):
             continue
-        if step.row or step.creates or step.required or step.resource.key in looked_up:
+        if step.row or step.creates or step.resource.key in looked_up:
             continue
         column = _stripe_key(step)
         if column and flow.path(flow.acceptances(step), flow.faults, step):
             yield _Miss(step, None, step, column, flow.doubt(step) or _doubt(flow, step))
-
-
-def _asks_for_row(test: Test) -> bool:
-    """A row's own key is blank only for want of the row."""
-    return all(column in tables.KEY_NAMES for _, column in provenance.stored_columns(test.value))
 
 
 def _doubt(flow: Flow, lookup: Effect) -> str:
@@ -203,7 +190,7 @@ def _doubt(flow: Flow, lookup: Effect) -> str:
 def _stripe_key(lookup: Effect) -> str:
     """The column by which a look-up matches an id from the event's object."""
     for each in (f for f in lookup.where if f.op in ("==", "in")):
-        paths = [path for path in provenance.event_paths(each.value) if "metadata" not in path]
+        paths = provenance.event_paths(each.value)
         fetched = provenance.fetched_fields(each.value)
         is_link = any(path[-1:] in payments.LINKS and len(path) > 2 for path in paths)
         if is_link or (len(sources(each.value)) == 1 and tuple(fetched[-1:]) in payments.LINKS):
@@ -215,21 +202,11 @@ def _provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
     """The write by which a flow makes a row findable by this column."""
     for effect in flow.of(Effect):
         nested = {".".join(path): value for path, value in work.fields(effect.values)}
-        if effect.kind is Kind.INSERT or (effect.creates and not _follows_look_up(flow, effect)):
+        if effect.kind is Kind.INSERT or effect.creates:
             nested |= {each.column: each.value for each in effect.where if each.op == "=="}
         value = effect.values.get(column, nested.get(column))
         is_write = effect.kind in (Kind.INSERT, Kind.SET) and effect.resource.key == resource.key
         is_told = provenance.event_paths(value) or provenance.fetched_fields(value)
-        if is_write and is_told and not provenance.has_event_id(value or NONE):
+        if is_write and is_told:
             return effect
     return None
-
-
-def _follows_look_up(flow: Flow, write: Effect) -> bool:
-    """Whether an upsert is reached only once some row of its table has been found."""
-    return any(
-        test.outcome and flow.decides(test, write)
-        for test in flow.of(Test)
-        if isinstance(test.value, Result)
-        and store.read_of(test.value).resource.key == write.resource.key
-    )

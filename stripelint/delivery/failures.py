@@ -71,7 +71,7 @@ def reasons(flow: Flow) -> Iterator[Reason]:
     accepting = [step for step in flow.of(Respond) if step.status is None or step.status < 300]
     for failure in flow.of(Failure):
         step = failure.step
-        is_aside = work.is_side_work(step) or work.mail_site(step) or step.context.detached
+        is_aside = work.is_side_work(step) or step.context.detached
         if (
             failure.reason == "fault"
             and not is_aside
@@ -118,7 +118,7 @@ def _in_memory_work(flow: Flow) -> Iterator[tuple[Effect, Step]]:
             is_recorded = any(
                 flow.precedes(each, start) or flow.precedes(start, each) for each in records
             )
-            if not is_recorded and flow.path(flow.successes, (), start):
+            if not is_recorded:
                 yield from ((start, step) for step in held)
 
 
@@ -136,10 +136,6 @@ def _late_commits(flow: Flow) -> Iterator[tuple[Effect, Step]]:
             is_late = commit.context.calls[:1] == sent.context.calls[:1] and flow.precedes(
                 sent, commit
             )
-            if (
-                commit.kind is Kind.COMMIT
-                and is_late
-                and flow.path(flow.successes, flow.faults, commit)
-            ):
+            if commit.kind is Kind.COMMIT and is_late:
                 held = (s for s in pending if flow.path(sent, {*commits, *flow.faults}, s))
                 yield from ((commit, each) for each in itertools.islice(held, 1))

@@ -18,7 +18,6 @@ from stripelint.graph.steps import (
     Step,
     StripeCall,
     Test,
-    Unresolved,
 )
 from stripelint.graph.values import OTHER, Value
 from stripelint.graph.vocabulary import Kind
@@ -147,13 +146,7 @@ class Flow:
             for step in self.possible_work
             if not (work.named_as_log(step) or work.mail_site(step) or work.holds_envelope(step))
             and (self.is_payment_success or not work.named_as_event_record(step))
-            and step in self.ordinary
         }
-
-    @cached_property
-    def out_of_sight(self) -> set[Value]:
-        """All that is given to calls that were not followed."""
-        return {atom for step in self.of(Unresolved) for atom in provenance.inputs(step)}
 
     @cached_property
     def tested(self) -> list[Value]:

@@ -8,9 +8,8 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.runs import Stop
 from stripelint.delivery.schedules import Outcome
 from stripelint.graph.steps import Effect, Step, Test, Unresolved
-from stripelint.graph.values import CHANGED, Const, Result, Unknown, Value, sources
+from stripelint.graph.values import Const, Result, Value, sources
 from stripelint.graph.vocabulary import Conflict
-from stripelint.libraries.stores import rows
 
 
 def best(flow: Flow, stops: Iterable[Stop], step: Step) -> Stop | None:
@@ -69,34 +68,18 @@ def opaque_calls(flow: Flow) -> list[Step]:
 def unsure_tests(flow: Flow, outcome: Outcome, step: Step) -> Iterator[Test]:
     """The arms that may keep a second delivery from a step, although no run showed that they do."""
     for test in flow.of(Test):
-        if flow.decides(test, step) and (
-            test in outcome.unsure
-            or (
-                test not in outcome.settled
-                and any(
-                    _may_be_marked_elsewhere(flow, a, test.value)
-                    for a in provenance.stored(test.value)
-                )
-            )
-        ):
+        is_open = test not in outcome.settled and _asks_about_payment(test.value)
+        if flow.decides(test, step) and (test in outcome.unsure or is_open):
             yield test
 
 
-def _may_be_marked_elsewhere(flow: Flow, atom: Result | Unknown, tested: Value) -> bool:
-    """Whether a test asks about this payment, although no write that answers it was found."""
-    step, handed_over = atom.step if isinstance(atom, Result) else None, flow.out_of_sight
-    if isinstance(step, Unresolved):
-        return not atom.path and any(
-            provenance.names_payment(a) or provenance.holds_event(a) for a in step.args
-        )
-    if isinstance(step, Effect) and atom.path == (CHANGED,):
-        return False
-    if isinstance(step, Effect) and any(map(provenance.has_event_id, provenance.keys(step))):
-        return bool(handed_over)
-    column = rows.locate(atom)[1]
-    is_opaque = atom in handed_over or (step is not None and Result(step) in handed_over)
-    return bool(column) and (
-        provenance.names_payment(tested) or (is_opaque and guesses.holds_state(column))
+def _asks_about_payment(tested: Value) -> bool:
+    """Whether a column is compared with this payment, or an unfollowed call is asked about it."""
+    calls = (a.step for a in sources(tested) if isinstance(a, Result) and not a.path)
+    given = (arg for call in calls if isinstance(call, Unresolved) for arg in call.args)
+    is_compared = bool(provenance.stored_columns(tested)) and provenance.names_payment(tested)
+    return is_compared or any(
+        provenance.names_payment(a) or provenance.holds_event(a) for a in given
     )
 
 

@@ -7,7 +7,7 @@ from stripelint.delivery import money, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.store import IsUnique
 from stripelint.graph.steps import Cause, Effect, Step, StripeCall, Test, Unresolved
-from stripelint.graph.values import Ref, Result, Term, Union, Value, sources
+from stripelint.graph.values import Ref, Result, sources
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
@@ -115,14 +115,7 @@ def _is_checked(flow: Flow, insert: Effect) -> bool:
     given = set(provenance.inputs(insert))
     return any(
         any(provenance.stored(test.value))
-        and (
-            provenance.names_payment(test.value)
-            or (
-                isinstance(test.value, Term)
-                and test.value.op in ("in", "not in")
-                and not given.isdisjoint(sources(test.value.args[0]))
-            )
-        )
+        and not given.isdisjoint(sources(test.value))
         and flow.decides(test, insert)
         for test in flow.of(Test)
     )
@@ -151,12 +144,7 @@ def _is_absolute(flow: Flow, write: Effect) -> bool:
     """Not so `left = monthly + min(left, cap)`, which reads what the first delivery wrote."""
     written = {(each.resource.key, column) for each in flow.of(Effect) for column in each.values}
     return ANY_COLUMN not in write.values and not any(
-        (resource.key, column) in written and not _only_keeps(value, column, own)
-        for own, value in write.values.items()
+        (resource.key, column) in written
+        for value in write.values.values()
         for resource, column in provenance.stored_columns(value)
     )
-
-
-def _only_keeps(value: Value, read: str, written: str) -> bool:
-    """`row.email = given or row.email`"""
-    return read == written and (isinstance(value, Union) or getattr(value, "op", "") == "or")

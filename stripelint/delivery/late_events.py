@@ -1,6 +1,6 @@
 """Writes that are wrong when events come late."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
@@ -30,10 +30,11 @@ from stripelint.graph.values import (
     sources,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.libraries.stores import rows
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments, stripe_api
 
+Order: TypeAlias = tuple[Flow, Event, Event]
+"""A flow that gets ahead of a write, with its event and the one that is overtaken."""
 _IsState: TypeAlias = Callable[[Resource, str], bool]
 
 
@@ -116,7 +117,9 @@ def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
         # An object is created once, so that event can only undo what another one wrote.
         if (overwrite := next(found, None)) and (
             not all(each.endswith(".created") for each in flow.types)
-            or any(f is not flow and _writes(f, overwrite) for f in states.deliveries)
+            or any(
+                f is not flow and _writes(f, effect, overwrite.column) for f in states.deliveries
+            )
         ):
             yield overwrite
 
@@ -142,30 +145,13 @@ def _preferred(flow: Flow, write: Effect, value: Value) -> Value:
 def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overwrite | Reason:
     """Deliver each event that can follow this one in its object's life, and then this one."""
     flow, effect, states = overwrite.flow, overwrite.step, integration.states
-    asked = [t for t in flow.of(Test) if "status" in provenance.fetched_fields(t.value)]
-    standing = set(asked) if overwrite.undoes_payment else flow.gates(asked, effect)
-    if standing and not flow.path(effect, standing | flow.faults):
-        return Guard(asked[0].site, "What is written depends on what Stripe says now.")
-    checker, outcomes, is_spent = integration.checker(flow), [], False
-    cells, bit = checker.course.deciding([effect]), checker.course.bits[effect]
-    for other, newer, older in _newer_events(overwrite, states):
-        first, late = (
-            integration.checker(own).deliveries(
-                cells, event, closed=first_payments.closed_by_status(own, event.status)
-            )
-            for own, event in ((other, newer), (flow, older))
-        )
-        made = first.course.bits_of(
-            e for e in _writes(other, overwrite) if e.kind is not Kind.DELETE
-        )
-        stores = [(first.left(end), bit) for end, w in first.first[1].items() if w & made]
-        if stores and late.reached & bit:
-            outcomes.append(late.following(stores))
-            is_spent |= first.is_spent or late.is_spent
-    passed = [each for each in outcomes if each.always(bit)]
-    if outcomes and not passed and (stop := guards.best(flow, outcomes[0].stops, effect)):
-        text = "The write depends on the event's time or the present state."
-        return spent(flow) if is_spent else Guard(stop.step.site, text)
+    if asked := asks_stripe(flow, effect, is_any_enough=overwrite.undoes_payment):
+        return asked
+    reason, passed = overtaken(
+        integration, flow, effect, overwrite.column, _newer_events(overwrite, states)
+    )
+    if reason:
+        return reason
     doubts = (
         (states.is_moved, None),
         (
@@ -187,8 +173,43 @@ def _after_newer_events(integration: Integration, overwrite: Overwrite) -> Overw
     return overwrite
 
 
-def _newer_events(overwrite: Overwrite, states: States) -> Iterator[tuple[Flow, Event, Event]]:
-    """Each flow that can get ahead of this write, with its event and the one that is overtaken."""
+def asks_stripe(flow: Flow, write: Effect, *, is_any_enough: bool = False) -> Guard | None:
+    """A test of the fetched status. Unless any is enough, it must be able to skip the write."""
+    asked = [t for t in flow.of(Test) if "status" in provenance.fetched_fields(t.value)]
+    standing = set(asked) if is_any_enough else flow.gates(asked, write)
+    if standing and not flow.path(write, standing | flow.faults):
+        return Guard(asked[0].site, "What is written depends on what Stripe says now.")
+    return None
+
+
+def overtaken(
+    integration: Integration, flow: Flow, write: Effect, column: str, orders: Iterable[Order]
+) -> tuple[Reason | None, list[Outcome]]:
+    """What keeps the late event from a write in every order, or else the runs that get there."""
+    course, outcomes, is_spent = integration.checker(flow).course, [], False
+    cells, bit = course.deciding([write]), course.bits[write]
+    for other, newer, older in orders:
+        first, late = (
+            integration.checker(own).deliveries(
+                cells, event, closed=first_payments.closed_by_status(own, event.status)
+            )
+            for own, event in ((other, newer), (flow, older))
+        )
+        made = first.course.bits_of(
+            e for e in _writes(other, write, column) if e.kind is not Kind.DELETE
+        )
+        stores = [(first.left(end), bit) for end, w in first.first[1].items() if w & made]
+        if stores and late.reached & bit:
+            outcomes.append(late.following(stores))
+            is_spent |= first.is_spent or late.is_spent
+    passed = [each for each in outcomes if each.always(bit)]
+    if outcomes and not passed and (stop := guards.best(flow, outcomes[0].stops, write)):
+        text = "The write depends on the event's time or the present state."
+        return spent(flow) if is_spent else Guard(stop.step.site, text), []
+    return None, passed
+
+
+def _newer_events(overwrite: Overwrite, states: States) -> Iterator[Order]:
     kind = stripe_api.event_object(overwrite.event) or ""
     if overwrite.late is Late.ARRIVAL:
         back = payments.SENT_BACK[overwrite.event]
@@ -197,7 +218,8 @@ def _newer_events(overwrite: Overwrite, states: States) -> Iterator[tuple[Flow, 
             yield flow, Event(back, 1, newer), Event(overwrite.event, 0, older)
         return
     if overwrite.undoes_payment:
-        paid = [f for f in states.deliveries if f.is_payment_success and _writes(f, overwrite)]
+        writing = (f for f in states.deliveries if _writes(f, overwrite.step, overwrite.column))
+        paid = [f for f in writing if f.is_payment_success]
         # A completed session may be unpaid, so it counts only where no other event writes there.
         for flow in [f for f in paid if payments.COMPLETED not in f.types] or paid:
             yield flow, Event(flow.event, 1), Event(overwrite.event)
@@ -222,7 +244,7 @@ def _may_be_ordered(
     newer = {
         (each.resource.key, c)
         for f, *_ in _newer_events(overwrite, states)
-        for each in _writes(f, overwrite)
+        for each in _writes(f, effect, column)
         for c in each.values
     }
     read = store.read_of(effect.row) if effect.row else effect
@@ -231,9 +253,6 @@ def _may_be_ordered(
         is_state(table, f.column) and (table.key, f.column) not in newer
         for f in (*effect.where, *read.where)
     ):
-        return True
-    # With no earlier time on record there is nothing to undo, so a time may have a way round.
-    if any(provenance.is_timed(test.value) for test in tests):
         return True
     ordering = (
         t
@@ -277,14 +296,14 @@ def sound_writes(overwrite: Overwrite, deliveries: list[Flow]) -> Iterator[Effec
                 yield effect
 
 
-def _writes(flow: Flow, overwrite: Overwrite) -> list[Effect]:
+def _writes(flow: Flow, write: Effect, column: str) -> list[Effect]:
     """What a flow writes in the same place."""
     return [
         each
         for each in flow.possible_work
         if isinstance(each, Effect)
-        and each.resource.key in (overwrite.step.resource.key, "")
-        and (each.kind is Kind.DELETE or not {overwrite.column, ANY_COLUMN}.isdisjoint(each.values))
+        and each.resource.key in (write.resource.key, "")
+        and (each.kind is Kind.DELETE or not {column, ANY_COLUMN}.isdisjoint(each.values))
     ]
 
 
@@ -315,7 +334,7 @@ def _copies_snapshot(
     ):
         return False
     copied = changing.intersection(provenance.snapshot_fields(value))
-    if copied and not column.endswith("item_id"):
+    if copied:
         return not _only_grows(value, column, copied)
     # `if status == "active": plan = "pro"` copies the status too.
     if not (tests and states.is_state(effect.resource, column) and literals(value)):
@@ -358,7 +377,7 @@ def _shows_terminal(test: Test) -> bool:
 
 def _records_failure(flow: Flow, effect: Effect, column: str, states: States) -> bool:
     value, deliveries = work.overwritten(effect)[column], states.deliveries
-    if column in work.grants(effect) or provenance.backs_up_fetched(flow.of(Effect), effect):
+    if provenance.backs_up_fetched(flow.of(Effect), effect):
         return False
     # A charge is one attempt, so in a table of charges no failed row is ever paid later.
     if _is_own_row(flow, effect.resource) and any(
@@ -376,7 +395,7 @@ def _records_failure(flow: Flow, effect: Effect, column: str, states: States) ->
     is_state = guesses.holds_state(column) or (
         bool(words(value)) and _is_set_on_success(effect, column, deliveries)
     )
-    return is_state and is_told and not provenance.stored_columns(value)
+    return is_state and is_told
 
 
 def _records_wait(flow: Flow, effect: Effect, column: str, states: States) -> bool:
@@ -424,19 +443,10 @@ def _is_set_on_success(effect: Effect, column: str, deliveries: list[Flow]) -> b
 
 def _orders(test: Test, column: str, written: Value, is_state: _IsState) -> bool:
     value, stored = test.value, provenance.stored_columns(test.value)
-    op = value.op if isinstance(value, Term) else ""
-    if op in ("<", "<=", ">", ">=") and stored:
-        return bool(provenance.event_paths(value))
-    for atom in provenance.stored(value):
-        read = store.read_of(atom)
-        if not rows.locate(atom)[1] and any(
-            is_state(read.resource, f.column) or provenance.is_timed(f.value) for f in read.where
-        ):
-            return True
     # `if row.status != new: row.status = new` only skips a write that would change nothing.
     if (
         isinstance(value, Term)
-        and op in ("==", "!=")
+        and value.op in ("==", "!=")
         and any(logic.compare("==", a, written) for a in value.args)
     ):
         return False
@@ -472,5 +482,5 @@ def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
         )
         is_keyed = any(map(fields, provenance.keys(effect)))
         has_asked = effect in by_id or any(flow.precedes(step, effect) for step in asking)
-        if is_downgrade and is_keyed and work.is_work(effect) and not has_asked:
+        if is_downgrade and is_keyed and not has_asked:
             yield effect

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stripelint import guesses
 from stripelint.delivery import guards, provenance, runs, store, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.runs import State, States, Stop
@@ -11,7 +10,7 @@ from stripelint.delivery.schedules import Checker, Deliveries
 from stripelint.delivery.store import Log
 from stripelint.delivery.verdicts import Breach, Unproven, spent
 from stripelint.graph.steps import Effect, Failure, Respond, Step, StripeCall, Unresolved
-from stripelint.graph.values import ANY_EXCEPTION, Const
+from stripelint.graph.values import ANY_EXCEPTION
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import tables
 
@@ -34,12 +33,8 @@ class EarlyMark(Breach):
         mark = self.mark
         if mark.is_inbox and mark.context.detached:
             return True
-        data = [value for value in mark.values.values() if not isinstance(value, Const)]
-        is_bare = all(provenance.has_event_id(v) or provenance.varies(v) for v in data)
-        is_keyed = any(map(provenance.names_payment, (*data, *provenance.keys(mark))))
-        return is_keyed and (
-            work.is_record_of_event(mark) or (mark.kind is Kind.INSERT and is_bare)
-        )
+        given = (*mark.values.values(), *provenance.keys(mark))
+        return work.is_record_of_event(mark) and any(map(provenance.names_payment, given))
 
     @property
     def shares_store(self) -> bool:
@@ -106,7 +101,7 @@ def _lost_behind(deliveries: Deliveries) -> Iterator[EarlyMark]:
                 yield EarlyMark(
                     flow=flow,
                     step=step,
-                    doubt=flow.doubt(step) or _doubt(mark),
+                    doubt=flow.doubt(step),
                     mark=mark,
                     commit=_commit(flow, mark, failed, is_returned),
                     is_returned=is_returned,
@@ -211,13 +206,7 @@ def _can_be_lost(step: Step, mark: Effect) -> bool:
     if not isinstance(step, Effect):
         return True
     is_same_table = step.resource.key == mark.resource.key and mark.store != tables.DYNAMODB.name
-    return not (step.is_inbox or is_same_table)
-
-
-def _doubt(mark: Effect) -> str:
-    if mark.kind is Kind.INSERT and guesses.is_owner(mark.resource.label):
-        return f"By its name, `{mark.resource.label}` is made once for a customer, not a payment."
-    return ""
+    return not is_same_table
 
 
 def _commit(flow: Flow, mark: Effect, failed: Step, is_returned: bool) -> Step:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from stripelint.delivery import guards, harms, locations, provenance, store, work
+from stripelint.delivery import guards, harms, locations, store, work
 from stripelint.delivery.harms import Harm
 from stripelint.delivery.runs import Stop
 from stripelint.delivery.schedules import Checker, Deliveries, Outcome, Schedule
@@ -146,12 +146,7 @@ class Redelivery:
         is_branch = other and isinstance(other.step, Test) and flow.decides(other.step, step)
         if is_branch and guard is None and self.harmful[step] is Harm.MAIL:
             return "Only a branch that does not settle the event sends this, perhaps as an alarm."
-        # Beside a known guard, only a test of a lease is likely to be a second one.
-        tests = (
-            test
-            for test in guards.unsure_tests(flow, outcome, step)
-            if guard is None or provenance.varies(test.value)
-        )
+        tests = guards.unsure_tests(flow, outcome, step) if guard is None else ()
         doubted = frozenset((*guards.opaque_calls(flow), *tests))
         is_doubted = doubted or self.deliveries.slice.has_unknown_keys
         trusted = self.checker.deliveries(self.cells, doubted=doubted if is_doubted else None)

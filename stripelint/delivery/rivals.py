@@ -6,8 +6,9 @@ from stripelint import guesses
 from stripelint.delivery import late_events, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
+from stripelint.delivery.row_keys import Event
 from stripelint.delivery.verdicts import Guard, Proof, Reason, Unproven
-from stripelint.graph.steps import Effect, Step, StripeCall, Test
+from stripelint.graph.steps import Effect, Step, StripeCall
 from stripelint.graph.values import Const, Result, Value, sources
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores.clauses import ANY_COLUMN
@@ -60,19 +61,23 @@ def _replaced(write: Effect) -> dict[str, Value]:
 def _column(
     integration: Integration, flow: Flow, write: Effect, column: str, value: Value
 ) -> Reason:
-    label = work.column_label(write, column)
     if fetch := _fetch_behind(value):
         return Proof(fetch.site, "What is written is fetched from Stripe.")
-    if guard := _guard(flow, write, column):
-        return Guard(guard.site, "The write depends on the event's time or the present state.")
+    if asked := late_events.asks_stripe(flow, write):
+        return asked
     if column == ANY_COLUMN:
         return Unproven(write.site, "Which fields this writes is not known.")
-    if rival := _rival(integration, flow, write, column, value):
-        writer = f"`{rival.event}`" if rival.types else "another event"
-        return Unproven(
-            write.site, f"Nothing orders this against {writer}, which writes `{label}`."
-        )
-    return Proof(write.site, "No other event writes a different value here.")
+    reason: Reason = Proof(write.site, "No other event writes a different value here.")
+    for rival in _rivals(integration, flow, write, column, value):
+        order = (rival, Event(rival.event, 1), Event(flow.event))
+        stop, _ = late_events.overtaken(integration, flow, write, column, [order])
+        if not isinstance(stop, Guard):
+            writer = f"`{rival.event}`" if rival.types else "another event"
+            label = work.column_label(write, column)
+            text = f"Nothing orders this against {writer}, which writes `{label}`."
+            return Unproven(write.site, text)
+        reason = stop
+    return reason
 
 
 def _fetch_behind(value: Value) -> Step | None:
@@ -82,61 +87,28 @@ def _fetch_behind(value: Value) -> Step | None:
     return fetches[0] if fetches and is_fresh and not provenance.snapshot_fields(value) else None
 
 
-def _guard(flow: Flow, write: Effect, column: str) -> Step | None:
-    read = write.row.step if isinstance(write.row, Result) else None
-    for step in (write, read):
-        filters = step.where if isinstance(step, Effect) else ()
-        if any(
-            provenance.is_timed(f.value) or (f.column == column and _is_constant(f.value))
-            for f in filters
-        ):
-            return step
-    tests = [
-        test for test in flow.of(Test) if _orders(test.value, column) and flow.precedes(test, write)
-    ]
-    deciding = [test for test in tests if flow.decides(test, write)]
-    # `if row.seen and row.seen > event.created: return` has a way round, for the first event.
-    is_timed = any(provenance.is_timed(test.value) for test in deciding)
-    is_closed = deciding and not flow.path(write, {*deciding, *flow.faults})
-    return deciding[0] if is_timed or is_closed else None
-
-
-def _orders(tested: Value, column: str) -> bool:
-    stored = {name for _, name in provenance.stored_columns(tested)}
-    if "status" in provenance.fetched_fields(tested) or (stored and provenance.is_timed(tested)):
-        return True
-    # `if row.status != event's` only skips a write that would change nothing.
-    return column in stored and guesses.holds_state(column) and not provenance.event_paths(tested)
-
-
-def _is_constant(value: Value) -> bool:
-    return not sources(value)
-
-
-def _rival(
+def _rivals(
     integration: Integration, flow: Flow, write: Effect, column: str, value: Value
-) -> Flow | None:
-    """A flow, this one included, whose event may put another value in the same column."""
+) -> Iterator[Flow]:
+    """The flows, this one included, whose event may put another value in the same column."""
     # An object is updated many times, and a subscription has many invoices.
     recurs = not flow.types or any(
         name.endswith(payments.INTERIM_ACTIONS) or name.startswith("invoice.")
         for name in flow.types
     )
     if recurs and not set(provenance.snapshot_fields(value)) <= {"id", "customer"}:
-        return flow
+        yield flow
     for other in integration.deliveries:
-        if other is flow and not recurs:
-            continue
-        for each in other.of(Effect):
+        written = (
+            work.overwritten(each)
+            for each in filter(work.is_write, other.of(Effect))
             # A row whose table is not known may be in any.
-            keys = {each.resource.key, write.resource.key}
-            if work.is_write(each) and (len(keys) == 1 or "" in keys):
-                written = work.overwritten(each)
-                if (theirs := written.get(column, written.get(ANY_COLUMN))) is None:
-                    continue
-                if each is not write and not _is_same(value, theirs, column):
-                    return other
-    return None
+            if each is not write
+            and (each.resource.key in (write.resource.key, "") or not write.resource.key)
+        )
+        theirs = filter(None, (each.get(column, each.get(ANY_COLUMN)) for each in written))
+        if (recurs or other is not flow) and not all(_is_same(value, v, column) for v in theirs):
+            yield other
 
 
 def _is_same(value: Value, other: Value, column: str) -> bool:

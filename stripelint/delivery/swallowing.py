@@ -37,6 +37,7 @@ from stripelint.libraries.stripe import payments
 from stripelint.syntax import ir
 
 _KEPT = "The event is stored, although nothing was seen to take it up again."
+_OPTIONAL = "The handler's other work is not inside this `try`, so this may be optional."
 _SLIGHT = "No money or entitlement is seen to depend on what is lost."
 
 
@@ -177,8 +178,6 @@ def _loss(
     if isinstance(step, Effect) and step.kind is Kind.MAIL:
         return None
     if isinstance(step, Unresolved):
-        if later:
-            return None
         if flow.doubt(step) or _is_only_work(step, working):
             return step, flow.doubt(step)
         return step, f"`{step.name}` could not be followed. List it under `effects` or `harmless`."
@@ -216,24 +215,18 @@ def _loss(
         and work.is_write(each)
         and not work.only_links(each)
         and (each in later or flow.precedes(each, failure))
-        and not _same_clause(each, lost[0])
+        and each.context.tries != lost[0].context.tries
     ]
-    if any(_is_copy(each, lost[0]) for each in working):
-        return lost[0], "The same row is written to another store too, so this may be only a copy."
     if others and not any(matters(each) for each in lost):
-        return lost[
-            0
-        ], "The handler's other work is not inside this `try`, so this may be optional."
+        return lost[0], _OPTIONAL
     worst = min(lost, key=lambda each: not matters(each))
     return worst, "" if any(_has_value(flow, each) for each in lost) else _SLIGHT
 
 
 def _has_value(flow: Flow, lost: Step) -> bool:
-    """Not so the note that an unpaid order is still unpaid, or a task's call to another service."""
-    if not isinstance(lost, Effect) or work.incremented(lost):
-        return True
-    is_note = lost.kind is Kind.SET and flow.types and set(flow.types) <= set(payments.NEVER_PAID)
-    return not (is_note or (lost.kind is Kind.HTTP and lost.context.detached))
+    """Not so the note that an unpaid order is still unpaid."""
+    is_note = isinstance(lost, Effect) and lost.kind is Kind.SET and not work.incremented(lost)
+    return not (is_note and flow.types and set(flow.types) <= set(payments.NEVER_PAID))
 
 
 def _is_only_work(call: Unresolved, working: list[Step]) -> bool:
@@ -244,19 +237,6 @@ def _is_only_work(call: Unresolved, working: list[Step]) -> bool:
         and not inert.changes_nothing(call.name)
         and any(map(provenance.event_paths, call.args))
     )
-
-
-def _is_copy(step: Step, other: Step) -> bool:
-    return (
-        isinstance(step, Effect)
-        and isinstance(other, Effect)
-        and step.resource.key == other.resource.key
-        and "" != step.store.partition("-")[0] != other.store.partition("-")[0] != ""
-    )
-
-
-def _same_clause(step: Step, other: Step) -> bool:
-    return step.context.tries == other.context.tries
 
 
 def matters(step: Step) -> bool:
@@ -289,7 +269,7 @@ def _given_up(flow: Flow) -> Iterator[Swallowed]:
     }
     for failure in flow.of(Failure) if working else ():
         step = failure.step
-        if failure.reason != "fault" or not step.context.detached or work.is_side_work(step):
+        if failure.reason != "fault" or not step.context.detached:
             continue
         own = [each for each in working if each.context.detached is step.context.detached]
         lost = [each for each in own if each is step or flow.precedes(step, each)]
