@@ -13,7 +13,7 @@ from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
 from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
 from stripelint.graph.values import Const, Result, Seq, is_true, sources, text_of
-from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stripe import payments, stripe_api
 
 
@@ -96,14 +96,11 @@ def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
 
 def _tombstone(flow: Flow, miss: _Miss, provider: Flow) -> str:
     """The early event may leave a row elsewhere, from which the later one learns of it."""
-    asked = {e.resource.key for e in provider.of(Effect) if e.kind in (Kind.READ, Kind.INSERT)}
-    for each in flow.of(Effect):
-        is_made = each in flow.work and (each.creates or each.conflict is Conflict.UPDATE)
-        is_keyed = any(map(provenance.snapshot_fields, provenance.inputs(each)))
-        is_on_way = flow.precedes(each, miss.place) or flow.precedes(miss.place, each)
-        is_other = each.resource.key in asked - {miss.lookup.resource.key}
-        if is_made and is_keyed and is_on_way and is_other:
-            return f"It also leaves a row in `{each.resource.label}`, which the other may find."
+    for read in provider.of(Effect):
+        column = _stripe_key(read) if read.resource.key != miss.lookup.resource.key else ""
+        left = _provides(flow, read.resource, column) if column else None
+        if left and (flow.precedes(left, miss.place) or flow.precedes(miss.place, left)):
+            return f"It also writes to `{left.resource.label}`, where the other looks."
     return ""
 
 
