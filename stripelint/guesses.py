@@ -35,8 +35,6 @@ def is_time_to_live(attribute: str) -> bool:
 
 def is_side_record(resource: str) -> bool:
     """A table of logs or statistics, where a repeated or lost row harms nobody."""
-    if _has(resource, "history"):
-        return not _has(resource, "payment payments billing purchase purchases transaction")
     return _has(
         resource,
         "log logs audit audits activity activities analytics metric metrics stat stats statistics "

@@ -50,8 +50,12 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
         provider, write = next(found, (None, None))
         if not (provider and write and _can_overtake(flow, miss, provider)):
             continue
-        # A row that checkout itself stores is there before any event.
-        if not other_writers.writes_column(integration, resource, column):
+        # A row that checkout itself stores is there before any event. But a subscription that
+        # comes of a session has no id until then, whatever other code writes to that column.
+        is_new = payments.COMPLETED in provider.types and "subscription" in (
+            provenance.snapshot_fields(write.values.get(column))
+        )
+        if is_new or not other_writers.writes_column(integration, resource, column):
             yield Drop(
                 flow=flow,
                 step=miss.lookup,

@@ -87,6 +87,11 @@ class Flow:
         """Whether the interpreter's budget ran out."""
         return any(each.cause is Cause.BUDGET for each in self.of(Gap))
 
+    def is_cut_near(self, step: Step) -> bool:
+        """Whether it ran out anywhere but in a task that starts after this step."""
+        cuts = (each.context.detached for each in self.of(Gap) if each.cause is Cause.BUDGET)
+        return any(task is None or not self.precedes(step, task) for task in cuts)
+
     @property
     def is_beyond_pairs(self) -> bool:
         """Whether to spare it the costliest schedules: half seen, it can show only doubts there."""

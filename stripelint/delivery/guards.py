@@ -41,8 +41,11 @@ def _keeps_out(flow: Flow, stop: Step, step: Step) -> bool:
 def is_meant_for(flow: Flow, guard: Stop, step: Step) -> bool:
     """Whether the delivery that takes a step also leaves the mark, and does so on purpose.
 
-    Clearing the id that a row was found by stops a repeat too, but only by the way.
+    Clearing the id that a row was found by stops a repeat too, but only by the way. And a row that
+    each delivery makes for itself is not shared.
     """
+    if any(map(provenance.varies, provenance.keys(guard.mark))):
+        return False
     written = guard.mark.values.values()
     marks = (each for each in flow.of(Effect) if each.site == guard.mark.site)
     step = step.context.detached or step

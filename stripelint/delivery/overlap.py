@@ -13,7 +13,6 @@ from stripelint.delivery.runs import Stop
 from stripelint.delivery.schedules import Schedule
 from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
-from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, Step, StripeCall, Test
 from stripelint.graph.values import Result, Term, sources
 from stripelint.graph.vocabulary import Kind
@@ -172,9 +171,6 @@ def _modes(integration: Integration, first: Credit, second: Credit) -> list[str]
         return []
     if RETURN_PAGE in pair:
         return [""] if pair.isdisjoint(payments.INVOICE_PAID) else []
-    entry = first.flow.entry
-    if entry is not second.flow.entry and entry.is_certain and entry.role is Role.ROUTE:
-        return []
     modes = {each.mode for each in integration.checkouts}
     possible = [m for m in first_payments.MODES if m in modes or None in modes or not modes]
     if pair.isdisjoint(payments.INVOICE_PAID):
@@ -189,15 +185,6 @@ def _closed(credit: Credit, mode: str) -> frozenset[Step]:
     flow, step = credit.flow, credit.step
     tagged = (t for t in flow.of(Test) if _needs_tag(credit, t) and flow.decides(t, step))
     return frozenset((*first_payments.closed(flow, mode), *tagged))
-
-
-def common_id(first: Credit, second: Credit) -> str:
-    """What both messages carry, and so what one guard for both can be keyed on."""
-    pair = {first.source, second.source}
-    if not pair.isdisjoint(payments.INVOICE_PAID):
-        return "the invoice's id"
-    is_session = pair <= {RETURN_PAGE, payments.COMPLETED}
-    return "the session's id" if is_session else "the payment intent's id"
 
 
 def _part(first: Credit, second: Credit) -> bool:

@@ -139,9 +139,11 @@ class Redelivery:
         if not outcome.always(bit):
             return "Some paths that do this record it, and the others may never be taken."
         other = guards.best(flow, outcome.stops, step)
-        if flow.is_cut and (guard or any(flow.decides(test, step) for test in self.course.reads)):
+        has_test = guard or any(flow.decides(test, step) for test in self.course.reads)
+        if has_test and flow.is_cut_near(step):
             return "Part of the handler was not followed, and may hold the rest of a guard."
-        if other and guard is None and self.deliveries.is_spent:
+        is_ahead = other and (other.step is step or flow.precedes(other.step, step))
+        if is_ahead and guard is None and self.deliveries.is_spent:
             return "A guard stops some paths, and there were too many to run them all."
         is_branch = other and isinstance(other.step, Test) and flow.decides(other.step, step)
         if is_branch and guard is None and self.harmful[step] is Harm.MAIL:

@@ -21,20 +21,16 @@ from stripelint.graph.steps import (
     Verify,
 )
 from stripelint.graph.values import (
-    ANY_EXCEPTION,
     TRUE,
     Body,
     Const,
     Result,
-    Site,
     literals,
     sources,
 )
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter.program import instructions, spellings
 from stripelint.libraries import inert
 from stripelint.libraries.stripe import payments
-from stripelint.syntax import ir
 
 _KEPT = "The event is stored, although nothing was seen to take it up again."
 _OPTIONAL = "The handler's other work is not inside this `try`, so this may be optional."
@@ -93,34 +89,6 @@ def swallowed(flow: Flow) -> Iterator[Swallowed]:
                 yield Swallowed(flow=flow, step=loss[0], doubt=doubt, failed=step, catch=catch)
 
 
-def next_catchers(flow: Flow, catch: Catch) -> Iterator[Site]:
-    """The clauses further out that would swallow the error if this one raised it."""
-    outer = set(catch.context.tries)
-    # The route's own clause may turn the error into a response, so its paths are asked instead.
-    for call, onward in reversed(catch.context.way_to(catch.site)[1:]):
-        path, name = onward.path, call.function.qualname
-        for node in instructions(call.function.body):
-            if isinstance(node, ir.Try) and Site(path, node.line, node.column, name) in outer:
-                yield from (
-                    Site(path, each.line, each.column, name)
-                    for each in node.handlers
-                    if _swallows_all(each)
-                )
-    yield from dict.fromkeys(
-        each.site
-        for each in flow.of(Catch)
-        if each.statement in outer
-        and len(each.context.calls) == 1
-        and not set(each.names).isdisjoint(ANY_EXCEPTION)
-        and any(flow.precedes(each, response) for response in flow.successes)
-    )
-
-
-def _swallows_all(clause: ir.Except) -> bool:
-    is_broad = clause.types is None or not set(spellings(clause.types)).isdisjoint(ANY_EXCEPTION)
-    return is_broad and not any(isinstance(node, ir.Raise) for node in instructions(clause.body))
-
-
 def _passes_on(flow: Flow, test: Test) -> bool:
     return not (test.twin and any(flow.precedes(test.twin, each) for each in flow.successes))
 
@@ -162,12 +130,12 @@ def _replaces(other: Step, failed: Step) -> bool:
         and bool(failed.values)
         and set(other.values) >= set(failed.values)
         and other.resource.key == failed.resource.key
-        and not any(
-            guesses.is_failure_state(str(c.value))
-            for v in other.values.values()
-            for c in literals(v)
-        )
+        and not any(map(guesses.is_failure_state, _texts(other) - _texts(failed)))
     )
+
+
+def _texts(write: Effect) -> set[str]:
+    return {str(each.value) for value in write.values.values() for each in literals(value)}
 
 
 def _loss(

@@ -68,8 +68,6 @@ def named_as_log(step: Step) -> str:
         return ""
     if step.kind in (Kind.ENQUEUE, Kind.BACKGROUND):
         return step.resource.name if guesses.is_side_work(step.resource.name) else ""
-    if step.kind is Kind.SET and step.values and all(map(guesses.is_bookkeeping, step.values)):
-        return next(iter(step.values))
     return step.resource.label if guesses.is_side_record(step.resource.label) else ""
 
 

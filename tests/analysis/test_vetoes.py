@@ -56,6 +56,13 @@ ENDED = """
         vendor.deduplicate(request)
         $CREDIT  # audit: PAY301
     """,
+    a_library_reads_the_row_and_may_lock_it="""
+        order: Order = vendor.fetch_for_update(obj.id)
+        if not order.paid:  # audit: PAY302
+            order.paid = True
+            order.save()
+            Shipment.objects.create(order_id=order.pk)
+    """,
     the_only_work_is_a_log_of_the_event="""
         log_arrival(event)
         # module:
@@ -153,4 +160,42 @@ def test_failures(tmp_path, source):
     """,
 )
 def test_other_events(tmp_path, source):
+    expect(tmp_path, source)
+
+
+@cases(
+    using(verified, TABLES),
+    a_task_that_is_given_a_new_row_shares_it_with_no_other="""
+        if event.type == "payment_intent.succeeded":
+            shipment = Shipment.objects.create(order_id=obj.metadata["order"])  # expect: PAY301
+            announce.delay(shipment.pk)
+        # module:
+        @shared_task
+        def announce(pk):
+            shipment = Shipment.objects.get(pk=pk)
+            if not shipment.order_id:
+                send_mail("Sent", "", "shop@example.com", ["desk@example.com"])
+                shipment.order_id = 1
+                shipment.save()
+    """,
+    a_second_try_of_the_same_write_is_no_note_of_failure="""
+        if event.type == "customer.subscription.deleted":
+            accounts = Account.objects.filter(subscription_id=obj.id)
+            try:
+                accounts.update(plan="free")
+            except Exception:
+                accounts.update(plan="free")
+    """,
+    other_code_cannot_know_the_subscription_of_a_session=f"""{LINK}{ENDED}
+            if account is None:  # expect: PAY402
+                return HttpResponse()
+            account.plan = "free"
+            account.save()
+        # file: desk.py
+        from models import Account
+        def link(pk, subscription):
+            Account.objects.filter(pk=pk).update(subscription_id=subscription)
+    """,
+)
+def test_where_a_veto_ends(tmp_path, source):
     expect(tmp_path, source)

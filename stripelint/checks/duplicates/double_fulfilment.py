@@ -8,6 +8,7 @@ from stripelint.delivery import judging, locations, overlap, work
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
+from stripelint.libraries.stripe import payments
 
 RULE = Rule("PAY305", "double-fulfilment", Severity.ERROR)
 
@@ -40,9 +41,18 @@ def check(integration: Integration) -> Iterator[Finding]:
                 ),
             ],
             fix="Give both one guard, so that whichever comes first does the work. "
-            + advice.claim(second.flow, second.step, overlap.common_id(first, second)),
+            + advice.claim(second.flow, second.step, _common_id(first, second)),
             doubt=double.doubt,
             files=second.flow.files,
             also=second.step,
             detail=f"{second.flow.entry.site.function} {second.source}",
         )
+
+
+def _common_id(first: overlap.Credit, second: overlap.Credit) -> str:
+    """What both messages carry, and so what one guard for both can be keyed on."""
+    pair = {first.source, second.source}
+    if not pair.isdisjoint(payments.INVOICE_PAID):
+        return "the invoice's id"
+    is_session = pair <= {overlap.RETURN_PAGE, payments.COMPLETED}
+    return "the session's id" if is_session else "the payment intent's id"

@@ -9,9 +9,11 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.verdicts import Hazard
 from stripelint.findings import Finding, Severity
-from stripelint.graph.steps import Effect
-from stripelint.graph.values import Site
+from stripelint.graph.steps import Catch, Effect
+from stripelint.graph.values import ANY_EXCEPTION, Site
 from stripelint.graph.vocabulary import Kind
+from stripelint.interpreter.program import instructions, spellings
+from stripelint.syntax import ir
 
 RULE = Rule("PAY501", "swallowed-failure", Severity.ERROR)
 
@@ -26,7 +28,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 yield _in_worker(flow, each)
                 continue
             is_in_helper = each.catch.site.function != flow.entry.site.function
-            outer = [*swallowing.next_catchers(flow, each.catch)] if is_in_helper else []
+            outer = [*_next_catchers(flow, each.catch)] if is_in_helper else []
             also = "".join(f" Do the same at {site.path}:{site.line}." for site in outer)
             # Clauses that stand one inside the other have to change together.
             outermost = next((t for t in each.failed.context.tries if t in swallowers), None)
@@ -52,6 +54,34 @@ def check(integration: Integration) -> Iterator[Finding]:
                 doubt=each.doubt,
                 cause=RULE.cause(flow, outermost or each.failed.order),
             )
+
+
+def _next_catchers(flow: Flow, catch: Catch) -> Iterator[Site]:
+    """The clauses further out that would swallow the error if this one raised it."""
+    outer = set(catch.context.tries)
+    # The route's own clause may turn the error into a response, so its paths are asked instead.
+    for call, onward in reversed(catch.context.way_to(catch.site)[1:]):
+        path, name = onward.path, call.function.qualname
+        for node in instructions(call.function.body):
+            if isinstance(node, ir.Try) and Site(path, node.line, node.column, name) in outer:
+                yield from (
+                    Site(path, each.line, each.column, name)
+                    for each in node.handlers
+                    if _swallows_all(each)
+                )
+    yield from dict.fromkeys(
+        each.site
+        for each in flow.of(Catch)
+        if each.statement in outer
+        and len(each.context.calls) == 1
+        and not set(each.names).isdisjoint(ANY_EXCEPTION)
+        and any(flow.precedes(each, response) for response in flow.successes)
+    )
+
+
+def _swallows_all(clause: ir.Except) -> bool:
+    is_broad = clause.types is None or not set(spellings(clause.types)).isdisjoint(ANY_EXCEPTION)
+    return is_broad and not any(isinstance(node, ir.Raise) for node in instructions(clause.body))
 
 
 def _cure(integration: Integration, swallowed: swallowing.Swallowed) -> str:
