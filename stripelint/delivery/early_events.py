@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from stripelint import guesses
-from stripelint.delivery import first_payments, other_writers, provenance, work
+from stripelint.delivery import first_payments, other_writers, provenance, store, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.states import words
@@ -43,7 +43,12 @@ def drops(integration: Integration, flow: Flow) -> Iterator[Drop]:
     last: dict[object, _Miss] = {}
     for each in reversed([*_idle_updates(flow), *_misses(flow)] if flow.types else []):
         last.setdefault((each.lookup.site, each.lookup.context.calls), each)
-    others = [each for each in integration.deliveries if set(each.types).isdisjoint(flow.types)]
+    others = [
+        other
+        for other in integration.deliveries
+        if set(other.types).isdisjoint(flow.types)
+        and not all(name.endswith(payments.LAST_ACTIONS) for name in other.types)
+    ]
     for miss in last.values():
         resource, column = miss.lookup.resource, miss.column
         found = ((each, write) for each in others if (write := _provides(each, resource, column)))
@@ -203,7 +208,7 @@ def _provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
     """The write by which a flow makes a row findable by this column."""
     for effect in flow.of(Effect):
         nested = {".".join(path): value for path, value in work.fields(effect.values)}
-        if effect.kind is Kind.INSERT or effect.creates:
+        if effect.kind is Kind.INSERT or (effect.creates and not _follows_look_up(flow, effect)):
             nested |= {each.column: each.value for each in effect.where if each.op == "=="}
         value = effect.values.get(column, nested.get(column))
         is_write = effect.kind in (Kind.INSERT, Kind.SET) and effect.resource.key == resource.key
@@ -211,3 +216,13 @@ def _provides(flow: Flow, resource: Resource, column: str) -> Effect | None:
         if is_write and is_told:
             return effect
     return None
+
+
+def _follows_look_up(flow: Flow, write: Effect) -> bool:
+    """Whether an upsert is reached only once some row of its table has been found."""
+    return any(
+        test.outcome and flow.decides(test, write)
+        for test in flow.of(Test)
+        if isinstance(test.value, Result)
+        and store.read_of(test.value).resource.key == write.resource.key
+    )

@@ -51,6 +51,10 @@ def early_marks(integration: Integration, flow: Flow) -> Iterator[Breach | Reaso
         elif not (early.is_of_event or early.shares_store):
             action = work.describe(early.step)
             yield Unproven(early.mark.site, f"After this, a retry stops before it {action}.")
+        elif flow.is_cut and not early.is_of_event:
+            yield replace(
+                early, doubt="Part of the handler was not followed, and may finish the job."
+            )
         else:
             yield early
 

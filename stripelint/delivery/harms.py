@@ -125,7 +125,7 @@ def _creates_again(call: StripeCall) -> bool:
     """Calls that move money are left to the rule on keys."""
     name = call.method.name
     is_disposable = name.endswith(("Session.create", "Link.create", "Key.create"))
-    is_keyless = call.key is None and not call.hidden and call.params.get("identifier") is None
+    is_keyless = call.key is None and not call.hidden
     return (
         name.endswith(".create")
         and name not in payments.MOVES_MONEY

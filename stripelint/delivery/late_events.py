@@ -443,10 +443,13 @@ def _is_set_on_success(effect: Effect, column: str, deliveries: list[Flow]) -> b
 
 def _orders(test: Test, column: str, written: Value, is_state: _IsState) -> bool:
     value, stored = test.value, provenance.stored_columns(test.value)
+    op = value.op if isinstance(value, Term) else ""
+    if op in ("<", "<=", ">", ">=") and stored:
+        return bool(provenance.event_paths(value))
     # `if row.status != new: row.status = new` only skips a write that would change nothing.
     if (
         isinstance(value, Term)
-        and value.op in ("==", "!=")
+        and op in ("==", "!=")
         and any(logic.compare("==", a, written) for a in value.args)
     ):
         return False

@@ -10,7 +10,7 @@ from stripelint.delivery.schedules import Checker, Deliveries
 from stripelint.delivery.store import Log
 from stripelint.delivery.verdicts import Breach, Unproven, spent
 from stripelint.graph.steps import Effect, Failure, Respond, Step, StripeCall, Unresolved
-from stripelint.graph.values import ANY_EXCEPTION
+from stripelint.graph.values import ANY_EXCEPTION, Const
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import tables
 
@@ -33,8 +33,12 @@ class EarlyMark(Breach):
         mark = self.mark
         if mark.is_inbox and mark.context.detached:
             return True
-        given = (*mark.values.values(), *provenance.keys(mark))
-        return work.is_record_of_event(mark) and any(map(provenance.names_payment, given))
+        data = [value for value in mark.values.values() if not isinstance(value, Const)]
+        is_bare = all(provenance.has_event_id(v) or provenance.varies(v) for v in data)
+        is_keyed = any(map(provenance.names_payment, (*data, *provenance.keys(mark))))
+        return is_keyed and (
+            work.is_record_of_event(mark) or (mark.kind is Kind.INSERT and is_bare)
+        )
 
     @property
     def shares_store(self) -> bool:

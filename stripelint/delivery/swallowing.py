@@ -146,6 +146,8 @@ def _loss(
     if isinstance(step, Effect) and step.kind is Kind.MAIL:
         return None
     if isinstance(step, Unresolved):
+        if later:
+            return None
         if flow.doubt(step) or _is_only_work(step, working):
             return step, flow.doubt(step)
         return step, f"`{step.name}` could not be followed. List it under `effects` or `harmless`."

@@ -203,6 +203,17 @@ REFUND = "stripe.Refund.create(payment_intent=order.intent_id, amount"
         line = Shipment.objects.get(pk=cents)
         {REFUND}=line.cents, idempotency_key=f"r-{{order.id}}-{{line.id}}")
     """,
+    a_row_that_is_named_like_one_refund="""
+        from models import ReturnRequest
+        asked = ReturnRequest.objects.get(pk=pk)
+        stripe.Refund.create(  # audit: PAY203
+            payment_intent=asked.intent_id, amount=cents, idempotency_key=f"r-{asked.id}"
+        )
+        # file: models.py
+        from django.db import models
+        class ReturnRequest(models.Model):
+            intent_id = models.CharField()
+    """,
     amount_of_the_order=f"""
         {REFUND}=order.deposit // 2, idempotency_key=f"r-{{order.id}}")
     """,

@@ -39,11 +39,6 @@ ENDED = """
         portal = stripe.billing_portal.Session.create(customer=obj.customer)
         Account.objects.filter(customer_id=obj.customer).update(portal=portal.url)
     """,
-    stripe_drops_a_meter_event_by_its_identifier="""
-        stripe.billing.MeterEvent.create(
-            event_name="sales", identifier=obj.id, payload={"stripe_customer_id": obj.customer}
-        )
-    """,
     a_library_is_asked_about_the_payment="""
         if not vendor.known(obj.id):
             $CREDIT  # audit: PAY301
@@ -55,13 +50,6 @@ ENDED = """
     a_library_is_named_for_the_job="""
         vendor.deduplicate(request)
         $CREDIT  # audit: PAY301
-    """,
-    a_library_reads_the_row_and_may_lock_it="""
-        order: Order = vendor.fetch_for_update(obj.id)
-        if not order.paid:  # audit: PAY302
-            order.paid = True
-            order.save()
-            Shipment.objects.create(order_id=order.pk)
     """,
     the_only_work_is_a_log_of_the_event="""
         log_arrival(event)

@@ -220,6 +220,8 @@ INTERIM_ACTIONS = (
 
 A paid payout can fail, and a charge can be refunded bit by bit.
 """
+LAST_ACTIONS = (".deleted", ".expired", ".canceled", ".async_payment_failed")
+"""Those after which nothing more happens to it."""
 SENT_BACK = {
     "payout.paid": "payout.failed",
     **{
