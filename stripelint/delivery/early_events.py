@@ -14,6 +14,7 @@ from stripelint.graph import logic
 from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
 from stripelint.graph.values import Const, Result, Seq, is_true, sources, text_of
 from stripelint.graph.vocabulary import Kind
+from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, stripe_api
 
 
@@ -144,7 +145,7 @@ def _misses(flow: Flow) -> Iterator[_Miss]:
     working = {*flow.work, *unseen}
     for test in flow.of(Test):
         atom = next((a for a in sources(test.value) if isinstance(a, Result)), None)
-        if atom is None or not isinstance(atom.step, Effect):
+        if atom is None or not isinstance(atom.step, Effect) or not _asks_for_row(test):
             continue
         column = _stripe_key(atom.step)
         if not column or logic.truth_if(test.value, atom, logic.NOTHING) != test.outcome:
@@ -174,6 +175,11 @@ def _idle_updates(flow: Flow) -> Iterator[_Miss]:
         column = _stripe_key(step)
         if column and flow.path(flow.acceptances(step), flow.faults, step):
             yield _Miss(step, None, step, column, flow.doubt(step) or _doubt(flow, step))
+
+
+def _asks_for_row(test: Test) -> bool:
+    """A row's own key is blank only for want of the row."""
+    return all(column in tables.KEY_NAMES for _, column in provenance.stored_columns(test.value))
 
 
 def _doubt(flow: Flow, lookup: Effect) -> str:

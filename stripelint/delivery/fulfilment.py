@@ -195,7 +195,9 @@ def _fulfils(effect: Effect) -> bool:
     statuses = [value for column, value in states.items() if not guesses.is_entitlement(column)]
     if any(guesses.is_waiting_state(str(each.value)) for each in literals(Seq(tuple(statuses)))):
         return False
-    is_entitled = any(map(guesses.is_entitlement, states))
+    is_entitled = any(map(guesses.is_entitlement, states)) or any(
+        map(provenance.is_date_ahead, work.overwritten(effect).values())
+    )
     # Storing the payment's status beside the plan does not hold the plan back.
     if any(map(tells_payment, states.values())):
         return is_entitled and effect.kind is Kind.SET

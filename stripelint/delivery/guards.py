@@ -71,9 +71,22 @@ def opaque_calls(flow: Flow) -> list[Step]:
 def unsure_tests(flow: Flow, outcome: Outcome, step: Step) -> Iterator[Test]:
     """The arms that may keep a second delivery from a step, although no run showed that they do."""
     for test in flow.of(Test):
-        is_open = test not in outcome.settled and _asks_about_payment(test.value)
+        is_open = test not in outcome.settled and (
+            _asks_about_payment(test.value) or _is_moved_out_of_sight(flow, test.value)
+        )
         if flow.decides(test, step) and (test in outcome.unsure or is_open):
             yield test
+
+
+def _is_moved_out_of_sight(flow: Flow, tested: Value) -> bool:
+    """Whether it is the state of a row that is handed to a call which was not followed."""
+    given = {atom for call in flow.of(Unresolved) for atom in provenance.inputs(call)}
+    return any(
+        isinstance(atom, Result)
+        and not given.isdisjoint((atom, Result(atom.step)))
+        and any(guesses.holds_state(column) for _, column in provenance.stored_columns(atom))
+        for atom in provenance.stored(tested)
+    )
 
 
 def _asks_about_payment(tested: Value) -> bool:

@@ -36,6 +36,15 @@ from stripelint.libraries.stripe import payments, stripe_api
 Order: TypeAlias = tuple[Flow, Event, Event]
 """A flow that gets ahead of a write, with its event and the one that is overtaken."""
 _IsState: TypeAlias = Callable[[Resource, str], bool]
+_WHOLE_IF = {
+    "==": (True, True),
+    "!=": (False, False),
+    ">=": (True, None),
+    "<": (False, None),
+    "<=": (None, True),
+    ">": (None, False),
+}
+"""The outcome that shows a whole refund, with the refunded amount on the left and on the right."""
 
 
 class Late(Enum):
@@ -329,9 +338,8 @@ def _copies_snapshot(
 ) -> bool:
     """Whether a column follows the `changing` fields, directly or through `tests` of them."""
     value = work.overwritten(effect)[column]
-    if (terminal := {test for test in tests if _shows_terminal(test)}) and not flow.path(
-        effect, terminal
-    ):
+    terminal = {test for test in tests if _shows_terminal(test) or _shows_whole_refund(test)}
+    if terminal and not flow.path(effect, terminal):
         return False
     copied = changing.intersection(provenance.snapshot_fields(value))
     if copied:
@@ -361,6 +369,16 @@ def _only_grows(value: Value, column: str, copied: frozenset[str]) -> bool:
     own |= {atom.name for atom in sources(value) if isinstance(atom, Column)}
     is_greatest = isinstance(value, Term) and value.op == "max"
     return column in own and (is_greatest or copied == {"amount_refunded"})
+
+
+def _shows_whole_refund(test: Test) -> bool:
+    """`charge.amount_refunded >= charge.amount`, however it is turned."""
+    value = test.value
+    if not (isinstance(value, Term) and value.op in _WHOLE_IF):
+        return False
+    sides = [{*provenance.snapshot_fields(side)} - {"currency"} for side in value.args]
+    orders = ([{"amount_refunded"}, {"amount"}], [{"amount"}, {"amount_refunded"}])
+    return (sides, test.outcome) in zip(orders, _WHOLE_IF[value.op], strict=True)
 
 
 def _shows_terminal(test: Test) -> bool:
@@ -395,7 +413,7 @@ def _records_failure(flow: Flow, effect: Effect, column: str, states: States) ->
     is_state = guesses.holds_state(column) or (
         bool(words(value)) and _is_set_on_success(effect, column, deliveries)
     )
-    return is_state and is_told
+    return is_state and is_told and not provenance.stored_columns(value)
 
 
 def _records_wait(flow: Flow, effect: Effect, column: str, states: States) -> bool:

@@ -139,6 +139,12 @@ def stems_from_event(step: Step) -> bool:
     return False
 
 
+def is_date_ahead(value: Value) -> bool:
+    """`now() + timedelta(days=30)`"""
+    added = value.args if isinstance(value, Term) and value.op == "+" else ()
+    return any(isinstance(each, Fresh) for each in added)
+
+
 def varies(value: Value) -> bool:
     """Whether a second delivery of the same event would compute another value."""
     return any(

@@ -46,7 +46,13 @@ def differ(one: Value, of_one: Event, other: Value, of_other: Event) -> bool:
     # `f"{event.id}:{session.id}"` needs all its parts to agree, unlike `session.id or event.id`.
     is_per_event = of_one != of_other and _is_text(one) and provenance.has_event_id(one)
     is_per_event |= of_one.type != of_other.type and _has_type(one)
-    return is_per_event or not longer.startswith(shorter) or (all(ids) and not ids[0] & ids[1])
+    is_marked = not longer.startswith(shorter) or _extends(one, other) or _extends(other, one)
+    return is_per_event or is_marked or (all(ids) and not ids[0] & ids[1])
+
+
+def _extends(key: Value, bare: Value) -> bool:
+    """`f"{invoice.id}/bonus"` is never `invoice.id`."""
+    return _is_text(key) and bare in key.args and any(map(text_of, key.args))
 
 
 def _has_type(key: Value) -> bool:

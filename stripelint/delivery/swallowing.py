@@ -187,6 +187,8 @@ def _loss(
         and (each in later or flow.precedes(each, failure))
         and each.context.tries != lost[0].context.tries
     ]
+    if any(_is_copy(each, lost[0]) for each in working):
+        return lost[0], "The same row is written to another store too, so this may be only a copy."
     if others and not any(matters(each) for each in lost):
         return lost[0], _OPTIONAL
     worst = min(lost, key=lambda each: not matters(each))
@@ -194,9 +196,20 @@ def _loss(
 
 
 def _has_value(flow: Flow, lost: Step) -> bool:
-    """Not so the note that an unpaid order is still unpaid."""
-    is_note = isinstance(lost, Effect) and lost.kind is Kind.SET and not work.incremented(lost)
-    return not (is_note and flow.types and set(flow.types) <= set(payments.NEVER_PAID))
+    """Not so the note that an unpaid order is still unpaid, or a task's call to another service."""
+    if not isinstance(lost, Effect) or work.incremented(lost):
+        return True
+    is_note = lost.kind is Kind.SET and flow.types and set(flow.types) <= set(payments.NEVER_PAID)
+    return not (is_note or (lost.kind is Kind.HTTP and lost.context.detached))
+
+
+def _is_copy(step: Step, other: Step) -> bool:
+    return (
+        isinstance(step, Effect)
+        and isinstance(other, Effect)
+        and step.resource.key == other.resource.key
+        and "" != step.store.partition("-")[0] != other.store.partition("-")[0] != ""
+    )
 
 
 def _is_only_work(call: Unresolved, working: list[Step]) -> bool:

@@ -243,7 +243,8 @@ def describe(step: Step) -> str:
     if mail_site(step):
         return "sends the message"
     if columns := incremented(step):
-        return f"adds to `{column_label(step, columns[0])}`"
+        is_taken = getattr(overwritten(step)[columns[0]], "op", "") == "-"
+        return f"{'takes from' if is_taken else 'adds to'} `{column_label(step, columns[0])}`"
     if step.kind is Kind.INSERT and step.conflict is not Conflict.UPDATE:
         return f"inserts a row into `{label}`" if label else "inserts a row"
     if step.kind in (Kind.READ, Kind.FLUSH, Kind.COMMIT):

@@ -34,6 +34,7 @@ from stripelint.graph.values import (
     Body,
     Const,
     Payload,
+    Ref,
     Result,
     Seq,
     sources_of,
@@ -236,6 +237,7 @@ def _forwards_stripes_body(entry: Entry, run: Run) -> bool:
         for step in run.steps
         if isinstance(step, Effect) and step.kind in (Kind.ENQUEUE, Kind.INSERT)
         for value in given_to(step)
+        if not (isinstance(value, Ref) and value.package == "hashlib")
     )
     is_whole = any(each == Body() or (isinstance(each, Payload) and not each.path) for each in kept)
     is_stripes = "stripe" in spelled and guesses.OTHER_SENDERS.isdisjoint(guesses.words(spelled))

@@ -56,7 +56,7 @@ _OPPOSITES = {"==": "!=", "<": ">=", ">": "<=", "in": "not in"}
 OPPOSITES = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
 _STATUS = re.compile(r"(?:INSERT 0|UPDATE|DELETE) ([01])")
 """What PostgreSQL says of a write, and asyncpg returns. It ends in the number of rows."""
-_IN_EVERY_EVENT = ((), ("id",), ("data", "object"), ("data", "object", "id"))
+_IN_EVERY_EVENT = ((), ("id",), ("created",), ("data", "object"), ("data", "object", "id"))
 _SAME_TRUTH = frozenset(("bool", "len", "int", "float", "any", "all"))
 
 

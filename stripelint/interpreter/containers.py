@@ -44,7 +44,7 @@ from stripelint.graph.values import (
 from stripelint.interpreter import attributes, calls, classes, enums, floats, operators, registries
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
-from stripelint.interpreter.state import FACTORY, ITEMS, REST, State, describe
+from stripelint.interpreter.state import FACTORY, ITEMS, NO_ENTRIES, REST, State, describe
 
 MAX_ITEMS = 400
 _GENERIC = ("builtins.list", "builtins.tuple", "collections.abc.")
@@ -117,7 +117,9 @@ def pairs(m: Machine, state: State, value: Value) -> Record:
 
 def _shallow(state: State, subject: Object) -> Record:
     fields = state.fields(subject)
-    named = tuple((k, v) for k, v in fields.items() if not (isinstance(k, str) and k[:1] == "$"))
+    # No attribute begins with `$`, but a key may: MongoDB's operators do.
+    own = {k for k in fields if str(k)[:1] == "$"} if subject.kind == "instance" else NO_ENTRIES
+    named = tuple((key, value) for key, value in fields.items() if key not in own)
     return Record(named, (fields[REST],) if REST in fields else ())
 
 

@@ -44,6 +44,8 @@ ALL_FIELDS = "$all"
 ASSUMED = "$assumed"
 STORED: Question = (NONE, "$stored")
 
+NO_ENTRIES = frozenset((REST, SHARED, FACTORY))
+"""The fields of a dictionary that say something about it."""
 _MAX_FREEZE_DEPTH = 5
 _MAX_ITEMS = 12
 _MAX_CARRIED = 200
@@ -158,7 +160,7 @@ class State:
             tuple(
                 (key, self.freeze(item, depth - 1))
                 for key, item in fields.items()
-                if key not in (REST, SHARED, FACTORY)
+                if key not in NO_ENTRIES
             ),
             (self.freeze(rest, depth - 1),) if rest else (),
         )

@@ -103,6 +103,10 @@ GRANT = 'Aa.objects.filter(pk=dd).update(ff="gg")'
         "body": f"stripe.PaymentIntent.retrieve(request.args['j']); {GRANT}  # expect: PAY601",
         "url": "None",
     },
+    takes_away_what_the_handler_may_too={
+        "body": 'Aa.objects.filter(pk=dd).update(ff="free")  # audit: PAY601',
+        "hook": HOOK.replace('"gg"', '"gg" if event.data.object.amount else "free"'),
+    },
     waits_for_the_handler={
         "body": 'if Aa.objects.get(pk=dd).ff == "gg": Aa.objects.filter(pk=dd).update(kk=True)'
     },

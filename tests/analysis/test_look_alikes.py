@@ -2,7 +2,7 @@
 
 import pytest
 from analysis.programs import cases, module, view
-from harness import expect
+from harness import expect, run, split_files
 
 
 @cases(
@@ -44,6 +44,12 @@ from harness import expect
 )
 def test_other_providers(tmp_path, source):
     assert not expect(tmp_path, source).handlers
+
+
+@pytest.mark.parametrize("kept", ["request.body", "hashlib.sha256(request.body).hexdigest()"])
+def test_a_hash_of_the_body_is_not_an_event_that_is_passed_on(tmp_path, kept):
+    source = module(f"def stripe_route(request):\n    Order.objects.create(status={kept})")
+    assert bool(run(tmp_path, split_files(source)).handlers) is (kept == "request.body")
 
 
 @cases(

@@ -51,6 +51,12 @@ ENDED = """
         vendor.deduplicate(request)
         $CREDIT  # audit: PAY301
     """,
+    a_library_moves_the_state_that_is_tested="""
+        order = Order.objects.select_for_update().get(intent_id=obj.id)
+        if order.status == "open":
+            vendor.advance(order)
+            $CREDIT  # audit: PAY301
+    """,
     the_only_work_is_a_log_of_the_event="""
         log_arrival(event)
         # module:
@@ -72,6 +78,35 @@ def test_repeats(tmp_path, source):
         # module:
         def send_receipt(obj):
             requests.post("https://relay.example/out", json={"to": obj.receipt_email})
+    """,
+    a_task_only_tells_another_service="""
+        $MARK_PAID
+        tell.delay(obj.id)
+        # module:
+        @shared_task
+        def tell(intent):
+            try:
+                requests.put("https://cache.example/stale", json={"intent": intent})
+            except requests.RequestException:  # audit: PAY501
+                logger.exception("Not told")
+    """,
+    the_row_goes_to_another_store_instead="""
+        try:
+            changes = {"paid": True, "status": "paid"}
+            remote.table("order").update(changes).eq("intent_id", obj.id).execute()
+        except Exception:  # audit: PAY501
+            logger.exception("Kept here")
+        $MARK_PAID
+        # module:
+        import supabase
+        remote = supabase.create_client(os.environ["URL"], os.environ["KEY"])
+    """,
+    each_write_has_a_key_of_its_own="""
+        if not Payment.objects.filter(intent_id=obj.id).exists():
+            Payment.objects.create(intent_id=obj.id)
+        with transaction.atomic():
+            $CREDIT
+            Payment.objects.create(intent_id=f"{obj.id}/bonus")
     """,
     only_a_note_in_stripe_is_lost="""
         $MARK_PAID
@@ -118,7 +153,7 @@ def test_failures(tmp_path, source):
     """,
     the_early_event_leaves_a_tombstone=f"""{LINK}
             ended = Cancellation.objects.filter(subscription_id=obj.subscription)
-            if ended.exists():  # audit: PAY402
+            if ended.exists():
                 Account.objects.filter(pk=obj.client_reference_id).delete(){ENDED}
             Cancellation.objects.get_or_create(subscription_id=obj.id)
             if account is None:  # audit: PAY402
@@ -134,6 +169,35 @@ def test_failures(tmp_path, source):
         def sign_up(customer):
             fields = {{"customer_id": customer.id}}
             Account.objects.create(**fields)
+    """,
+    a_failure_is_written_only_over_a_wait="""
+        if event.type == "payment_intent.succeeded":
+            Order.objects.filter(intent_id=obj.id).update(status="paid")
+        if event.type == "payment_intent.payment_failed":
+            with transaction.atomic():
+                order = Order.objects.select_for_update().get(intent_id=obj.id)
+                order.status = "failed" if order.status == "pending" else order.status
+                order.save()
+    """,
+    the_filter_on_time_is_left_out_for_an_event_without_one="""
+        if event.type == "customer.subscription.updated":
+            accounts = Account.objects.filter(customer_id=obj.customer)
+            if event["created"] is not None:
+                accounts = accounts.filter(seen__lte=event["created"])
+            accounts.update(status=obj.status, seen=event["created"])
+    """,
+    an_operator_is_merged_into_the_filter="""
+        if event.type == "customer.subscription.updated":
+            query = {"customer": obj.customer}
+            query.update({"$or": [{"seen": None}, {"seen": {"$lte": event.created}}]})
+            changes = {"status": obj.status, "seen": event.created}
+            pymongo.MongoClient().shop.accounts.update_one(query, {"$set": changes})
+        # module:
+        import pymongo
+    """,
+    a_whole_refund_is_final="""
+        if event.type == "charge.refunded" and obj.amount_refunded >= obj.amount:
+            Order.objects.filter(intent_id=obj.payment_intent).update(status="refunded")
     """,
     a_tag_that_stripe_does_not_copy_parts_two_credits="""
         if event.type == "checkout.session.completed" and obj.payment_status == "paid":
@@ -173,6 +237,18 @@ def test_other_events(tmp_path, source):
                 accounts.update(plan="free")
             except Exception:
                 accounts.update(plan="free")
+    """,
+    the_row_is_missed_before_its_fields_are=f"""{LINK}{ENDED}
+            if account is None:  # expect: PAY402
+                return HttpResponse()
+            if account.plan:
+                account.plan = "free"
+                account.save()
+    """,
+    a_date_ahead_is_a_grant="""
+        if event.type == "checkout.session.completed":
+            until = datetime.now() + timedelta(days=31)
+            Account.objects.filter(pk=obj.metadata["account"]).update(until=until)  # expect: PAY403
     """,
     other_code_cannot_know_the_subscription_of_a_session=f"""{LINK}{ENDED}
             if account is None:  # expect: PAY402

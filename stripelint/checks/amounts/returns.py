@@ -13,7 +13,6 @@ from stripelint.graph.steps import Effect, Failure, Step, StripeCall, Test, Veri
 from stripelint.graph.values import (
     ClientInput,
     Const,
-    Fresh,
     Payload,
     Result,
     Scalar,
@@ -108,21 +107,12 @@ def _is_bought(flow: Flow, effect: Effect, states: States) -> bool:
     paid = [each for each in states.deliveries if each.is_payment_success]
     if not paid and flow.entry.is_returned_to:
         # With no handler, the page that the customer is sent back to is all there is.
-        is_extended = any(_is_later_date(value) for _, value in overwritten)
-        return _is_in_view(flow, effect) and (is_extended or effect in fulfilments(flow, states))
+        return _is_in_view(flow, effect) and effect in fulfilments(flow, states)
     is_waiting = any(guesses.is_waiting_state(str(word)) for _, word in _said(effect))
     return (effect.kind is Kind.INSERT and bool(effect.resource.key) and not is_waiting) and any(
         (each.kind, each.resource.key) == (Kind.INSERT, effect.resource.key)
         for other in paid
         for each in fulfilments(other, states)
-    )
-
-
-def _is_later_date(value: Value) -> bool:
-    return (
-        isinstance(value, Term)
-        and value.op == "+"
-        and any(isinstance(a, Fresh) for a in value.args)
     )
 
 
