@@ -10,7 +10,8 @@ from benchmarks.rewrites.source import Place
 from stripelint.declarations import Declarations
 from stripelint.delivery import judging
 from stripelint.delivery.verdicts import Guard, Hazard, Status
-from stripelint.engine.analysis import deep_recursion, examine
+from stripelint.engine.analysis import examine
+from stripelint.engine.stack import deep_recursion
 from stripelint.libraries.stripe import payments
 from stripelint.project import Project
 

@@ -11,7 +11,8 @@ from stripelint import api
 from stripelint.checks.api import objects
 from stripelint.delivery import fulfilment, work
 from stripelint.delivery.integration import Integration
-from stripelint.engine.analysis import deep_recursion, examine
+from stripelint.engine.analysis import examine
+from stripelint.engine.stack import deep_recursion
 from stripelint.graph.steps import Effect
 from stripelint.libraries.stripe import stripe_api
 from stripelint.mapping import targets_of

@@ -11,9 +11,9 @@ from stripelint.cache.memos import forget_memos
 from stripelint.declarations import Declarations
 from stripelint.delivery import judging
 from stripelint.delivery.verdicts import Hazard
-from stripelint.engine.analysis import deep_recursion
 from stripelint.engine.judge import judge
 from stripelint.engine.services import Group
+from stripelint.engine.stack import deep_recursion
 from stripelint.entrypoints.ledger import Ledger
 from stripelint.entrypoints.survey import Survey
 from stripelint.interpreter.machine import Machine

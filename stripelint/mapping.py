@@ -9,7 +9,8 @@ from stripelint.config import ConfigError
 from stripelint.config.files import named_config
 from stripelint.config.settings import AS_PINNED, Versions
 from stripelint.config.targets import Target, find_targets
-from stripelint.engine.analysis import deep_recursion, examine
+from stripelint.engine.analysis import examine
+from stripelint.engine.stack import deep_recursion
 from stripelint.findings import InternalError
 from stripelint.report.map.build import build
 from stripelint.report.map.data import Overview

@@ -2,7 +2,6 @@
 
 import functools
 import gc
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -13,20 +12,18 @@ from typing import TYPE_CHECKING
 from stripelint.cache import Store
 from stripelint.cache.memos import forget_memos
 from stripelint.declarations import Declarations
+from stripelint.engine.quoting import with_sources
 from stripelint.engine.results import Result, Results, Use
 from stripelint.engine.services import Judged
 from stripelint.engine.session import Cache, Session, answers_in
-from stripelint.engine.stack import with_room
-from stripelint.findings import Analysis, Finding, InternalError
+from stripelint.engine.stack import deep_recursion, with_room
+from stripelint.findings import Analysis, InternalError
 from stripelint.libraries.stripe import mentions
-from stripelint.project import Project, SourceError
-from stripelint.syntax.secrets import conceal
+from stripelint.project import Project
 
 if TYPE_CHECKING:
     from stripelint.interpreter.program import Program
 
-RECURSION_LIMIT = 20_000
-_AT_SECRET = "PAY103"
 _analyses = count()
 
 
@@ -134,9 +131,8 @@ def _programs(project: Project, program_of: Callable[[Project], "Program"]) -> l
 def _uses(programs: Sequence["Program"]) -> dict[str, Use]:
     uses = {}
     read = [each.read for each in programs]
-    for path, program in {
-        p: e for e, paths in zip(programs, read, strict=True) for p in paths
-    }.items():
+    readers = {path: each for each, paths in zip(programs, read, strict=True) for path in paths}
+    for path, program in readers.items():
         segments = sorted({number for each in read for number in each.get(path, ())})
         has_failed = any(path in each.failures for each in programs)
         fingerprint = "" if has_failed else program.fingerprint(path, segments)
@@ -189,40 +185,8 @@ def _examine(
         analysed_files=len({p for each in programs for p in each.read if p not in each.failures}),
     )
     # What lies in a file that does not parse is unknown, so none of it is quoted.
-    findings = (*unread, *_with_sources(project, analysis))
+    findings = (*unread, *with_sources(project, analysis))
     merged = replace(
         analysis, findings=findings, coverage=coverage, errors=(*analysis.errors, *bugs)
     )
     return Examination(merged, tuple(services))
-
-
-@contextmanager
-def deep_recursion() -> Iterator[None]:
-    """Following a call takes a dozen Python frames, and following an import takes more.
-
-    The garbage collector is paused too: nearly all that is allocated lives until the end.
-    """
-    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
-    gc.disable()
-    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
-        if was_collecting:
-            gc.enable()
-
-
-def _with_sources(project: Project, analysis: Analysis) -> Iterator[Finding]:
-    @functools.cache
-    def lines(path: str) -> list[str]:
-        own = [each for each in analysis.findings if each.path == path]
-        holding = {each.line for each in own if each.code == _AT_SECRET}
-        try:
-            text = conceal(project.text(path), analysis.secrets, holding, {f.line for f in own})
-        except SourceError:
-            return []
-        return text.split("\n")
-
-    for each in analysis.findings:
-        yield replace(each, source="".join(lines(each.path)[each.line - 1 : each.line]))

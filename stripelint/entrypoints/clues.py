@@ -136,12 +136,8 @@ def handles_events(function: ir.Function) -> bool:
         )
         or any(is_stripe_type(text) for text in function.strings)
         or any(word.startswith(("V1", "V2")) and thin.type_named(word) for word in function.words)
-        or any(_ends_with_type(text) for text in function.strings if function.decorators)
+        or any(entries.event_type_in(text) for text in function.strings if function.decorators)
     )
-
-
-def _ends_with_type(text: str) -> bool:
-    return entries.event_type_in(text) is not None
 
 
 def _is_sdk(node: ir.Import) -> bool:

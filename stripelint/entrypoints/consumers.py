@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections import Counter
 
 from stripelint import guesses
-from stripelint.entrypoints import readers, receiving
+from stripelint.entrypoints import consumption, readers, receiving
 from stripelint.entrypoints.readers import Reader
-from stripelint.graph import logic
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import (
     Cause,
@@ -20,22 +19,16 @@ from stripelint.graph.steps import (
     Failure,
     Gap,
     Inbox,
-    Parse,
     Resource,
     Respond,
     Step,
-    StripeCall,
     Unresolved,
-    Verify,
     given_to,
 )
 from stripelint.graph.values import (
-    NONE,
     Body,
-    Const,
     Payload,
     Ref,
-    Result,
     Seq,
     sources_of,
 )
@@ -47,13 +40,12 @@ from stripelint.libraries import travel
 from stripelint.libraries.queues import brokers
 from stripelint.libraries.queues.brokers import Message
 from stripelint.libraries.queues.systems import BROKERS
-from stripelint.libraries.stores import inbox, models
+from stripelint.libraries.stores import inbox
 from stripelint.syntax import ir
 
 MAX_WASTED = 40_000
 """The fuel that candidates which never get the event may use on one queue or table, before
 no new one is tried."""
-_OBJECT = ((), ("data",), ("data", "object"), ("related_object", "id"))
 
 
 class Consumers:
@@ -78,7 +70,7 @@ class Consumers:
         if not run.is_webhook:
             return
         self._messages(0)
-        acts = _acts(run, run.steps)
+        acts = consumption.acts(run, run.steps)
         self._works_itself |= not all(map(_is_unheard_signal, acts))
         # A message, or a call that was lost sight of, may be all that is done before the worker.
         works = any(
@@ -204,10 +196,14 @@ class Consumers:
             receiving.start(m, State((start,), verified=True), reader, brokers.sent_by(start))
         own, run.entered = run.entered, entered
         made = run.steps[steps:]
-        is_fed = _is_fed(start, made, table, inboxes)
+        is_fed = consumption.is_fed(start, made, table, inboxes)
         if is_fed:
             self._fed.add(candidate)
-        if is_fed and _acts(run, made) and (table is None or _ticks_off(m, table, made)):
+        if (
+            is_fed
+            and consumption.acts(run, made)
+            and (table is None or consumption.ticks_off(m, table, made))
+        ):
             entered |= own
             return own
         self._wasted[start.resource] += 0 if is_fed else fuel - run.fuel
@@ -252,72 +248,8 @@ def _words(message: Message) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*broker.receives, *broker.subscribes, *broker.streams, *triggers)))
 
 
-def _is_fed(
-    start: Effect, made: list[Step], table: Inbox | None, before: dict[str, tuple[int, int]]
-) -> bool:
-    """Whether the event that a reader has is ours, and not that of a request to another handler."""
-    if table and table.taken == before[start.resource.key][1]:
-        return False
-    reads_request = any(
-        isinstance(each, Parse) or (isinstance(each, Verify) and each.how != "refetch")
-        for each in made
-    )
-    return not reads_request or Body() in sources_of(start.values.values())
-
-
-def _acts(run: Run, steps: list[Step]) -> list[Step]:
-    """Those that change something by the event's object, or by what that was used to find."""
-    given: set[Step] = set()
-    for step in run.steps:
-        row = step.row if isinstance(step, Effect) else None
-        is_own = isinstance(step, Effect) and inbox.holding(run.inboxes, step)
-        if not is_own and any(
-            (isinstance(atom, Payload) and atom.path[:2] in _OBJECT)
-            or (isinstance(atom, Result) and atom.step in given)
-            for atom in sources_of((*given_to(step), row or NONE))
-        ):
-            given.add(step)
-    return [each for each in steps if each in given and not _only_reads(each)]
-
-
 def _is_unheard_signal(step: Step) -> bool:
     return isinstance(step, Unresolved) and step.cause is Cause.READER
-
-
-def _only_reads(step: Step) -> bool:
-    if isinstance(step, StripeCall):
-        return step.method.verb == "get"
-    return isinstance(step, Effect) and step.kind in (Kind.READ, Kind.LOCK)
-
-
-def _ticks_off(m: Machine, table: Inbox, made: list[Step]) -> bool:
-    """Whether a reader picks rows such as the handler leaves, and notes that it has had them.
-
-    A report does not do the second, and a job that retries the failed ones does not do the first.
-    """
-    write = table.writes[0]
-    own = [
-        each
-        for each in made
-        if isinstance(each, Effect) and inbox.holding(m.run.inboxes, each) is table
-    ]
-    if not any(each.kind in (Kind.SET, Kind.DELETE) for each in own):
-        return False
-    read = next((each for each in own if each.kind is Kind.READ or each.selected), own[0])
-    if any(each.kind is Kind.SET and each.order < read.order for each in own):
-        return True
-    # Filters may be joined by OR, so one that matches on a column is enough.
-    verdicts: dict[str, list[bool | None]] = {}
-    for each in read.where:
-        model = write.resource.model
-        value = write.values.get(each.column) or (
-            models.default(m, model, each.column) if model else None
-        )
-        is_known = isinstance(value, Const) and each.op in ("==", "!=", "in", "not in")
-        verdicts.setdefault(each.column, []).append(
-            logic.compare(each.op, value, each.value) if value and is_known else None
-        )
-    return not any(set(each) == {False} for each in verdicts.values())
 
 
 def _acknowledgements(run: Run, table: Inbox) -> tuple[Step, ...]:

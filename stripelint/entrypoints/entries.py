@@ -46,7 +46,7 @@ def classify(program: Program, definition: Definition) -> Entry:
         and function.name in frameworks.VIEW_METHODS
     )
     is_subscribed = not djstripe.SIGNALS.isdisjoint(spelled) or (
-        entry.event_types and _imports(program, definition.path, "djstripe")
+        entry.event_types and "djstripe" in packages(program, definition.path)
     )
     # Where the library itself is among the sources, its view is the handler.
     if is_subscribed and not program.project.dotted(definition.path).startswith("djstripe."):
@@ -166,10 +166,6 @@ def packages(program: Program, path: str) -> set[str]:
 def _packages(module: ir.Module) -> set[str]:
     found = instructions(code_of(module))
     return {node.module.partition(".")[0] for node in found if isinstance(node, ir.Import)}
-
-
-def _imports(program: Program, path: str, package: str) -> bool:
-    return package in packages(program, path)
 
 
 def framework_of(program: Program, path: str) -> Framework | None:

@@ -13,21 +13,12 @@ from msgspec.structs import replace
 
 from stripelint.cache import Store
 from stripelint.cache.trail import READS, TANGLE, Lookup, Topic, Trail
+from stripelint.entrypoints.facts import Facts
 from stripelint.findings import Analysis
 from stripelint.graph.values import Site
 from stripelint.interpreter.program import Address, Program
 from stripelint.syntax import shapes
 from stripelint.syntax.shapes import Move
-
-
-class Facts(Struct, array_like=True):
-    """What the survey has to know of an entry point's runs."""
-
-    is_webhook: bool
-    depends_on_callers: bool
-    entered: frozenset[Address]
-    addresses: list[str]
-    """Where its calls tell Stripe to send the browser."""
 
 
 class Piece(Struct, array_like=True):

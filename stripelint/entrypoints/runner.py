@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from stripelint.cache import digest
 from stripelint.entrypoints import packing
+from stripelint.entrypoints.facts import Facts, describe
 from stripelint.entrypoints.launch import launch
-from stripelint.entrypoints.ledger import Facts, Ledger, Piece, to_bytes
+from stripelint.entrypoints.ledger import Ledger, Piece, to_bytes
 from stripelint.entrypoints.packing import Packed, UnpackableError
 from stripelint.graph.entries import Entry
 from stripelint.interpreter.machine import Machine
@@ -44,10 +45,9 @@ class _Focus(dict[ir.Function, bool]):
 
 
 class Runner:
-    def __init__(self, m: Machine, ledger: Ledger, describe: Callable[[Entry], Facts]) -> None:
+    def __init__(self, m: Machine, ledger: Ledger) -> None:
         self._m = m
         self._ledger = ledger
-        self._describe = describe
         self._digests: dict[Entry, str] = {}
         self._expected: dict[str, tuple[Entry, Collection[ir.Function]]] = {}
         self._forks: Forks | None = None
@@ -75,7 +75,7 @@ class Runner:
                 launch(self._m, entry, focus)
             self._seconds += time.process_time() - start
         if piece is None:
-            return self._describe(entry)
+            return describe(self._m.program, entry)
         self._ledger.keep(key, piece)
         self._digests[entry] = f"{key} {piece.digest}"
         return piece.facts
@@ -127,7 +127,7 @@ class Runner:
         with m.trail.apart() as part:
             m.program.module(entry.path)
             launch(m, entry, asked)
-            facts = self._describe(entry)
+            facts = describe(m.program, entry)
             chosen = [*map(_views(m, entry, imported).index, entry.views)] if entry.views else []
             try:
                 packed = packing.pack(m, (chosen, *(getattr(entry, name) for name in _PACKED)))

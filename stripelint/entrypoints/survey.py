@@ -11,23 +11,20 @@ from stripelint import guesses
 from stripelint.cache import digest
 from stripelint.entrypoints import callers, clues, return_routes
 from stripelint.entrypoints.entries import classify
-from stripelint.entrypoints.ledger import Facts, Ledger
+from stripelint.entrypoints.facts import Facts, describe
+from stripelint.entrypoints.ledger import Ledger
 from stripelint.entrypoints.runner import Runner
 from stripelint.entrypoints.sweep import Sweep
 from stripelint.findings import InternalError
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Inspect, StripeCall, Verify
-from stripelint.graph.values import Payload, Unknown, Value, sources_of
 from stripelint.interpreter import budget
 from stripelint.interpreter.machine import Frame, Machine
 from stripelint.interpreter.program import Definition
 from stripelint.interpreter.scopes import Namespace
 from stripelint.libraries import declared
 from stripelint.libraries.stripe import mentions, payments
-from stripelint.libraries.stripe.stripe_api import is_stripe_type
 from stripelint.syntax import ir
 
-_ENVELOPES = (("data", "object"), ("related_object",))
 _QUEUE_TOKEN = re.compile(rb"oidc_token|verify_oauth2_token|X-AppEngine-QueueName")
 
 
@@ -42,7 +39,7 @@ class Survey:
         self.swept: list[Entry] = []
         self.stripe_files: frozenset[str] = frozenset()
         self._focus: frozenset[ir.Function] = frozenset()
-        self._runner = Runner(m, ledger, self._describe)
+        self._runner = Runner(m, ledger)
         self._facts: dict[Entry, Facts] = {}
 
     def graphs(self) -> str:
@@ -205,16 +202,7 @@ class Survey:
             focus = self._focus.union(each.function for each in way)
             self._facts[entry] = self._runner.run(entry, focus)
         if entry not in self._facts:
-            self._facts[entry] = self._describe(entry)
-
-    def _describe(self, entry: Entry) -> Facts:
-        entered = {each for _, run in entry.runs for each in run.entered}
-        return Facts(
-            _is_webhook(entry),
-            _depends_on_callers(entry),
-            frozenset(filter(None, map(self.program.address, entered))),
-            return_routes.given_by(entry),
-        )
+            self._facts[entry] = describe(self.program, entry)
 
     @contextmanager
     def containing_errors(self, path: str, function: str) -> Iterator[None]:
@@ -250,46 +238,3 @@ class Survey:
 
 def _is_tooling(definition: Definition) -> bool:
     return any(map(guesses.is_tooling, (definition.path, f"{definition.function.name}.py")))
-
-
-def _depends_on_callers(entry: Entry) -> bool:
-    """Whether its arguments decide a key, an amount or the methods on offer."""
-    if any(run.leaves_path_to_caller for _, run in entry.runs):
-        return True
-    deciding: list[Value | None] = []
-    for call in (s for _, run in entry.runs for s in run.steps if isinstance(s, StripeCall)):
-        if call.method.name in payments.WORTH_A_KEY:
-            deciding.append(call.key)
-        if call.method.name in (*payments.MOVES_MONEY, *payments.SETS_PRICE):
-            deciding += [*call.hidden, *map(call.params.get, payments.DECIDING_PARAMETERS)]
-    atoms = sources_of(filter(None, deciding))
-    return any(isinstance(atom, Unknown) and atom.is_parameter for atom in atoms)
-
-
-def _is_webhook(entry: Entry) -> bool:
-    runs = [run for _, run in entry.runs]
-    steps = [step for run in runs for step in run.steps]
-    tells_types_apart = any(
-        len(types) < 100 and any(map(is_stripe_type, types)) for types, _ in entry.runs
-    ) and any(isinstance(step, Inspect) for step in steps)
-    if entry.role is Role.RECEIVER or (entry.role is Role.WORKER and entry.event_types):
-        return True
-    if entry.role is not Role.ROUTE:
-        return tells_types_apart and any(isinstance(step, Verify) for step in steps)
-    if any(run.reads_signature or run.takes_event for run in runs) or any(
-        isinstance(s, Verify) and s.how in ("sdk", "refetch") for s in steps
-    ):
-        return True
-    # Square has Stripe's envelope and some of its types, but a header of its own.
-    headers = " ".join(step.other_header for step in steps if isinstance(step, Verify))
-    if not guesses.OTHER_SENDERS.isdisjoint(guesses.words(headers)):
-        return False
-    # Other providers use some of the same type names, but not Stripe's envelope.
-    reads_snapshot = any(
-        isinstance(use.subject, Payload) and (*use.subject.path, use.name) in _ENVELOPES
-        for run in runs
-        for use in run.uses
-    )
-    return tells_types_apart and (
-        reads_snapshot or "stripe" in (entry.path + entry.site.function).lower()
-    )

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from stripelint import api
 from stripelint.config.targets import Target
-from stripelint.engine.analysis import Examination, deep_recursion, examine
+from stripelint.engine.analysis import Examination, examine
+from stripelint.engine.stack import deep_recursion
 from stripelint.graph.entries import Entry
 from stripelint.mapping import scope_of, targets_of
 from stripelint.project import Project

@@ -10,8 +10,9 @@ from stripelint import api, fixes
 from stripelint.cache.memos import forget_memos
 from stripelint.config import named_config
 from stripelint.config.targets import find_targets
-from stripelint.engine.analysis import Outcome, deep_recursion, examine
+from stripelint.engine.analysis import Outcome, examine
 from stripelint.engine.session import Session
+from stripelint.engine.stack import deep_recursion
 from stripelint.findings import Finding
 from stripelint.project.root import find_root, is_shared, real_path
 from stripelint.report.map.data import Handler

@@ -11,7 +11,8 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from stripelint.declarations import Declarations
-from stripelint.engine.analysis import analyse, deep_recursion
+from stripelint.engine.analysis import analyse
+from stripelint.engine.stack import deep_recursion
 from stripelint.project import Project
 from stripelint.project.reading import SourceError, decode_python
 from stripelint.syntax import ir
