@@ -67,14 +67,14 @@ class Contents:
         self.consult(lookup)
         return self.peek(file, limit)
 
-    def code(self, file: str, pattern: bytes = b"") -> bytes:
+    def bare(self, file: str, pattern: bytes = b"") -> bytes:
         """Without the comments. With a pattern, the caller may use only what that matches."""
         lookup = Lookup(Topic.CODE, file, MAX_FILE_SIZE, pattern.decode("latin-1"))
         self.trail.note(lookup)
         self.consult(lookup)
-        return self._code(file)
+        return self._stripped(file)
 
-    def _code(self, file: str) -> bytes:
+    def _stripped(self, file: str) -> bytes:
         if file not in self._bare:
             self._bare[file] = without_comments(searchable(self.peek(file)))
         return self._bare[file]
@@ -101,7 +101,7 @@ class Contents:
         if topic is Topic.SEARCH:
             return digest("\0".join(self.answer(Query(subject, text, number))))
         if topic is Topic.CODE and isinstance(self._load(subject, number), bytes):
-            code = self._code(subject)
+            code = self._stripped(subject)
             lines = re.findall(text.encode("latin-1"), code) if text else code.splitlines()
             return digest(b"\n".join(filter(None, map(bytes.rstrip, lines))))
         if topic is Topic.IMPORTS and isinstance(data := self._load(subject, number), bytes):

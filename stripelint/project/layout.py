@@ -66,7 +66,7 @@ class Layout:
         pending = sorted(self.search(Query.referring(names)) & users) if names else []
         found: set[str] = set()
         for user in pending:
-            for reference in references.references(self.read(user)):
+            for reference in self._references(user):
                 files = pool.intersection(self.resolver.files(user, reference)) - found
                 found |= files
                 pending += sorted(files)

@@ -165,11 +165,11 @@ class Project:
 
     def bare(self, file: str) -> bytes:
         """As `data`, without the comments and docstrings. It is no source of line numbers."""
-        return self._contents.code(file)
+        return self._contents.bare(file)
 
     def count(self, pattern: bytes, file: str) -> int:
         """Count the matches in `bare`. Unlike that, most edits leave it alone. No groups."""
-        return len(re.findall(pattern, self._contents.code(file, pattern)))
+        return len(re.findall(pattern, self._contents.bare(file, pattern)))
 
     def containing(self, word: str, *, ignore_case: bool = False) -> list[str]:
         """Return the sources whose bytes hold the word, also as part of a longer one."""

@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+from stripelint.project.paths import basename
 from stripelint.project.reading import SourceError, read_bytes
 
 NOTEBOOK = ".ipynb"
@@ -20,7 +21,7 @@ def is_python(path: str, *, is_named: bool) -> bool:
     """Whether a file without `.py` is to be read as Python."""
     if path.endswith(_ALWAYS) or (is_named and path.endswith(NOTEBOOK)):
         return True
-    has_suffix = "." in path.rpartition("/")[2]
+    has_suffix = "." in basename(path)
     # Opening every file would take longer than the walk, and what is deployed can be executed.
     if not is_named and (has_suffix or not os.access(path, os.X_OK)):
         return False

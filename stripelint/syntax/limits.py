@@ -12,6 +12,7 @@ from functools import cache
 from itertools import islice
 
 from stripelint.syntax.errors import LoweringError
+from stripelint.syntax.lexicon import NAME_CHARACTER
 
 MAX_DEPTH = 1000
 """How deep one expression may be. Each operator, `.name`, call or subscript is a level.
@@ -31,8 +32,6 @@ MAX_ELIFS = 1000
 MAX_TOKENS = 250_000
 """How many tokens one file may have: some 35,000 lines. Each costs libcst nearly a kilobyte."""
 
-# `[0-9A-Za-z_]` and all beyond ASCII. Spelt as a range, that takes milliseconds to compile.
-NAME_CHARACTER = r"[^\x00-/:-@\[-^`{-\x7f]"
 _WORD_OPERATOR = rf"(?:and|or|not|if|await|yield)(?!{NAME_CHARACTER})"
 _TEMPLATE = r"""(?i:[ft]r?|r[ft])(?=["'])"""
 _NUMBER = r"0[xX][0-9a-fA-F_]+|0[oObB][0-9_]+|[0-9][0-9_]*(?:[eE][0-9_]+)?[jJ]?"

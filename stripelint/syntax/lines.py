@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from stripelint.syntax.lexicon import STRING
 from stripelint.syntax.tokens import Kind, Token, tokenise
 
 _MAX_BRACKETS = 4
@@ -65,12 +66,7 @@ def _scanned(text: str, start: int, number: int) -> tuple[Line, int]:
 @cache
 def _plain_line() -> re.Pattern[str]:
     """One with no f-string, no comment between brackets, and nothing that is left open."""
-    quoted = "|".join(
-        rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q * 2}))*+{q * 3}"
-        rf"|{q}(?!{q * 2})(?:[^{q}\\\n]++|\\.)*+{q}"
-        for q in "\"'"
-    )
-    part = string = rf"(?<![fFtT])(?<![fFtT][rR])(?:{quoted})"
+    part = string = rf"(?<![fFtT])(?<![fFtT][rR])(?:{STRING})"
     for _ in range(_MAX_BRACKETS):
         part = rf"""{string}|[(\[{{](?:[^"'#()\[\]{{}}]++|{part})*+[)\]}}]"""
     code = rf"""(?:[^"'#()\[\]{{}}\\\n]++|{part})*+"""

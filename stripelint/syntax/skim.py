@@ -6,26 +6,8 @@ import keyword
 import re
 
 from stripelint.syntax.builder import Vocabulary
-from stripelint.syntax.limits import NAME_CHARACTER
+from stripelint.syntax.lexicon import COMMENT, NAME_CHARACTER, STRING, brackets
 from stripelint.syntax.literals import unescape
-
-_MAX_BRACKETS = 12
-
-COMMENT = r"\#[^\n]*+"
-STRING = "|".join(
-    rf"{q * 3}(?:[^{q}\\]++|\\[\s\S]|{q}(?!{q * 2}))*+{q * 3}"
-    rf"|{q}(?!{q * 2})(?:[^{q}\\\n]++|\\[\s\S])*+{q}"
-    for q in "\"'"
-)
-
-
-def _brackets(depth: int) -> str:
-    inner = f"|{_brackets(depth - 1)}" if depth > 1 else ""
-    return rf"""[(\[{{](?:[^"'#()\[\]{{}}]++|{STRING}|{COMMENT}{inner})*+[)\]}}]"""
-
-
-CODE = rf"""(?:[^"'#()\[\]{{}}\\\n]++|{_brackets(_MAX_BRACKETS)}|{STRING}|\\\n)*+"""
-"""Matches a logical line, up to the comment at its end."""
 
 _PREFIX = rf"(?<!{NAME_CHARACTER})[rRbBuUfFtT]{{1,2}}"
 _LITERAL = rf"(?:{_PREFIX})?(?:{STRING})"
@@ -38,7 +20,7 @@ _TRAILING_PREFIX = re.compile(rf"{_PREFIX}\Z")
 _WORD = re.compile(rf"(?:[0-9][0-9_]*+(?:\.(?=[eE][-+0-9]|[jJ]\b))?\w*+|({NAME_CHARACTER}++))")
 _FIELD = re.compile(
     rf"""((?:[^{{}}]++|\{{\{{|\}}\}})*+)"""
-    rf"""(?:\{{((?:[^"'#()\[\]{{}}!:]++|!=|{STRING}|{_brackets(3)})++)(?:!\w)?(?::[^{{}}]*+)?\}}|\Z)"""
+    rf"""(?:\{{((?:[^"'#()\[\]{{}}!:]++|!=|{STRING}|{brackets(3)})++)(?:!\w)?(?::[^{{}}]*+)?\}}|\Z)"""
 )
 _KEYWORDS = frozenset(keyword.kwlist)
 

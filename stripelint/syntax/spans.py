@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from stripelint.syntax.builder import Span
+from stripelint.syntax.lexicon import CODE, COMMENT, STRING
 from stripelint.syntax.limits import MAX_ELIFS, check_limits
-from stripelint.syntax.skim import CODE, COMMENT, STRING, IrregularError, skim
+from stripelint.syntax.skim import IrregularError, skim
 
 # No valid statement this short, with brackets as shallow as `CODE` takes, can pass a limit.
 _SURELY_SHALLOW = 500
