@@ -88,7 +88,7 @@ def _name(m: Machine, state: State, node: ir.Name) -> Value:
     if value is None:
         value = UNBOUND if "$" in node.id else scopes.lookup(m, m.frame.scope, node.id)
     if value is UNBOUND and "$" not in node.id:
-        if m.frame.func and functions.assigns(m, m.frame.func.function, node.id):
+        if m.frame.func and functions.assigns(m.frame.func.function, node.id):
             state.crashed = not m.run.is_scratch
         return Unknown(node.id)
     return value

@@ -175,7 +175,7 @@ def holder(func: Func) -> Func:
     return Func(func.function, func.scope)
 
 
-def assigns(m: Machine, function: ir.Function, name: str) -> bool:
+def assigns(function: ir.Function, name: str) -> bool:
     """Whether a plain assignment makes `name` a local of the function."""
     return name not in function.outer_names and any(
         isinstance(node, ir.Assign) and isinstance(node.target, ir.Name) and node.target.id == name

@@ -73,7 +73,7 @@ def _in_one_run(flow: Flow, call: StripeCall, atoms: list[Atom]) -> str:
     if is_fixed and (sources(call.params) or sources(Seq(call.ids))):
         return "every call made here"
     varying = any(containers.varies(atom) for atom in provenance.inputs(call))
-    if call.context.loops and varying and not any(_may_vary(call, atom) for atom in atoms):
+    if call.context.loops and varying and not any(_may_vary(atom) for atom in atoms):
         return "every pass of the loop"
     for other in flow.of(StripeCall):
         if (
@@ -104,7 +104,7 @@ def _scope(call: StripeCall) -> tuple[object, ...]:
     return call.method.path[:3], is_connected, attempts.takes_identifier(call)
 
 
-def _may_vary(call: StripeCall, atom: Value) -> bool:
+def _may_vary(atom: Value) -> bool:
     made_inside = isinstance(atom, Result) and bool(atom.step.context.loops)
     return (
         containers.varies(atom)

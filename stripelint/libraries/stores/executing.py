@@ -62,7 +62,7 @@ def execute(
         option, rest = raw_sql.unwrapped(m, state, given, arguments.after(1, *_STATEMENT))
         source = raw_sql.text(option) or ""
         if isinstance(option, Query):
-            found = [_with_parameters(state, option, rest)]
+            found = [_with_parameters(option, rest)]
         elif not source:
             continue
         elif (outcomes := calling.from_sql(m, state, handle, source, rest, site)) is not None:
@@ -145,7 +145,7 @@ def _gives(method: str, driver: str, source: str) -> raw_sql.Giving:
     return of
 
 
-def _with_parameters(state: State, query: Query, rest: Arguments) -> Query:
+def _with_parameters(query: Query, rest: Arguments) -> Query:
     given = rest.get(0)
     given = given.items[0] if isinstance(given, Seq) and given.items else given
     if query.kind is Kind.INSERT and not query.values and isinstance(given, Record):

@@ -56,7 +56,7 @@ class Plan:
     """What has to be called for one request, in order. Each dependency is called once."""
 
     def __init__(self, m: Machine, entry: Entry, view: View, request: Request) -> None:
-        self.m, self.entry, self.view, self.request = m, entry, view, request
+        self.m, self.entry, self.request = m, entry, request
         self.layers: list[Layer] = []
         self._slots: dict[Hashable, int] = {}
         self._named: dict[object, Value] = {}
@@ -160,9 +160,7 @@ class Plan:
         for verified in (True, False):
             if alike := [(after, value) for after, value in outcomes if after.verified == verified]:
                 merged.append(state := merge(after for after, _ in alike))
-                state.store(
-                    _PROVIDED, slot, join(_yielded(dependency, value) for _, value in alike)
-                )
+                state.store(_PROVIDED, slot, join(_yielded(value) for _, value in alike))
         return onward(merged)
 
     def _round(
@@ -217,7 +215,7 @@ def _arguments(sources: dict[str, Source], state: State) -> Arguments:
     return Arguments([], {name: source(state) for name, source in sources.items()})
 
 
-def _yielded(dependency: Value, value: Value) -> Value:
+def _yielded(value: Value) -> Value:
     """A generator behind a wrapper, or behind `__call__`, gives all that it yields."""
     is_stream = isinstance(value, Seq) and not value.exact and bool(value.items)
     return value.items[0] if isinstance(value, Seq) and is_stream else value
