@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import generate_stripe_tables
-from generate_stripe_tables import Sdk, attributes, declaration, download, render
+from sdk_source import Sdk, attributes, declaration, download
+from table_files import write
 
 OUTPUT = Path(__file__).parents[1] / "stripelint" / "testing" / "fake" / "shapes.json"
 
@@ -64,7 +65,7 @@ def tables(sdk: Sdk, api: dict[str, Any]) -> dict[str, Any]:
 def main() -> None:
     api = json.loads(generate_stripe_tables.OUTPUT.read_bytes())
     sdk = download(f"stripe=={api['generated_from']['sdk']}")
-    OUTPUT.write_text(render(tables(sdk, api)), encoding="utf-8", newline="\n")
+    write(OUTPUT, tables(sdk, api))
 
 
 if __name__ == "__main__":

@@ -20,10 +20,21 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import generate_stripe_tables as base
-from generate_stripe_tables import Sdk
+import generate_stripe_tables
+import sdk_source
+from sdk_source import (
+    OLDEST_MAJOR,
+    Sdk,
+    breaks,
+    classes,
+    download,
+    ends_of_majors,
+    methods,
+    namespace,
+)
+from table_files import by_owner, write
 
-OUTPUT = base.OUTPUT.with_name("sdk_history.json")
+OUTPUT = generate_stripe_tables.OUTPUT.with_name("sdk_history.json")
 PROBE = Path(__file__).with_name("probe_sdk.py")
 
 # Beside the ends of each major from 3: the releases on each side of a much-used name's arrival.
@@ -108,14 +119,14 @@ def parameters(sdk: Sdk) -> set[str]:
     shared: defaultdict[str, dict[str, ast.ClassDef]] = defaultdict(dict)
     for path, source in sdk.sources.items():
         if path.startswith("params/"):
-            scope = ".".join(base.namespace(path)[1:])
-            shared[scope].update((node.name, node) for node in base.classes(source))
+            scope = ".".join(namespace(path)[1:])
+            shared[scope].update((node.name, node) for node in classes(source))
     found: set[str] = set()
     calls = dict(sdk.legacy_calls(served=None))
     for public, (_, node) in sdk.resources.items():
         own = (each for each in ast.walk(node) if isinstance(each, ast.ClassDef))
         types = shared[public.rpartition(".")[0]] | {each.name: each for each in own}
-        for method in base.methods(node):
+        for method in methods(node):
             call, rest = calls.get(f"{public}.{method.name}"), method.args.kwarg
             if call and rest and rest.annotation:
                 paths = members(ast.unparse(rest.annotation), types)
@@ -130,15 +141,15 @@ def members(annotation: str, types: dict[str, ast.ClassDef]) -> Iterator[str]:
             yield from (f"{name}.{path}" for path in members(held, types))
 
 
-attributes = cache(base.attributes)
+attributes = cache(sdk_source.attributes)
 
 
 def removed_parameters(releases: list[Sdk]) -> dict[str, list[int | str]]:
-    typed = [(sdk, parameters(sdk)) for sdk in releases if sdk.major >= base.OLDEST_MAJOR]
+    typed = [(sdk, parameters(sdk)) for sdk in releases if sdk.major >= OLDEST_MAJOR]
     newest = typed[-1][1]
     found: dict[str, list[int | str]] = {}
     for (old, before), (new, after) in pairwise(typed):
-        if not base.breaks(old, new):
+        if not breaks(old, new):
             continue
         endpoints = {name.rpartition(" ")[0] for name in after}
         for name in before - after - newest:
@@ -159,16 +170,16 @@ def tables(releases: list[Sdk]) -> dict[str, Any]:
         for has in probed
     ]
     return {
-        "absent": base.by_owner(absences(releases, offered)),
-        "moved": base.by_owner(moves(offered)),
+        "absent": by_owner(absences(releases, offered)),
+        "moved": by_owner(moves(offered)),
         "removed_parameters": removed_parameters(releases),
     }
 
 
 def main() -> None:
-    releases = [*base.ends_of_majors(3), *(base.download(f"stripe=={v}") for v in MORE_RELEASES)]
+    releases = [*ends_of_majors(3), *(download(f"stripe=={v}") for v in MORE_RELEASES)]
     releases.sort(key=lambda sdk: [*map(int, sdk.version.split("."))])
-    OUTPUT.write_text(base.render(tables(releases)), encoding="utf-8", newline="\n")
+    write(OUTPUT, tables(releases))
 
 
 if __name__ == "__main__":

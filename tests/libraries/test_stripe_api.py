@@ -113,12 +113,11 @@ def test_field_types() -> None:
 def test_removals() -> None:
     period = api.removed_field("subscription", "current_period_end")
     assert period is not None
-    assert (period.sdk, period.api_version) == (12, api.sdk_api_version(12))
+    assert (period.sdk, period.api_version) == (12, "2025-03-31.basil")
     assert "items" in period.instead
     assert api.removed_field("payment_intent", "charges") is not None
     # Not sent unless expanded, but still there.
     assert api.removed_field("charge", "refunds") is None
-    assert api.sdk_api_version(5) is None
 
 
 def sdk_class(name: str) -> Any:

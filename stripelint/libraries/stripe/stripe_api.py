@@ -91,12 +91,6 @@ def generated_from() -> tuple[str, str]:
     return source["sdk"], source["api"]
 
 
-def sdk_api_version(major: int) -> str | None:
-    """The API version that an SDK major began with. Up to SDK 5 the account's default applies."""
-    version: str | None = _tables()["api_versions"].get(str(major))
-    return version
-
-
 @cache
 def event_types() -> frozenset[str]:
     """Snapshot event types, retired ones included: endpoints on old API versions still get them."""
