@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -11,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from outside import program
 
 from cli.support import write
 from stripelint import catalogue
@@ -45,7 +45,7 @@ def test_no_progress_in_a_quick_run_or_a_pipe(monkeypatch, stream, delay):
     assert screen.getvalue() == ""
 
 
-@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("bash"), reason="needs bash 4.4")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs bash 4.4")
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
@@ -67,7 +67,10 @@ def test_completion_in_bash(root, line, offered):
     """
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     result = subprocess.run(
-        ["bash", "-c", script], env=os.environ | {"PATH": path}, capture_output=True, text=True
+        [program("bash"), "-c", script],
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
     )
     assert (result.stdout.strip(), result.stderr) == (offered, "")
 

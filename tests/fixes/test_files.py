@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import shutil
 import stat
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 from fixes.support import plan
 from harness import run
+from outside import program
 
 OLD = """\
 import stripe
@@ -68,11 +68,10 @@ def test_every_other_byte_is_kept(spelling):
 @pytest.mark.parametrize("spelling", ["plain", "crlf", "mixed", "bom", "tabs", "form feed"])
 @pytest.mark.parametrize("command", ["git apply -p0 --unidiff-zero", "patch -p0 --binary"])
 def test_the_diff_applies(spelling, command):
-    if not shutil.which(command.split()[0]):
-        pytest.skip(f"`{command}` is not installed")
+    name, *options = command.split()
     spell = SPELLINGS[spelling]
     (fix,) = plan(findings_for(spell(OLD)))
-    subprocess.run(command.split(), input=fix.diff().encode(), check=True)
+    subprocess.run([program(name), *options], input=fix.diff().encode(), check=True)
     assert APP.read_bytes() == spell(NEW)
 
 

@@ -7,13 +7,16 @@ from typing import Any, get_args
 
 import pytest
 import stripe
+from outside import missing
 
 from stripelint.libraries.stripe import stripe_api as api
 from stripelint.libraries.stripe.stripe_api import FieldType, Method
 
-same_sdk = pytest.mark.skipif(
-    api.generated_from()[0] != stripe.VERSION, reason="the tables come from another SDK release"
-)
+
+@pytest.fixture
+def same_sdk():
+    if (source := api.generated_from()[0]) != stripe.VERSION:
+        missing(f"The tables come from stripe {source}, and {stripe.VERSION} is installed.")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +127,7 @@ def sdk_class(name: str) -> Any:
     return reduce(getattr, name.split("."), stripe)
 
 
-@same_sdk
+@pytest.mark.usefixtures("same_sdk")
 def test_events_agree_with_the_installed_sdk() -> None:
     from stripe.events._event_classes import _V2_EVENT_NOTIFICATION_CLASS_LOOKUP
 
@@ -133,7 +136,7 @@ def test_events_agree_with_the_installed_sdk() -> None:
     assert set(_V2_EVENT_NOTIFICATION_CLASS_LOOKUP) <= api.thin_event_types()
 
 
-@same_sdk
+@pytest.mark.usefixtures("same_sdk")
 @pytest.mark.parametrize(
     "name", ["Charge", "Customer", "Invoice", "PaymentIntent", "Subscription", "checkout.Session"]
 )
@@ -148,7 +151,7 @@ def test_resources_agree_with_the_installed_sdk(name: str) -> None:
             assert api.legacy_method(f"{name}.{method}"), method
 
 
-@same_sdk
+@pytest.mark.usefixtures("same_sdk")
 def test_services_agree_with_the_requests_of_the_installed_sdk() -> None:
     class Sent(Exception):  # noqa: N818
         pass

@@ -1,12 +1,12 @@
 """The graph, as the real Mermaid parses and draws it."""
 
 import json
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from outside import missing
 
 from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.mapping import survey
@@ -41,8 +41,7 @@ HOSTILE = [
 @pytest.fixture(scope="module")
 def draw():
     if not (shutil.which("node") and (INSTALLED / "node_modules/mermaid").is_dir()):
-        reason = "needs Node.js and the Mermaid parser; run .ci/install-mermaid"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        missing("Node.js or the Mermaid parser is not installed: run .ci/install-mermaid.")
 
     def draw(text):
         command = ["node", Path(__file__).with_name("parse_mermaid.mjs"), INSTALLED]

@@ -6,10 +6,9 @@ import uuid
 from pathlib import Path
 
 import pytest
+from outside import missing
 
 from testing import patience
-
-IN_CI = os.environ.get("CI") == "true"
 
 
 @pytest.fixture(autouse=True)
@@ -25,8 +24,7 @@ def impatient(patient, monkeypatch):
 
 def server_url(name, variable):
     if variable not in os.environ:
-        reason = f"needs {name}: run the tests as `.ci/servers make test`"
-        (pytest.fail if IN_CI else pytest.skip)(reason)
+        missing(f"{name} is not running: run the tests as `.ci/servers make test`.")
     return os.environ[variable]
 
 

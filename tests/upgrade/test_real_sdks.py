@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from outside import missing
 
 from stripelint.libraries.stripe import stripe_api
 
@@ -26,8 +27,7 @@ def sdk(tmp_path_factory):
             pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
             done = subprocess.run([*pip, "--target", folder / version, f"stripe=={version}"])
             if done.returncode:
-                reason = f"stripe {version} could not be installed"
-                (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+                missing(f"stripe {version} could not be installed.")
         return folder / version
 
     return installed
