@@ -1,1 +1,4 @@
-"""Measures stripelint's speed. `docs/performance.md` has the commands. Linux only."""
+"""Measures stripelint's speed and its verdicts. Linux only.
+
+`docs/performance.md` and `CONTRIBUTING.md` have the commands.
+"""

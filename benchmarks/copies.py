@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from benchmarks.folders import write
 from benchmarks.rewrites.program import Rewritten
 
 _NOT_COPIED = {".git", ".hg", "node_modules", "__pycache__"}
@@ -40,9 +41,7 @@ class Folder:
         # This makes the copy a project of its own, wherever it is.
         (target / ".git").mkdir(parents=True)
         # These come first and are never linked, since a write would reach the original.
-        for path, text in rewritten.texts.items():
-            (target / path).parent.mkdir(parents=True, exist_ok=True)
-            (target / path).write_text(text, encoding="utf-8", errors="surrogateescape")
+        write(target, rewritten.texts)
         for folder in rewritten.folders:
             for path in self._paths:
                 if folder + path not in rewritten.texts:

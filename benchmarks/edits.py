@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.folders import FOLDER
 from stripelint.declarations import Declarations
 from stripelint.engine.analysis import analyse
 from stripelint.engine.session import Cache
@@ -19,7 +20,7 @@ _ADDED = ("edited = 1", "print('here')", "return None", "raise ValueError", "# a
 
 
 @click.command()
-@click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folders", nargs=-1, type=FOLDER)
 @click.option("--edits", type=click.IntRange(1), default=10, show_default=True)
 @click.option("--seed", type=int, default=0, show_default=True)
 def main(folders: tuple[Path, ...], edits: int, seed: int) -> None:

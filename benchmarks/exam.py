@@ -2,11 +2,10 @@
 
     python -m benchmarks.exam tests/exams/1/*.toml
 
-An exam is written by someone who has read neither the analyzer nor its tests. Only its first run
-says how the analysis does on code that it has not seen. After that it is a set of tests.
+An exam is written by someone, or a model, that has read neither the analyser nor its tests. Only
+its first run says how the analysis does on unseen code. After that it is a set of tests.
 """
 
-import argparse
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -15,8 +14,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import click
 import msgspec
 
+from benchmarks.folders import temporary
 from stripelint.declarations import Declarations
 from stripelint.delivery.verdicts import Hazard, Status
 from stripelint.engine.analysis import examine
@@ -81,11 +82,7 @@ def read(path: Path) -> Paper:
 
 
 def answer(files: Mapping[str, str], cache: Path | None) -> Answer:
-    with TemporaryDirectory() as folder:
-        root = Path(folder)
-        for name, text in files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_text(text, encoding="utf-8")
+    with temporary(files) as root:
         examination = examine(Project(root), Declarations(), cache=cache)
         handlers = build(examination, lambda _: True).handlers
     analysis = examination.analysis
@@ -125,10 +122,12 @@ def sit(paper: Paper, correct: Answer, cache: Path) -> Iterator[tuple[Defect, Gr
         yield defect, grade(defect, correct, answer(paper.broken_by(defect), cache))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Sit an exam, and print the grades.")
-    parser.add_argument("papers", nargs="+", type=Path)
-    papers = parser.parse_args().papers
+@click.command()
+@click.argument(
+    "papers", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+def main(papers: tuple[Path, ...]) -> None:
+    """Sit an exam, and print the grades. Exit 1 if a defect is called safe, or is not seen."""
     grades: Counter[Grade] = Counter()
     clean = 0
     with TemporaryDirectory() as cache:
@@ -143,8 +142,8 @@ def main() -> int:
                     print(f"  {given:8} {defect.name} ({', '.join(defect.codes)})")
     print(f"{clean} of {len(papers)} correct applications are clean")
     print(f"{grades.total()} defects:", ", ".join(f"{grades[each]} {each}" for each in Grade))
-    return int(grades[Grade.BLIND] + grades[Grade.SAFE] > 0)
+    raise SystemExit(int(grades[Grade.BLIND] + grades[Grade.SAFE] > 0))
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.folders import FOLDER
 from benchmarks.processes import pin, print_table, run
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,14 +37,12 @@ print(json.dumps({each.name: timed(each) for each in Adversary} | {"All": timed(
 
 
 @click.command()
-@click.argument(
-    "checkouts", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
+@click.argument("checkouts", nargs=-1, type=FOLDER)
 @click.option("--runs", type=click.IntRange(1), default=3, show_default=True)
 def main(checkouts: tuple[Path, ...], runs: int) -> None:
     """Time a subscription story of three steps on the Django example, with this kit and others."""
     pin()
-    kits = [ROOT, *(each.resolve() for each in checkouts)]
+    kits = [ROOT, *checkouts]
     rounds = [[_measure(kit) for kit in kits] for _ in range(runs)]
     rows = [["Median processor time, schedules", *(kit.name for kit in kits)]]
     for name in rounds[0][0]:

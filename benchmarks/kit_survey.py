@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import click
 
+from benchmarks.folders import FOLDER
 from stripelint import api
 from stripelint.checks.api import objects
 from stripelint.delivery import fulfilment, work
@@ -35,12 +36,7 @@ class Needs(NamedTuple):
 
 
 @click.command()
-@click.argument(
-    "folders",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-)
+@click.argument("folders", nargs=-1, required=True, type=FOLDER)
 def main(folders: tuple[Path, ...]) -> None:
     """Count the folders with a webhook handler whose needs the kit meets. No code is run."""
     report({folder.name: found for folder in folders if (found := needs(folder))})

@@ -7,6 +7,7 @@ import click
 
 from benchmarks import generated
 from benchmarks.editor import Editor
+from benchmarks.folders import write
 from benchmarks.processes import megabytes, pin, print_table
 
 _SAMPLES = 5
@@ -22,9 +23,7 @@ def main(edits: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         project = Path(scratch, "project")
         (project / ".git").mkdir(parents=True)
-        for name, text in files.items():
-            (project / name).parent.mkdir(parents=True, exist_ok=True)
-            (project / name).write_text(text, encoding="utf-8")
+        write(project, files)
         name = next(name for name, text in files.items() if "construct_event" in text)
         with Editor(project, variables={"STRIPELINT_CACHE_DIR": f"{scratch}/cache"}) as editor:
             for edit in range(1, edits + 1):

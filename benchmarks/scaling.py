@@ -1,11 +1,10 @@
 """`python -m benchmarks.scaling`: what a project ten times the size costs."""
 
 import json
-import tempfile
-from pathlib import Path
 
 import click
 
+from benchmarks.folders import temporary
 from benchmarks.generated import USUAL_SIZES, Files, handlers
 from benchmarks.processes import STRIPELINT, Cost, pin, print_table, run, typical
 
@@ -41,11 +40,7 @@ def main(shapes: tuple[str, ...], runs: int) -> None:
 
 
 def _measure(files: Files, runs: int) -> tuple[Cost, str]:
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        for name, text in files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_text(text, encoding="utf-8")
+    with temporary(files) as root:
         command = (*STRIPELINT, "--no-cache", "--output-format", "json")
         results = [run(command, root, {}) for _ in range(runs)]
     return typical([cost for cost, _ in results]), _outcome(results[0][1])

@@ -17,6 +17,7 @@ import click
 
 import stripelint
 from benchmarks.editor import Editor
+from benchmarks.folders import FOLDER
 from benchmarks.processes import (
     STRIPELINT,
     Cost,
@@ -44,12 +45,7 @@ _RUFF = (str(Path(sysconfig.get_path("scripts"), "ruff")), "check", "--no-cache"
 
 
 @click.command()
-@click.argument(
-    "folders",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-)
+@click.argument("folders", nargs=-1, required=True, type=FOLDER)
 @click.option("--runs", type=click.IntRange(1), default=1, show_default=True)
 @click.option("--flake8-runs", type=click.IntRange(0), default=1, show_default=True)
 def main(folders: tuple[Path, ...], runs: int, flake8_runs: int) -> None:
@@ -60,7 +56,7 @@ def main(folders: tuple[Path, ...], runs: int, flake8_runs: int) -> None:
     columns = []
     for folder in folders:
         with tempfile.TemporaryDirectory() as scratch:
-            columns.append(_cells(_measure(folder.resolve(), Path(scratch), runs, flake8_runs)))
+            columns.append(_cells(_measure(folder, Path(scratch), runs, flake8_runs)))
     print_table(
         [
             ["Wall time, peak memory", *(folder.name for folder in folders)],

@@ -21,6 +21,7 @@ import click
 
 from benchmarks import falsify as guards
 from benchmarks.copies import Folder
+from benchmarks.folders import FOLDER
 from benchmarks.rewrites import REWRITES
 from benchmarks.rewrites.program import PAYMENTS, Original, Program, Rewritten, apply
 from benchmarks.verdicts import Change, Kind, Report, compare
@@ -42,12 +43,7 @@ class Outcome(NamedTuple):
 
 
 @click.command()
-@click.argument(
-    "folders",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-)
+@click.argument("folders", nargs=-1, required=True, type=FOLDER)
 @click.option(
     "--rewrite",
     "chosen",

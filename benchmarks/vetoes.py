@@ -12,14 +12,14 @@ import signal
 import sys
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from importlib import import_module
 from itertools import zip_longest
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, TypeAlias
 
 from benchmarks.conditions import Switchboard
+from benchmarks.folders import temporary
 
 if TYPE_CHECKING:
     from benchmarks.rejudging import Subject
@@ -88,18 +88,12 @@ def _for_at_most(seconds: float) -> Iterator[None]:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
-@contextmanager
-def _folder(program: Path) -> Iterator[Path]:
+def _folder(program: Path) -> AbstractContextManager[Path]:
     from benchmarks import exam
 
     if program.is_dir():
-        yield program.resolve()
-        return
-    with TemporaryDirectory() as folder:
-        for name, text in exam.read(program).files.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_text(text, encoding="utf-8")
-        yield Path(folder)
+        return nullcontext(program.resolve())
+    return temporary(exam.read(program).files)
 
 
 def ablate(board: Switchboard, right: Sequence[Path], others: Sequence[Path]) -> None:
