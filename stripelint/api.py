@@ -302,6 +302,7 @@ def _report(
         skipped=[each for each in target.skipped if scope.covers(each[0])],
         triage=said,
         fail_on=request.fail_on or config.fail_on,
+        is_upgrade=config.declarations.is_upgrade,
     )
 
 

@@ -46,7 +46,7 @@ def grown_baselines(changes: Sequence[Change]) -> Iterator[str]:
         if _is_baseline(change.path):
             added = _entries(change.path.read_bytes()) - _entries(change.before)
             if codes := sorted({code for code, _ in added}):
-                yield f"{_shown(change.path)}: accepts {added.total()} more ({', '.join(codes)})"
+                yield f"{_shown(change.path)}: has new entries for {', '.join(codes)}"
 
 
 def _is_baseline(path: Path) -> bool:

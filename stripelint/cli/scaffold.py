@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -73,7 +74,10 @@ def scaffold(
     _create(place, text)
     gaps = text.count(f'"{GAP}')
     todo = f" Its tests fail until you fill {count(gaps, 'gap')}, marked TODO." if gaps else ""
-    stderr.write(f"Wrote {escape(str(place))}.{todo}\n")
+    shown = escape(place.as_posix())
+    # Plain `pytest` cannot import an application that is not installed.
+    run = f"Run it with your test settings: python -m pytest {shlex.quote(shown)}"
+    stderr.write(f"Wrote {shown}.{todo}\n{run}\n")
     return Status.CLEAN
 
 

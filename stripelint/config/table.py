@@ -12,7 +12,7 @@ from stripelint.config.settings import Config, ConfigError
 from stripelint.declarations import Declarations
 from stripelint.findings import Severity
 
-API_VERSION = re.compile(r"\d{4}-\d{2}-\d{2}(\.[a-z]+)?")
+API_VERSION = re.compile(r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])(\.[a-z]+)?")
 
 
 def parse_table(table: Mapping[str, object], path: Path, base: Path, where: str = "") -> Config:

@@ -83,7 +83,16 @@ def decode_python(data: bytes) -> str:
     try:
         return decode_source(data)
     except (SyntaxError, UnicodeError, LookupError) as error:
-        raise SourceError("not valid UTF-8, nor in a known encoding that it declares") from error
+        raise SourceError(_why_undecodable(data)) from error
+
+
+def _why_undecodable(data: bytes) -> str:
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        line = len(data[: error.start + 1].splitlines())
+        return f"line {line} is not valid UTF-8, nor in a known encoding that the file declares"
+    return "it is not in a known encoding that it declares"
 
 
 def encode_python(text: str) -> bytes:

@@ -35,8 +35,12 @@ def build_report(
     skipped: Iterable[tuple[Path, str]] = (),
     triage: Triage | None = None,
     fail_on: Severity = Severity.WARNING,
+    is_upgrade: bool = False,
 ) -> Report:
-    """Keep what is selected and in scope, count the rest, and make it all safe to show."""
+    """Keep what is selected and in scope, count the rest, and make it all safe to show.
+
+    An upgrade check offers no test: `scaffold` and the kit see the SDK that is pinned today.
+    """
 
     def in_scope(item: Finding | Handler) -> bool:
         return scope.holds(item, root)
@@ -59,6 +63,7 @@ def build_report(
             each,
             other_places=_other_places(each, filter(is_sure, same), headed),
             excerpt=excerpts.of(each) if excerpts else (),
+            is_demonstrable=each.is_demonstrable and not is_upgrade,
         )
         for each, same in speakers
         if is_sure(each)

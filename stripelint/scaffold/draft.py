@@ -60,15 +60,22 @@ def proof(
         raise api.StripelintError(f"`{path}` is a folder, and has no line {line}.")
     target = targets_of(path, config=config, isolated=isolated)[0]
     examination = _examined(target, folder)
-    found = {
-        finding.code: (finding, integration)
+    in_file = [
+        (finding, integration)
         for analysis, integration in examination.services
         for finding in reversed(analysis.findings)
-        if finding.line == line and target.project.root / finding.path in target.named
-        if rule in (None, finding.code)
+        if target.project.root / finding.path in target.named
+    ]
+    found = {
+        finding.code: (finding, integration)
+        for finding, integration in in_file
+        if finding.line == line and rule in (None, finding.code)
     }
     if not found:
-        raise api.StripelintError(f"There is no {rule or 'finding'} at {place}.")
+        others = sorted({(each.line, each.code) for each, _ in in_file if each.is_demonstrable})
+        listed = ", ".join(f"{code} on line {number}" for number, code in others)
+        hint = f" In that file, a test can show {listed}." if others else ""
+        raise api.StripelintError(f"There is no {rule or 'finding'} at {place}.{hint}")
     codes = sorted(code for code, (finding, _) in found.items() if finding.is_demonstrable)
     if len(codes) > 1:
         raise api.StripelintError(f"{place} has {' and '.join(codes)}. Choose one with --rule.")

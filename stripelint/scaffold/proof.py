@@ -14,7 +14,8 @@ from stripelint.scaffold.application import TRANSACTIONS, application
 from stripelint.scaffold.stores import SQL, Stores, stores, wanted_rows
 from stripelint.scaffold.subjects import subjects
 
-_HEAD = '"""Fails while the defect is there. Replace each `pytest.fail` with what it asks for."""'
+_PURPOSE = "Fails while the defect is there."
+_GAPS = " Replace each `pytest.fail` with what it asks for."
 _STANDARD = {
     "import_module(": "from importlib import import_module",
     " patch(": "from unittest.mock import patch",
@@ -76,13 +77,16 @@ class Proof:
         body = [*self._set_up(), *found.before, *self._rows()]
         trial = list(self._run(found))
         body += code.within(found.managers, trial)
-        test = code.function(f"{name_of(self._finding, self._masker)}(monkeypatch)", body)
+        fixtures = "monkeypatch" * any(line.startswith("monkeypatch.") for line in body)
+        name = name_of(self._finding, self._masker)
+        test = code.function(f"{name}({fixtures})", body if body[0] else body[1:])
         return "\n\n\n".join([self._head(test), test]) + "\n"
 
     def _head(self, test: str) -> str:
         names = ("Adversary", "Harness", "Story", "Tables")
         used = [name for name in names if re.search(rf"\b{name}[.(]", test)]
-        imports = ["import pytest"] * (self._is_django or "pytest.fail(" in test)
+        has_gaps = "pytest.fail(" in test
+        imports = ["import pytest"] * (self._is_django or has_gaps)
         imports += ["from django.test import Client"] * (" Client()" in test)
         # The usual one may be the very default that the finding is about.
         value = "whsec_not_the_default" if self._finding.code == "PAY103" else "whsec_test"
@@ -93,7 +97,8 @@ class Proof:
             pairs = self._plot.session.items()
             fields = [self._masker.mask(f"{name}={code.value(value)}") for name, value in pairs]
             constants += code.call("SESSION = dict(", fields)
-        blocks = [_HEAD, "\n".join(line for use, line in _STANDARD.items() if use in test)]
+        blocks = [f'"""{_PURPOSE}{_GAPS * has_gaps}"""']
+        blocks += ["\n".join(line for use, line in _STANDARD.items() if use in test)]
         blocks += ["\n".join(imports), f"from stripelint.testing import {', '.join(used)}"]
         blocks += [TRANSACTIONS * self._is_django, "\n".join(constants)]
         return "\n\n".join(filter(None, blocks))

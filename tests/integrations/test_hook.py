@@ -186,11 +186,11 @@ def test_a_committed_baseline_holds_and_a_grown_one_is_reported(root, hook, caps
     write(root, {"refunds.py": REFUND})
     assert "refunds.py:4:5: PAY201" in hook().err
     write_baseline()
-    assert "accepted: accepts 1 more (PAY201)" in hook().err
+    assert "accepted: has new entries for PAY201\n" in hook().err
     commit(root, {"app.py": UNVERIFIED})
     write(root, {"app.py": UNVERIFIED.replace("payment_intent.succeeded", "charge.refunded")})
     write_baseline()
-    assert "accepted: accepts 2 more (PAY101, PAY301)" in hook().err
+    assert "accepted: has new entries for PAY101, PAY301\n" in hook().err
 
 
 def test_stricter_settings_show_findings_and_are_no_silencer(root, hook):

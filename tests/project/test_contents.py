@@ -26,7 +26,8 @@ def test_python_is_decoded_as_the_interpreter_does(tree: Tree, data: bytes, text
 @pytest.mark.parametrize(
     ("data", "reason"),
     [
-        (b"\xe9", "not valid UTF-8"),
+        (b"\xe9", "line 1 is not valid UTF-8"),
+        (b"a\r\nb\r\n# caf\xe9\r\n", "line 3 is not valid UTF-8"),
         (b"a\0b", "binary"),
         (b"# coding: klingon\n", "known encoding"),
         (b"# coding: hex\n", "known encoding"),

@@ -178,8 +178,9 @@ def run_scaffolded(text, postgres):
         text = re.sub(rf'(?s)pytest\.fail\(\s*"TODO: {question}.*?"\s*\)', answer, text)
     names = dict(locals())
     exec(text, names)
+    test = next(test for name, test in names.items() if name.startswith("test_"))
     try:
-        next(test for name, test in names.items() if name.startswith("test_"))(pytest.MonkeyPatch())
+        test(*[pytest.MonkeyPatch()] * test.__code__.co_argcount)
     except AssertionError as failure:
         return str(failure)
     return None

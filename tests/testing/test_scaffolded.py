@@ -96,7 +96,9 @@ def test_only_the_rows_are_left_and_text_stays_text(root, capsys):
         re.findall(r"Test it: stripelint (scaffold shop.py:16)", capsys.readouterr().out)
     )
     assert main([*command.split(), "--rule=non-idempotent-handler"]) == 0
-    assert "fill 1 gap," in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "fill 1 gap," in said
+    assert said.endswith("python -m pytest tests/test_pay301_hook.py\n")
     text = (root / "tests/test_pay301_hook.py").read_text()
     assert text.isascii()
     assert kind in [
@@ -111,10 +113,20 @@ def test_only_the_rows_are_left_and_text_stays_text(root, capsys):
         assert part in text
 
 
+def test_a_test_without_gaps_asks_for_nothing(root, capsys):
+    refund = "import stripe\ndef refund(charge_id):\n"
+    write(root, {"pay.py": refund + "    stripe.Refund.create(charge=charge_id, amount=5)\n"})
+    assert main(["scaffold", "pay.py:3", "-o", "-"]) == 0
+    text = capsys.readouterr().out
+    assert "def test_pay201_refund():\n    def action():" in text
+    assert "pytest" not in text
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["shop.py:1"], "There is no finding at shop.py:1"),
+        (["shop.py:15"], "a test can show PAY301 on line 16"),
         (["shop.py:16:17:", "--rule=PAY101"], "There is no PAY101"),
         (["shop.py:16", "--rule=PAY999"], "PAY999"),
         (["shop.py", "--rule=PAY301"], "needs the place of a finding"),

@@ -54,6 +54,17 @@ def test_the_options_stand_in_for_the_pin_and_the_settings(app):
     assert found(app) == []
 
 
+def test_no_test_is_offered_until_the_pin_has_moved(app):
+    app.write_text(HOOK)
+    report = app.with_name("report.txt")
+    CliRunner().invoke(lint, ["--sdk-version", "17.2", "-o", str(report)])
+    assert "PAY703" in report.read_text()
+    assert "Test it:" not in report.read_text()
+    app.with_name("requirements.txt").write_text("stripe==17.2.0\n")
+    CliRunner().invoke(lint, ["-o", str(report)])
+    assert "Test it:" in report.read_text()
+
+
 def test_a_rewritten_handler_is_judged_as_before(app):
     body = """\
     kind = (event.get("type") or "").strip()
@@ -76,6 +87,7 @@ def test_a_rewritten_handler_is_judged_as_before(app):
         (["--sdk-version", "newest"], "such as 17.2"),
         (["--sdk-version", ""], "such as 17.2"),
         (["--api-version", "basil"], "such as 2025-03-31.basil"),
+        (["--api-version", "2024-20-06"], "such as 2025-03-31.basil"),
         (["--sdk-version", "17", "--write-baseline", "b.json"], "cannot be used with"),
     ],
 )
