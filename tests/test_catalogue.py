@@ -32,6 +32,11 @@ def test_page_has_the_required_sections(page: Path) -> None:
 
 
 @each_page
+def test_page_has_no_link_that_leads_nowhere_in_a_terminal_or_in_sarif(page: Path) -> None:
+    assert not re.findall(r"\]\(\S+\.md\b", page.read_text(encoding="utf-8"))
+
+
+@each_page
 def test_every_block_of_an_example_names_its_file(page: Path) -> None:
     for heading, text in sections(page):
         if heading.startswith(("Bad", "Good")):

@@ -96,7 +96,7 @@ def test_it_installs_its_own_checkout(action, tmp_path):
 
 def test_actionlint_passes_the_workflow_and_the_steps(root):
     example = snippet("integrations.md", "GitHub Actions").replace(
-        "<owner>/stripelint@v0.2.0", "./"
+        "<owner>/stripelint@<commit>", "./"
     )
     # actionlint reads only an action's inputs, so its steps are given as a workflow too.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
