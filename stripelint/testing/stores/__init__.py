@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias
 
 from stripelint.testing.operations import Kind, Operation
 from stripelint.testing.stage import Stage
-from stripelint.testing.stores import drivers, sql
+from stripelint.testing.stores import drivers, sql, staging
 
 # A library that the application has not imported is not imported on its behalf.
 _WATCHERS = {
@@ -44,11 +44,11 @@ def watching(stage: Stage, hook: StoreHook | None) -> Iterator[None]:
         caller = sys._getframe(1)
         drivers.hooks.add(caller.f_code)
         if stage.reach(Operation(Kind.WRITE if write else Kind.READ, label), hook=caller):
-            raise ConnectionError(sql.INJECTED)
+            raise ConnectionError(staging.INJECTED)
 
     with ExitStack() as stack:
-        sql.stages.append(stage)
-        stack.callback(sql.stages.pop)
+        staging.stages.append(stage)
+        stack.callback(staging.stages.pop)
         stack.callback(drivers.hooks.clear)
         stack.callback(sql.forget_connections)
         for library, watcher in _WATCHERS.items():

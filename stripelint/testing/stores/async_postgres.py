@@ -9,7 +9,7 @@ import asyncpg
 from asyncpg.prepared_stmt import PreparedStatement
 
 from stripelint.testing.operations import Kind, Link
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import sql, staging
 from stripelint.testing.stores.drivers import is_reported, replaced
 
 _FETCHES = ("executemany", "fetch", "fetchmany", "fetchrow", "fetchval")
@@ -38,10 +38,10 @@ async def _before(connection: Any, query: str) -> None:
     if operation is None or operation.link is None:
         return
     operation = replace(operation, link=_awaiting(operation.link, connection))
-    if await sql.stages[-1].reach_async(operation):
+    if await staging.fails_async(operation):
         if operation.kind is Kind.COMMIT:
             await _execute(connection, "ROLLBACK")
-        raise asyncpg.ConnectionDoesNotExistError(sql.INJECTED)
+        raise asyncpg.ConnectionDoesNotExistError(staging.INJECTED)
 
 
 async def _send(

@@ -7,7 +7,7 @@ from typing import Any
 
 import aiosqlite
 
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import sql, staging
 from stripelint.testing.stores.drivers import is_reported, replaced
 
 
@@ -22,10 +22,10 @@ async def _hand_over(
         statement = "COMMIT"
     if statement and not is_reported("aiosqlite"):
         operation = sql.operation(statement, "sqlite", connection, awaited=True)
-        if operation and await sql.stages[-1].reach_async(operation):
+        if await staging.fails_async(operation):
             if statement == "COMMIT":
                 await connection.rollback()
-            raise sqlite3.OperationalError(sql.INJECTED)
+            raise sqlite3.OperationalError(staging.INJECTED)
     return await real(connection, function, *args, **kwargs)
 
 

@@ -14,7 +14,7 @@ from kombu.exceptions import OperationalError
 from stripelint.testing.errors import NotModelled
 from stripelint.testing.operations import Kind, Message, Operation
 from stripelint.testing.race import Attempt
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import staging
 from stripelint.testing.stores.drivers import replaced
 
 serialization: Any = import_module("kombu.serialization")
@@ -44,7 +44,7 @@ class _Queued:
         self._latest = self._task.apply(args, kwargs, task_id=self.id, **links)
         used = {t for o in self._attempt.operations[start:] if not o.only_adds for t in o.tables}
         if needed := self._unsaved & used:
-            sql.stages[-1].doubts.append(_EARLY.format(self._task.name, min(needed)))
+            staging.stages[-1].doubts.append(_EARLY.format(self._task.name, min(needed)))
         if (chain := self._options.get("chain")) and self._latest.successful():
             following = signature(chain[-1], app=self._task.app)
             following.apply_async((self._latest.result,), chain=chain[:-1])
@@ -66,9 +66,9 @@ class _Queued:
 def _enqueue(
     real: Callable[..., Any], task: Any, args: Any = None, kwargs: Any = None, **options: Any
 ) -> Any:
-    stage = sql.stages[-1]
+    stage = staging.stages[-1]
     if stage.reach(Operation(Kind.WRITE, f"queueing {task.name}")):
-        raise OperationalError(sql.INJECTED)
+        raise OperationalError(staging.INJECTED)
     if (attempt := stage.attempt) is None:
         return real(task, args, kwargs, **options)
     queued = _Queued(task, attempt, (args or (), kwargs or {}), options)
@@ -78,7 +78,7 @@ def _enqueue(
 
 
 def _send(real: Callable[..., Any], app: Any, name: str, *args: Any, **options: Any) -> Any:
-    stage = sql.stages[-1]
+    stage = staging.stages[-1]
     if stage.attempt is None:
         return real(app, name, *args, **options)
     if name not in app.tasks:
@@ -89,7 +89,7 @@ def _send(real: Callable[..., Any], app: Any, name: str, *args: Any, **options: 
 
 def _apply(real: Callable[..., Any], task: Any, *args: Any, **kwargs: Any) -> Any:
     """A worker's failure never reaches Stripe. Each retry of a task comes through here too."""
-    attempt = sql.stages[-1].attempt
+    attempt = staging.stages[-1].attempt
     if attempt and any(message.name == task.name for message in attempt.messages):
         kwargs["throw"] = False
     return real(task, *args, **kwargs)

@@ -1,42 +1,40 @@
 """Watches Django's database connections, in every thread."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
-from unittest.mock import patch
 
 from django.db import OperationalError
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import sql, staging
+from stripelint.testing.stores.drivers import replaced
 from stripelint.testing.stores.sql import on_time
 
 
-@contextmanager
-def watching() -> Iterator[None]:
-    def reach(database: Any, statement: object) -> None:
-        operation = sql.operation(str(statement), database.vendor, database.connection)
-        if operation and sql.stages[-1].reach(operation):
-            raise OperationalError(sql.INJECTED)
+def _reach(database: Any, statement: object) -> None:
+    if staging.fails(sql.operation(str(statement), database.vendor, database.connection)):
+        raise OperationalError(staging.INJECTED)
 
-    def watched(execute: Callable[..., Any]) -> Callable[..., Any]:
-        def run(cursor: Any, sql: object, *args: Any, **kwargs: Any) -> Any:
-            reach(cursor.db, sql)
-            return execute(cursor, on_time(sql, cursor.db.vendor), *args, **kwargs)
 
-        return run
+def _execute(real: Callable[..., Any], cursor: Any, sql: object, *args: Any, **kwargs: Any) -> Any:
+    """The statement has Django's own name for it, since a caller may pass it by keyword."""
+    _reach(cursor.db, sql)
+    return real(cursor, on_time(sql, cursor.db.vendor), *args, **kwargs)
 
-    real_commit = BaseDatabaseWrapper.commit
 
-    def commit(database: Any) -> None:
-        reach(database, "COMMIT")
-        real_commit(database)
+def _commit(real: Callable[..., Any], database: Any) -> None:
+    _reach(database, "COMMIT")
+    real(database)
 
+
+def watching() -> AbstractContextManager[None]:
     # `connection.execute_wrapper` would see one thread's connection only, and no commit.
-    with (
-        patch.object(CursorWrapper, "execute", watched(CursorWrapper.execute)),
-        patch.object(CursorWrapper, "executemany", watched(CursorWrapper.executemany)),
-        patch.object(BaseDatabaseWrapper, "commit", commit),
-    ):
-        yield
+    return replaced(
+        [
+            (CursorWrapper, "execute", _execute),
+            (CursorWrapper, "executemany", _execute),
+            (BaseDatabaseWrapper, "commit", _commit),
+        ]
+    )

@@ -8,7 +8,7 @@ from botocore.client import BaseClient
 from botocore.exceptions import EndpointConnectionError
 
 from stripelint.testing.operations import Kind, Operation
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import staging
 from stripelint.testing.stores.drivers import is_reported, replaced
 
 _READS = ("BatchGet", "Describe", "Get", "List", "Query", "Scan", "TransactGet")
@@ -18,8 +18,8 @@ def _call(real: Callable[..., Any], client: Any, name: str, params: dict[str, An
     if client.meta.service_model.service_name == "dynamodb" and not is_reported("boto"):
         kind = Kind.READ if name.startswith(_READS) else Kind.WRITE
         label = f"DynamoDB {name} {params.get('TableName', '')}".rstrip()
-        if sql.stages[-1].reach(Operation(kind, label)):
-            raise EndpointConnectionError(endpoint_url=sql.INJECTED)
+        if staging.fails(Operation(kind, label)):
+            raise EndpointConnectionError(endpoint_url=staging.INJECTED)
     return real(client, name, params)
 
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from stripelint.testing.operations import Kind, Link, Operation
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import staging
 from stripelint.testing.stores.drivers import is_reported, replaced
 
 _KINDS = {
@@ -47,8 +47,7 @@ class _Watcher:
 
     def send(self, name: str, real: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         request = kwargs.get("request")
-        operation = self._operation(name, request, awaited=False)
-        if operation and sql.stages[-1].reach(operation):
+        if staging.fails(self._operation(name, request, awaited=False)):
             raise _outage()
         self._ending(name, request)
         return self._begun(name, real(*args, **kwargs))
@@ -57,8 +56,7 @@ class _Watcher:
         self, name: str, real: Callable[..., Any], *args: Any, **kwargs: Any
     ) -> Any:
         request = kwargs.get("request")
-        operation = self._operation(name, request, awaited=True)
-        if operation and await sql.stages[-1].reach_async(operation):
+        if await staging.fails_async(self._operation(name, request, awaited=True)):
             raise _outage()
         self._ending(name, request)
         return self._begun(name, await real(*args, **kwargs))
@@ -81,7 +79,8 @@ class _Watcher:
 
 
 def _outage() -> Exception:
-    error: Exception = import_module("google.api_core.exceptions").ServiceUnavailable(sql.INJECTED)
+    exceptions = import_module("google.api_core.exceptions")
+    error: Exception = exceptions.ServiceUnavailable(staging.INJECTED)
     return error
 
 

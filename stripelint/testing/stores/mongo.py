@@ -11,7 +11,7 @@ import pymongo
 from pymongo.errors import AutoReconnect
 
 from stripelint.testing.operations import Kind, Operation
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import staging
 from stripelint.testing.stores.drivers import is_reported, replaced
 
 # Every command passes one of these, above the driver's own retries.
@@ -29,16 +29,14 @@ def _operation(kind: Kind, *, awaited: bool) -> Operation | None:
 
 
 def _send(kind: Kind, real: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    operation = _operation(kind, awaited=False)
-    if operation and sql.stages[-1].reach(operation):
-        raise AutoReconnect(sql.INJECTED)
+    if staging.fails(_operation(kind, awaited=False)):
+        raise AutoReconnect(staging.INJECTED)
     return real(*args, **kwargs)
 
 
 async def _send_async(kind: Kind, real: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    operation = _operation(kind, awaited=True)
-    if operation and await sql.stages[-1].reach_async(operation):
-        raise AutoReconnect(sql.INJECTED)
+    if await staging.fails_async(_operation(kind, awaited=True)):
+        raise AutoReconnect(staging.INJECTED)
     return await real(*args, **kwargs)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import psycopg
 
 from stripelint.testing.operations import Operation
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import sql, staging
 from stripelint.testing.stores.drivers import is_reported, replaced
 
 
@@ -21,17 +21,15 @@ def _operation(connection: Any, query: Any, *, awaited: bool) -> Operation | Non
 
 
 def _fails(connection: Any, query: Any) -> bool:
-    operation = _operation(connection, query, awaited=False)
-    return bool(operation and sql.stages[-1].reach(operation))
+    return staging.fails(_operation(connection, query, awaited=False))
 
 
 async def _fails_async(connection: Any, query: Any) -> bool:
-    operation = _operation(connection, query, awaited=True)
-    return bool(operation and await sql.stages[-1].reach_async(operation))
+    return await staging.fails_async(_operation(connection, query, awaited=True))
 
 
 def _error() -> Exception:
-    return psycopg.OperationalError(sql.INJECTED)
+    return psycopg.OperationalError(staging.INJECTED)
 
 
 def _execute(real: Callable[..., Any], cursor: Any, query: Any, *args: Any, **kwargs: Any) -> Any:

@@ -11,26 +11,25 @@ from unittest.mock import patch
 import psycopg2
 from psycopg2 import extensions, pool
 
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import sql, staging
 from stripelint.testing.stores.drivers import is_reported, mixed, replaced
 
 
 def _fails(connection: Any, query: Any) -> bool:
     if is_reported("psycopg2"):
         return False
-    operation = sql.operation(sql.text_of(query, connection), "postgresql", connection)
-    return bool(operation and sql.stages[-1].reach(operation))
+    return staging.fails(sql.operation(sql.text_of(query, connection), "postgresql", connection))
 
 
 class _Cursor(extensions.cursor):  # type: ignore[misc]
     def execute(self, query: Any, *args: Any, **kwargs: Any) -> Any:
         if _fails(self.connection, query):
-            raise psycopg2.OperationalError(sql.INJECTED)
+            raise psycopg2.OperationalError(staging.INJECTED)
         return super().execute(sql.on_time(query, "postgresql"), *args, **kwargs)
 
     def executemany(self, query: Any, *args: Any, **kwargs: Any) -> Any:
         if _fails(self.connection, query):
-            raise psycopg2.OperationalError(sql.INJECTED)
+            raise psycopg2.OperationalError(staging.INJECTED)
         return super().executemany(sql.on_time(query, "postgresql"), *args, **kwargs)
 
 
@@ -42,7 +41,7 @@ class _Connection(extensions.connection):  # type: ignore[misc]
     def commit(self) -> None:
         if self.info.transaction_status and _fails(self, "COMMIT"):
             self.rollback()
-            raise psycopg2.OperationalError(sql.INJECTED)
+            raise psycopg2.OperationalError(staging.INJECTED)
         super().commit()
 
 

@@ -9,7 +9,7 @@ import redis.asyncio
 
 from stripelint.testing.clock import HOURS
 from stripelint.testing.operations import Kind, Operation
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import staging
 from stripelint.testing.stores.drivers import is_reported, replaced
 
 _READS = frozenset(
@@ -28,7 +28,7 @@ def _operation(commands: Sequence[Sequence[Any]], *, awaited: bool) -> Operation
 
 def _unaged(commands: Sequence[Sequence[Any]]) -> list[Any]:
     """The keys that are used for the first time since the clock was moved."""
-    aged = sql.stages[-1].days_later
+    aged = staging.stages[-1].days_later
     if aged is None:
         return []
     keys = [command[1] for command in commands if command[1:] and command[1] not in aged]
@@ -46,9 +46,8 @@ def _before(client: Any, commands: Sequence[Sequence[Any]]) -> None:
         plain = redis.Redis(connection_pool=client.connection_pool)
         if _has_expired(_send(plain, "TTL", key)):
             _send(plain, "DEL", key)
-    operation = _operation(commands, awaited=False)
-    if operation and sql.stages[-1].reach(operation):
-        raise redis.ConnectionError(sql.INJECTED)
+    if staging.fails(_operation(commands, awaited=False)):
+        raise redis.ConnectionError(staging.INJECTED)
 
 
 async def _before_async(client: Any, commands: Sequence[Sequence[Any]]) -> None:
@@ -56,9 +55,8 @@ async def _before_async(client: Any, commands: Sequence[Sequence[Any]]) -> None:
         plain = redis.asyncio.Redis(connection_pool=client.connection_pool)
         if _has_expired(await _send_async(plain, "TTL", key)):
             await _send_async(plain, "DEL", key)
-    operation = _operation(commands, awaited=True)
-    if operation and await sql.stages[-1].reach_async(operation):
-        raise redis.ConnectionError(sql.INJECTED)
+    if await staging.fails_async(_operation(commands, awaited=True)):
+        raise redis.ConnectionError(staging.INJECTED)
 
 
 def _command(real: Callable[..., Any], client: Any, *args: Any, **options: Any) -> Any:

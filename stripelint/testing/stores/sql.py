@@ -9,12 +9,7 @@ from typing import Any
 from stripelint.testing.clock import HOURS
 from stripelint.testing.containment import scope
 from stripelint.testing.operations import Kind, Link, Operation
-from stripelint.testing.stage import Stage
-
-INJECTED = "The store is unavailable (injected by stripelint.testing)."
-
-stages = [Stage([])]
-"""Watchers report to the last. A connection may outlive the check that saw it opened."""
+from stripelint.testing.stores.staging import stages
 
 _COMMENT = re.compile(r"/\*.*?\*/|--[^\n]*", re.DOTALL)
 _KINDS = [

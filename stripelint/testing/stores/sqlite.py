@@ -10,16 +10,15 @@ from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import sql, staging
 from stripelint.testing.stores.drivers import mixed
 
 
 def _reach(connection: Any, statement: str) -> None:
-    operation = sql.operation(statement, "sqlite", connection)
-    if operation and sql.stages[-1].reach(operation):
+    if staging.fails(sql.operation(statement, "sqlite", connection)):
         if statement == "COMMIT":
             connection.rollback()
-        raise sqlite3.OperationalError(sql.INJECTED)
+        raise sqlite3.OperationalError(staging.INJECTED)
 
 
 class _Cursor(sqlite3.Cursor):

@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 
 from stripelint.testing.operations import Kind, Operation
-from stripelint.testing.stores import sql
+from stripelint.testing.stores import staging
 from stripelint.testing.stores.drivers import replaced
 
 _ROOT = "/rest/v1/"
@@ -25,18 +25,16 @@ def _operation(request: httpx.Request, *, awaited: bool) -> Operation | None:
 
 
 def _send(real: Callable[..., Any], client: Any, request: httpx.Request, **options: Any) -> Any:
-    operation = _operation(request, awaited=False)
-    if operation and sql.stages[-1].reach(operation):
-        raise httpx.ConnectError(sql.INJECTED, request=request)
+    if staging.fails(_operation(request, awaited=False)):
+        raise httpx.ConnectError(staging.INJECTED, request=request)
     return real(client, request, **options)
 
 
 async def _send_async(
     real: Callable[..., Any], client: Any, request: httpx.Request, **options: Any
 ) -> Any:
-    operation = _operation(request, awaited=True)
-    if operation and await sql.stages[-1].reach_async(operation):
-        raise httpx.ConnectError(sql.INJECTED, request=request)
+    if await staging.fails_async(_operation(request, awaited=True)):
+        raise httpx.ConnectError(staging.INJECTED, request=request)
     return await real(client, request, **options)
 
 
