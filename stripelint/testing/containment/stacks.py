@@ -19,7 +19,13 @@ _WAIT = threading.Condition.wait.__code__
 _EVENT_WAIT = threading.Event.wait.__code__
 _QUEUE_GET = queue.Queue.get.__code__
 # The jobs of these pools are followed or awaited, so their threads need no watching.
-_POOLS = ("aiosqlite", "concurrent.futures", "multiprocessing.pool", "multiprocessing.queues")
+_POOLS = (
+    "aiosqlite",
+    "concurrent.futures",
+    "grpc._cython",
+    "multiprocessing.pool",
+    "multiprocessing.queues",
+)
 
 
 def frames(thread: threading.Thread) -> list[FrameType]:
