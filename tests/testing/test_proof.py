@@ -172,6 +172,16 @@ def test_a_marker_must_last_as_long_as_stripes_retries(now, seconds, wallet):
         passed(wallet.harness(handle), PAYMENT, Adversary.DUPLICATED)
 
 
+@pytest.mark.parametrize(("method", "rows"), [("executemany", [[()]]), ("executescript", [])])
+def test_each_way_to_run_sql_sees_the_days_pass(method, rows, wallet):
+    def handle(db, event):
+        now = "CAST(strftime('%s', 'now') AS INTEGER)"
+        claim = f"UPDATE wallet SET balance = balance + 10, at = {now} + 60 WHERE at < {now}"
+        getattr(db, method)(claim, *rows)
+
+    assert "again, days later" in failure(wallet.harness(handle), PAYMENT, Adversary.DUPLICATED)
+
+
 @pytest.mark.parametrize(
     "opening",
     [

@@ -28,11 +28,11 @@ class _Cursor(sqlite3.Cursor):
 
     def executemany(self, statement: str, parameters: Any, /) -> Any:
         _reach(self.connection, statement)
-        return super().executemany(statement, parameters)
+        return super().executemany(sql.on_time(statement, "sqlite"), parameters)
 
     def executescript(self, script: str, /) -> Any:
         _reach(self.connection, script)
-        return super().executescript(script)
+        return super().executescript(sql.on_time(script, "sqlite"))
 
 
 class _Connection(sqlite3.Connection):
