@@ -38,8 +38,6 @@ LAST_RETRY = 3 * 24 * 3600
 
 _ORDERS = ("<", "<=", ">", ">=")
 _WHOLE_DOCUMENT = (tables.FILE.name, tables.MEMORY.name)
-_GIVE_WHAT_WAS_THERE = (tables.MONGO.name, tables.REDIS.name)
-"""The upserts of other stores give the row as they leave it."""
 
 IsUnique: TypeAlias = Callable[[Effect], bool | None]
 
@@ -205,8 +203,7 @@ class Reader:
             return None if column in read.updates else _column(row, column)
         if read.kind is Kind.READ:
             return self._presence(read, row) if read is not NO_READ else None
-        gives_earlier = read.conflict is Conflict.UPDATE and read.store in _GIVE_WHAT_WAS_THERE
-        return self._presence(read, row) if gives_earlier else None
+        return self._presence(read, row) if read.gives_earlier else None
 
     def _row(self, asking: Effect, log: Log) -> list[Write]:
         """The writes to the row that a statement means, since that row was last made."""
