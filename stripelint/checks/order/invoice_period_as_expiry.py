@@ -54,7 +54,8 @@ def check(integration: Integration) -> Iterator[Finding]:
                 fix=(
                     "Store the latest `period.end` of the invoice's lines, as in "
                     '`max(line["period"]["end"] for line in invoice["lines"]["data"])`, and '
-                    "correct the dates that are already stored."
+                    "correct the dates that are already stored. Never move a date back: the "
+                    "event of an older invoice may come last."
                 ),
                 doubt=_doubt(write, column, value) or flow.doubt(write),
                 is_guess=is_record,
