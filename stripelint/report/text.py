@@ -49,7 +49,9 @@ def _full(finding: Finding, style: Style) -> Iterator[str]:
     yield from _labelled("Doubt:", finding.doubt, YELLOW, style)
     if finding.is_demonstrable:
         place = shlex.quote(f"{escape(finding.path)}:{finding.line}")
-        yield f"{_INDENT}{style.paint('Test it:', BOLD)} stripelint scaffold {place}"
+        # The line may have another finding, also one that this report does not show.
+        command = f"stripelint scaffold {place} --rule {finding.code}"
+        yield f"{_INDENT}{style.paint('Test it:', BOLD)} {command}"
 
 
 def _rating(finding: Finding, style: Style) -> str:

@@ -20,6 +20,7 @@ _STANDARD = {
     "import_module(": "from importlib import import_module",
     " patch(": "from unittest.mock import patch",
 }
+_CLEAN_UP = "with Tables(engine=engine):  # Takes the starting rows out again."
 _ON_RETURN = "PAY601"
 _EXPECTATIONS = {"PAY305": "one fulfilment", "PAY702": "the value that the field should give"}
 
@@ -74,9 +75,12 @@ class Proof:
             is_django=self._is_django,
             is_sql=self._is_sql,
         )
-        body = [*self._set_up(), *found.before, *self._rows()]
-        trial = list(self._run(found))
-        body += code.within(found.managers, trial)
+        rows = self._rows()
+        trial = [*rows, *code.within(found.managers, list(self._run(found)))]
+        # Rows that stayed would collide with those of the next run. Django empties its own tables.
+        if rows and found.has_engine:
+            trial = [_CLEAN_UP, *code.indented(trial)]
+        body = [*self._set_up(), *found.before, *trial]
         fixtures = "monkeypatch" * any(line.startswith("monkeypatch.") for line in body)
         name = name_of(self._finding, self._masker)
         test = code.function(f"{name}({fixtures})", body if body[0] else body[1:])

@@ -44,6 +44,8 @@ class Stores(NamedTuple):
     """What the check runs inside."""
     arguments: list[str]
     """Those of the harness."""
+    has_engine: bool = False
+    """Whether `before` sets `engine`."""
 
 
 def stores(
@@ -88,7 +90,7 @@ def stores(
         arguments.append(f"leave_out={code.value([*map(masker.mask, left_out)])}")
     arguments += [f"sent={sent}"] * bool(sent)
     managers.append(f"Tables({', '.join(arguments)}) as tables")
-    return Stores(before, managers, ["tables=tables"])
+    return Stores(before, managers, ["tables=tables"], has_engine=not is_django)
 
 
 def _is_outside(step: Step) -> bool:

@@ -2,6 +2,8 @@
 
 import ast
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import examples
@@ -10,7 +12,7 @@ import stripelint
 from cli.support import enter_project, write
 from stripelint.catalogue import DEMONSTRABLE
 from stripelint.cli import main
-from testing.isolation import isolated
+from testing.isolation import isolated, run_pytest
 from testing.page_checks import CHECKS
 from testing.pages import run_scaffolded
 
@@ -92,10 +94,11 @@ def test_only_the_rows_are_left_and_text_stays_text(root, capsys):
     kind = 'top"up\n\u202e'
     write(root, {"shop.py": SHOP.replace("KIND", ascii(kind))})
     assert main([]) == 1
-    (command,) = set(
-        re.findall(r"Test it: stripelint (scaffold shop.py:16)", capsys.readouterr().out)
-    )
-    assert main([*command.split(), "--rule=non-idempotent-handler"]) == 0
+    offered = re.findall(r"Test it: stripelint (scaffold shop.py:16.*)", capsys.readouterr().out)
+    repeated, unpaid = sorted(offered)
+    assert main(unpaid.split()) == 0
+    capsys.readouterr()
+    assert main(repeated.split()) == 0
     said = capsys.readouterr().err
     assert "fill 1 gap," in said
     assert said.endswith("python -m pytest tests/test_pay301_hook.py\n")
@@ -113,6 +116,18 @@ def test_only_the_rows_are_left_and_text_stays_text(root, capsys):
         assert part in text
 
 
+def test_the_starting_rows_do_not_outlive_the_test(root, capsys):
+    write(root, {"shop.py": SHOP.replace("KIND", "'top-up'")})
+    assert main(["scaffold", "shop.py:16", "--rule=non-idempotent-handler", "-o", "-"]) == 0
+    add = 'with engine.begin() as db: db.exec_driver_sql("INSERT INTO wallets VALUES (1, 0)")'
+    write(root, {"test_it.py": re.sub(r"pytest\.fail\(.*", add, capsys.readouterr().out)})
+    with closing(sqlite3.connect(root / "shop.db")) as db:
+        db.execute("CREATE TABLE wallets (owner INTEGER PRIMARY KEY, cents INTEGER)")
+        ((_, report),) = isolated(run_pytest, "test_it.py", cwd=root)
+        assert "DUPLICATED: the state differs" in report
+        assert db.execute("SELECT * FROM wallets").fetchall() == []
+
+
 def test_a_test_without_gaps_asks_for_nothing(root, capsys):
     refund = "import stripe\ndef refund(charge_id):\n"
     write(root, {"pay.py": refund + "    stripe.Refund.create(charge=charge_id, amount=5)\n"})
@@ -126,6 +141,7 @@ def test_a_test_without_gaps_asks_for_nothing(root, capsys):
     ("arguments", "message"),
     [
         (["shop.py:1"], "There is no finding at shop.py:1"),
+        (["shop.py:16"], "has PAY301 and PAY403. Choose one with --rule"),
         (["shop.py:15"], "a test can show PAY301 on line 16"),
         (["shop.py:16:17:", "--rule=PAY101"], "There is no PAY101"),
         (["shop.py:16", "--rule=PAY999"], "PAY999"),
