@@ -40,6 +40,9 @@ PROBE = Path(__file__).with_name("probe_sdk.py")
 # Beside the ends of each major from 3: the releases on each side of a much-used name's arrival.
 MORE_RELEASES = "2.76.0 7.7.0 7.8.1 8.9.0 8.10.0 12.4.0 12.5.0 14.0.1 15.4.0 15.5.0 15.6.0".split()
 
+# The types list only the current ones, though an endpoint on an old API version gets the others.
+EVENT_TYPES = "enabled_events"
+
 
 def probe(sdk: Sdk) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
@@ -115,7 +118,10 @@ def moves(offered: list[dict[str, str]]) -> dict[str, str]:
 
 
 def parameters(sdk: Sdk) -> set[str]:
-    """Each as an endpoint and a path, such as `post /v1/subscriptions items.price`."""
+    """Each as an endpoint and a path, such as `post /v1/subscriptions items.price`.
+
+    Each value that the types name is one more, such as `post /v1/checkout/sessions mode=setup`.
+    """
     shared: defaultdict[str, dict[str, ast.ClassDef]] = defaultdict(dict)
     for path, source in sdk.sources.items():
         if path.startswith("params/"):
@@ -138,6 +144,8 @@ def members(annotation: str, types: dict[str, ast.ClassDef]) -> Iterator[str]:
     for word in re.findall(r"\w*Params\w*", annotation):
         for name, held in attributes(types[word]).items() if word in types else ():
             yield name
+            named = " ".join(re.findall(r"Literal\[.*?\]", held)) if name != EVENT_TYPES else ""
+            yield from (f"{name}={value}" for value in re.findall(r"'(\w+)'", named))
             yield from (f"{name}.{path}" for path in members(held, types))
 
 
@@ -154,7 +162,7 @@ def removed_parameters(releases: list[Sdk]) -> dict[str, list[int | str]]:
         endpoints = {name.rpartition(" ")[0] for name in after}
         for name in before - after - newest:
             endpoint, _, path = name.rpartition(" ")
-            owner = path.rpartition(".")[0]
+            owner = path.rpartition("=" if "=" in path else ".")[0]
             if f"{endpoint} {owner}" in after if owner else endpoint in endpoints:
                 found[name] = [new.major, new.api_version]
     return found

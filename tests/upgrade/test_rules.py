@@ -380,3 +380,62 @@ def test_a_caller_says_more_than_an_annotation(tmp_path):
             return bill.parent if "parent" in bill else old_place(bill)
     """
     check(tmp_path, source, is_upgrade=True)
+
+
+@cases("""
+    def sdk():
+        import stripe as library
+        return library
+    def preview(key):
+        return sdk().Invoice.upcoming(customer=key)  # expect: PAY704
+
+    class Base:
+        def __init__(self):
+            self.api = stripe
+    class Billing(Base):
+        def preview(self, key):
+            api = self.api
+            return api.Invoice.upcoming(customer=key)  # expect: PAY704
+
+    class Billing:
+        @property
+        def remote(self):
+            return stripe.StripeClient(self.key)
+        def preview(self, key):
+            return self.remote.invoices.upcoming({"customer": key})  # expect: PAY704
+
+    def preview(remote: stripe.StripeClient, key):
+        return remote.invoices.upcoming({"customer": key})  # expect: PAY704
+
+    import chargebee
+    class Billing:
+        def __init__(self):
+            self.api = chargebee
+        def preview(self, key):
+            return self.api.Invoice.upcoming(customer=key)
+""")
+def test_the_sdk_is_known_through_whatever_holds_it(tmp_path, body):
+    check(tmp_path, body)
+
+
+@cases("""
+    stripe.checkout.Session.create(ui_mode="hosted")  # expect: PAY704
+
+    stripe.checkout.Session.create(ui_mode="hosted_page", metadata={"ui_mode": "hosted"})
+
+    stripe.checkout.Session.create(ui_mode="custom", stripe_version="2025-09-30.clover")
+
+    def start():
+        try:
+            return stripe.checkout.Session.create(ui_mode="embedded_page")
+        except stripe.StripeError:
+            return stripe.checkout.Session.create(ui_mode="embedded")
+
+    def restart(key):
+        stripe.Subscription.modify(key, billing_cycle_anchor="now")  # expect: PAY704
+
+    def restart(key):
+        stripe.Subscription.modify(key, billing_cycle_anchor={"type": "now"})
+""")
+def test_a_value_that_a_parameter_no_longer_takes(tmp_path, body):
+    check(tmp_path, body, is_upgrade=True)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from stripelint.checks.api import holders
 from stripelint.checks.api.conditions import Body
 from stripelint.checks.api.objects import Code, Frame
 from stripelint.graph.values import Class, Module, Ref, Site, options
@@ -20,6 +21,7 @@ from stripelint.syntax import ir
 _IMPORTED = re.compile(r"(?:import|,)\s+(stripe(?:\.\w+)+)")
 _MAX_ALIASES = 8
 _OWN = "project"
+_ROOTS = ("stripe", CLIENT)
 
 
 class Mention(NamedTuple):
@@ -120,12 +122,32 @@ class _Reader:
             *(f"{e.name}=" for e in (call.keywords if call else ())),
         ]
         known, rest = self._resolved(body, definition, node, 0)
+        if known.partition(".")[0] != "stripe" and (
+            held := self._held(body, definition, node, passed)
+        ):
+            known, rest = held
         known, rest = (known, rest) if known else _by_shape(rest, passed)
         if known.partition(".")[0] != "stripe":
             return []
-        # What an import or an alias names is reported there.
-        names = _prefixes(".".join([known, *rest]))[known.count(".") :]
-        return names and [*names, *(f"{names[-1]}({each})" for each in passed)]
+        return _needed(known, rest, passed)
+
+    def _held(
+        self, body: Body, definition: Definition | None, node: ir.Node, passed: list[int | str]
+    ) -> tuple[str, list[str]] | None:
+        """As `_resolved`, where a function returns the SDK or an object keeps it.
+
+        That takes running some code, so it is done only for what would be a name that is lacked.
+        """
+        sdk, rest = self._code.integration.sdk(self._path), list[str]()
+        while isinstance(node, ir.Attr):
+            rest, node = [node.name, *rest], node.value
+            needed = (name for root in _ROOTS for name in _needed(root, rest, passed))
+            spans = (span for name in needed for span in sdk_history.absences(name))
+            if any(span.covers(sdk) is not False for span in spans):
+                for each in options(holders.value(self._m, self._path, definition, body, node)):
+                    if isinstance(each, Ref) and each.name in _ROOTS:
+                        return each.name, rest
+        return None
 
     def _resolved(
         self, body: Body, definition: Definition | None, node: ir.Node, depth: int
@@ -172,6 +194,12 @@ class _Reader:
             return found, []
         # The project's own `stripe_models.Invoice` is none of the SDK's, whatever its shape.
         return (_OWN, []) if isinstance(values[0], Module | Class) else ("", [name])
+
+
+def _needed(known: str, rest: list[str], passed: list[int | str]) -> list[str]:
+    # What an import or an alias names is reported there.
+    names = _prefixes(".".join([known, *rest]))[known.count(".") :]
+    return names and [*names, *(f"{names[-1]}({each})" for each in passed)]
 
 
 def _by_shape(chain: list[str], passed: list[int | str]) -> tuple[str, list[str]]:

@@ -12,7 +12,7 @@ from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import StripeCall, Use, is_sdk_object
-from stripelint.graph.values import Record, Seq, Union, Value, is_none
+from stripelint.graph.values import Record, Seq, Union, Value, is_none, literals, text_of
 from stripelint.interpreter.machine import Run
 from stripelint.interpreter.program import nodes, spellings
 from stripelint.interpreter.scenario import Scenarios
@@ -157,7 +157,13 @@ def _parameters(code: Code, flow: Flow, call: StripeCall) -> Iterator[Finding]:
         is_gone = code.lacks(removal, call, call.site.path) if removal else False
         if removal is None or is_gone is False:
             continue
-        name = path.rpartition(".")[2]
+        # Code that serves both versions spells both values.
+        renamed = sdk_history.RENAMED_VALUES.get(path)
+        if renamed and any(f.function and f.spells(renamed) for f in code.frames(call)):
+            continue
+        parameter, _, value = path.partition("=")
+        sent = f'{parameter}="{value}"' if value else path
+        name = value or path.rpartition(".")[2]
         site = locations.naming(call, [name])
         is_behind = code.is_behind_version(call) or any(
             code.tests_version(frame, setting)
@@ -167,11 +173,11 @@ def _parameters(code: Code, flow: Flow, call: StripeCall) -> Iterator[Finding]:
         )
         yield RULE.finding(
             site,
-            f"`{call.method.name}` takes no `{path}` from API version {removal.api_version} on.",
+            f"`{call.method.name}` takes no `{sent}` from API version {removal.api_version} on.",
             flow=flow,
             through=call,
             sequence=[
-                f"The SDK sends `{path}` as it is given, and asks for its own API version.",
+                f"The SDK sends `{sent}` as it is given, and asks for its own API version.",
                 "Stripe answers 400, and the call raises `InvalidRequestError`.",
             ],
             fix=f"Pass {removal.instead}."
@@ -184,12 +190,13 @@ def _parameters(code: Code, flow: Flow, call: StripeCall) -> Iterator[Finding]:
 
 
 def _paths(value: Value) -> Iterator[str]:
-    """Of the parameters that are sent. The SDK leaves out those that are `None`."""
+    """Of the parameters that are sent, and of their values. The SDK leaves out `None`."""
     match value:
         case Record():
             for key, held in value.fields:
                 if isinstance(key, str) and not is_none(held):
                     yield key
+                    yield from (f"{key}={text}" for text in map(text_of, literals(held)) if text)
                     yield from (f"{key}.{path}" for path in _paths(held))
         case Seq(items=parts) | Union(options=parts):
             yield from (path for part in parts for path in _paths(part))

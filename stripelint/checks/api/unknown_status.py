@@ -1,4 +1,4 @@
-"""A status is compared with a value that it never takes."""
+"""A status is compared with a value that it never takes, or a list is filtered by one."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ from stripelint.checks.api import objects
 from stripelint.checks.api.conditions import Body, spelled
 from stripelint.checks.api.objects import Code
 from stripelint.checks.rule import Rule
+from stripelint.delivery import locations
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
-from stripelint.graph.steps import Use
-from stripelint.graph.values import Const, Payload, Result, Site
+from stripelint.graph.steps import StripeCall, Use
+from stripelint.graph.values import Const, Payload, Result, Site, options, text_of
 from stripelint.interpreter.program import nodes
 from stripelint.libraries.stripe import annotated, stripe_api
 from stripelint.syntax import ir
@@ -31,6 +32,39 @@ class _Field(NamedTuple):
 
 def check(integration: Integration) -> Iterator[Finding]:
     code = objects.of(integration)
+    yield from _comparisons(code)
+    for flow in code.flows:
+        for call in (each for each in flow.of(StripeCall) if each.method.is_list):
+            yield from _filters(flow, call)
+
+
+def _filters(flow: Flow, call: StripeCall) -> Iterator[Finding]:
+    """A filter has values of its own, such as `all`, so only a near miss is known to be wrong."""
+    for name, given in call.params.fields:
+        values = stripe_api.field_values(call.method.returns or "", str(name))
+        for text in filter(None, map(text_of, options(given))):
+            nearest = _nearest(text, values)
+            if nearest and text not in values:
+                yield RULE.finding(
+                    locations.naming(call, [text]),
+                    f'`{call.method.returns}.{name}` is never `"{text}"`. '
+                    f'Did you mean `"{nearest[0]}"`?',
+                    flow=flow,
+                    through=call,
+                    sequence=[
+                        f"`{call.method.name}` asks for the objects that have that `{name}`.",
+                        "Stripe knows no such value, so the code never gets them.",
+                    ],
+                    fix=f'Pass `"{nearest[0]}"`.',
+                    detail=text,
+                )
+
+
+def _nearest(text: str, values: list[str]) -> list[str]:
+    return get_close_matches(text.lower(), values, n=1, cutoff=0.8)
+
+
+def _comparisons(code: Code) -> Iterator[Finding]:
     # One line may test several kinds of object, or a value of the project's own as well.
     meant: set[tuple[Site, str]] = set()
     right: defaultdict[tuple[str, str, str], list[Use]] = defaultdict(list)
@@ -46,7 +80,7 @@ def check(integration: Integration) -> Iterator[Finding]:
                 right[use.site.path, use.site.function, field.name].append(use)
     for key, (flow, use, field) in wrong.items():
         beside = right[use.site.path, use.site.function, field.name]
-        nearest = get_close_matches(use.name.lower(), field.values, n=1, cutoff=0.8)
+        nearest = _nearest(use.name, field.values)
         if key in meant or any(each.name in nearest for each in beside) or _is_own(code, use):
             continue
         if use.how == "key" and not nearest:

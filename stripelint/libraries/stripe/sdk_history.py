@@ -41,6 +41,13 @@ _INSTEAD = {
     "rendering_options": "`rendering`",
     "aggregate_usage": "a `meter`",
     "payment_method_types": "`allowed_payment_method_types`, which filters the Dashboard's methods",
+    "billing_cycle_anchor=now": '`{"type": "now"}`',
+    "billing_cycle_anchor=unchanged": '`{"type": "unchanged"}`',
+}
+RENAMED_VALUES = {
+    "ui_mode=custom": "elements",
+    "ui_mode=embedded": "embedded_page",
+    "ui_mode=hosted": "hosted_page",
 }
 
 
@@ -114,8 +121,13 @@ def instead_of(name: str) -> str:
 
 
 def removed_parameter(method: Method, path: str) -> Removal | None:
-    """`path` leads through dicts and lists alike, as in `phases.coupon`."""
+    """`path` leads through dicts and lists alike, as in `phases.coupon`.
+
+    It may end in one of the parameter's values, as in `ui_mode=hosted`.
+    """
     row = _tables()["removed_parameters"].get(f"{method.verb} {method.path} {path}")
     name = path.rpartition(".")[2]
     instead = _INSTEAD.get(f"{method.name} {path}") or _INSTEAD.get(name, "")
+    if path in RENAMED_VALUES:
+        instead = f'`"{RENAMED_VALUES[path]}"`'
     return Removal(row[0], row[1], instead) if row else None
