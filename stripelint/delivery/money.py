@@ -2,7 +2,7 @@
 
 from stripelint.graph import logic
 from stripelint.graph.steps import StripeCall
-from stripelint.graph.values import NONE, Const, text_of
+from stripelint.graph.values import NONE, Const, Record, Value, text_of
 from stripelint.libraries.stripe import payments
 
 
@@ -22,9 +22,14 @@ def moves_at_once(call: StripeCall) -> bool:
         given = params.get(parameter) or NONE
         if not isinstance(given, Const) or given.value in harmless:
             return False
-    if all(text_of(params.get(key)) == each for key, each in payments.RESTARTS_PERIOD.items()):
+    if all(_word(params.get(key)) == each for key, each in payments.RESTARTS_PERIOD.items()):
         return True
     if name in payments.NEEDS_PARAMETER:
         needed = filter(None, map(params.get, payments.NEEDS_PARAMETER[name]))
         return any(logic.truth(each) is not False for each in needed)
     return True
+
+
+def _word(given: Value | None) -> str | None:
+    """Newer API versions take `{"type": "now"}` for `"now"`."""
+    return text_of(given.get("type") if isinstance(given, Record) else given)

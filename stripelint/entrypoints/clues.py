@@ -10,7 +10,7 @@ from stripelint import guesses
 from stripelint.entrypoints import entries
 from stripelint.entrypoints.entries import classify
 from stripelint.graph.entries import Entry, Role
-from stripelint.interpreter.program import Definition, Program, nodes, spellings
+from stripelint.interpreter.program import Definition, Program, instructions, nodes, spellings
 from stripelint.libraries import http
 from stripelint.libraries.stripe import mentions, payments, thin
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
@@ -111,6 +111,24 @@ def _calls_held_service(program: Program, definition: Definition) -> bool:
     held = mentions.held_services(program.project.bare(definition.path))
     function = definition.function
     return not held.isdisjoint(function.words) and _has_sdk_shape(function, held)
+
+
+def callers_of_held(program: Program, seeds: list[str]) -> Iterator[Definition]:
+    """The functions that call one of the SDK's methods under a name that the project gave it."""
+    project = program.project
+    for home in seeds:
+        module = project.dotted(home).rpartition(".")[2]
+        for name in sorted(mentions.held_methods(project.bare(home))):
+            near = {home, *project.containing(module)}
+            for path in (each for each in project.containing(name) if each in near):
+                for each in program.definitions(path):
+                    if name in each.function.words and name in _callees(each.function):
+                        yield each
+
+
+def _callees(function: ir.Function) -> Iterator[str]:
+    calls = (each for each in instructions(function.body) if isinstance(each, ir.Call))
+    return (next(spellings(each.callee), "") for each in calls)
 
 
 def is_script(program: Program, path: str) -> bool:

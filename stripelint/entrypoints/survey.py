@@ -69,6 +69,7 @@ class Survey:
             for each in program.definitions(path)
             if clues.calls_stripe(program, each, path in self.stripe_files)
         ]
+        calling += clues.callers_of_held(program, seeds)
         definitions = [each for path in own for each in program.definitions(path)]
         marked = [each for each in definitions if clues.handles_events(each.function)]
         self._focus = frozenset(each.function for each in (*calling, *marked))

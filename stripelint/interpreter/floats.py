@@ -56,6 +56,15 @@ def times_hundred(m: Machine, product: Value, site: Site) -> Value:
     return term("*", *product.args, marks=[*product.sources, Truncated(site, is_early=True)])
 
 
+def shifted(m: Machine, number: Value, places: Value | None) -> Value | None:
+    """A decimal's `scaleb(2)`, as the product that it is."""
+    if not (m.call and isinstance(places, Const) and places.value == 2):
+        return None
+    product = term("*", number, Const(100))
+    m.use("scale", product, "*", m.site(m.call))
+    return product
+
+
 def _has_cents(m: Machine, value: Value) -> bool:
     match value:
         case Ref(name="decimal.Decimal()") | Term(op="decimal"):

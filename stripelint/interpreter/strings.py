@@ -19,7 +19,7 @@ from stripelint.graph.values import (
     term,
     text_of,
 )
-from stripelint.interpreter import containers, operators
+from stripelint.interpreter import containers, floats, operators
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
@@ -54,6 +54,8 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
         return derived()
     if name == "quantize" or name.startswith("to_integral"):
         return term("round", subject)
+    if name == "scaleb" and (product := floats.shifted(m, subject, arguments.get(0))):
+        return product
     if name == "format" and (template := text_of(subject)):
         return _format(template, arguments)
     if name == "join" and isinstance(subject, Const) and arguments.positional:

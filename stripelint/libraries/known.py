@@ -39,6 +39,6 @@ PURE_METHODS = frozenset(
 ) | frozenset(
     "isoformat strftime timestamp date astimezone total_seconds quantize to_dict dict model_dump "
     "weekday isoweekday datetime "
-    "to_integral to_integral_value to_integral_exact "
+    "to_integral to_integral_value to_integral_exact scaleb "
     "close cursor json hexdigest seek truncate refresh refresh_from_db expire dispose".split()
 )

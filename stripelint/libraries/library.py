@@ -47,7 +47,7 @@ from stripelint.libraries.stdlib import (
     tables,
 )
 from stripelint.libraries.stores import connections, files, sessions
-from stripelint.libraries.stripe import stripe_calls
+from stripelint.libraries.stripe import stripe_api, stripe_calls
 from stripelint.libraries.web import application, frameworks
 
 _OF_DELIVERY = (Payload, Body, Header, Request, Result)
@@ -150,6 +150,8 @@ def _is_inert(m: Machine, callee: Ref, arguments: Arguments) -> bool:
 
 
 def _client(m: Machine, state: State, kind: Ref, unknown: Value) -> Value | None:
+    if kind.package == "stripe" and (path := stripe_api.service_of(kind.name.partition(".")[2])):
+        return Ref(f"stripe.StripeClient().{path}", sources=sources(unknown))
     is_client = kind.name.startswith(known.CLIENT_TYPES)
     return Ref(f"{kind.name}()", sources=sources(unknown)) if is_client else None
 

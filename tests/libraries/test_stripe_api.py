@@ -175,3 +175,12 @@ def test_services_agree_with_the_requests_of_the_installed_sdk() -> None:
         with pytest.raises(Sent) as sent:
             call(*["id_1"] * method.ids, *params)
         assert api.http_method(*sent.value.args) == method, name
+
+
+@same_sdk
+def test_each_service_is_known_by_its_class():
+    client = stripe.StripeClient("unused")
+    for owner in {name.rpartition(".")[0] for name in api._tables()["services"]}:
+        path = owner if owner.startswith("v2.") else f"v1.{owner}"
+        cls = type(reduce(getattr, path.split("."), client))
+        assert api.service_of(f"{cls.__module__.removeprefix('stripe.')}.{cls.__name__}") == path

@@ -101,6 +101,8 @@ def call(m: Machine, state: State, callee: Ref, arguments: Arguments, site: Site
         return floats.to_int(m, first, site)
     if name == "decimal.Decimal" and first and (inexact := floats.to_decimal(m, first)):
         return inexact
+    if callee.package == "decimal" and callee.last == "scaleb":
+        return floats.shifted(m, callee.receiver, first)
     if name in ("hmac.new", "hmac.digest", "hmac.HMAC"):
         return Digest(arguments.get(0, "key") or UNKNOWN, arguments.get(1, "msg") or UNKNOWN, site)
     if (

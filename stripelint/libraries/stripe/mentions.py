@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _READS = ("retrieve", "list", "search")
 _ABOUT_PAYMENTS = (*payments.WORTH_A_KEY, *payments.ISSUES)
 _IN_CODE = re.compile(rf"(?i:stripe)|{signs.EVENT_TYPE.pattern.decode()}")
+_ANNOTATED = re.compile(rb"""\b(\w+): *["']?[\w.\[]*?([A-Z][a-z]+)Service\b""")
+_WRAPPING = re.compile(rb"(?m)(?:^|self\.)(\w+)(?:: [^=\n]+)? *= *(?:[\w.]+\(\s*)*[\w.()]+\Z")
 _REACH = 200
 _TELLING_WORDS = frozenset(("idempotency_key", *payments.VERIFIERS))
 
@@ -47,10 +49,40 @@ def _holding() -> re.Pattern[bytes]:
 
 @lru_cache(maxsize=4)
 def held_services(code: bytes) -> frozenset[str]:
-    """The names under which a file keeps a service, as in `self.payouts = client.v1.transfers`."""
+    """The names under which a file keeps a service, as in `self.payouts = client.v1.transfers`.
+
+    One may also be handed in, as in `payouts: TransferService`.
+    """
     ends = re.finditer(rf"\.(?:{'|'.join(sorted(resources()))}) *\r?\n".encode(), code)
     found = (_holding().search(code, max(0, each.start() - _REACH), each.end()) for each in ends)
-    return frozenset((each[1] or each[2]).decode() for each in found if each)
+    names = {each[1] or each[2] for each in found if each}
+    for name, kind in _ANNOTATED.findall(code) if b"Service" in code and b"stripe" in code else ():
+        if kind.decode() in _service_classes():
+            names.update((name, *re.findall(rb"\.(\w+) *= *" + name + rb"\b", code)))
+    return frozenset(each.decode() for each in names)
+
+
+@cache
+def _service_classes() -> frozenset[str]:
+    """The last word of the name of each such service's class, before `Service`."""
+    singular = (stripe_api.singular(each) for each in resources() if each.islower())
+    return frozenset(each.rpartition("_")[2].title() for each in singular)
+
+
+def held_methods(code: bytes) -> set[str]:
+    """The names under which a module or an object keeps a method, bare or wrapped.
+
+    As in `refund = partial(stripe.Refund.create, api_key=KEY)`.
+    """
+    starts = (each.start() for each in _method_as_value().finditer(code))
+    found = (_WRAPPING.search(code, max(0, start - _REACH), start) for start in starts)
+    return {each[1].decode() for each in found if each}
+
+
+@cache
+def _method_as_value() -> re.Pattern[bytes]:
+    owners, names = ("|".join(sorted(each)) for each in (resources(), methods()))
+    return re.compile(rf"\.(?:{owners})\.(?:{names}) *[,)\r\n]".encode())
 
 
 def is_about_stripe(code: ir.Function | ir.Unit) -> bool:

@@ -11,6 +11,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -76,6 +77,7 @@ _ON_REQUEST = {
     for name in names.split()
 }
 
+_PLURAL = re.compile(r"(?:(?<=ss)|(?<=x))es$|s$")
 _URL = re.compile(r"(?:https?://(?:api|files|meter-events)\.stripe\.com)?/?(v\d/[^?#]*)")
 
 
@@ -134,6 +136,26 @@ def legacy_method(dotted: str) -> Method | None:
 def service_method(dotted: str) -> Method | None:
     """The method at `StripeClient(...).<dotted>`, such as "v1.refunds.create"."""
     return _method(_tables()["services"].get(dotted.removeprefix("v1.").removesuffix("_async")))
+
+
+def service_of(class_name: str) -> str | None:
+    """Where a client has an instance of a class: "v1.refunds" for "RefundService"."""
+    public = "".join(part for part in class_name.split(".") if not part.startswith("_"))
+    return _service_classes().get(public.replace("_", "").lower())
+
+
+def singular(plural: str) -> str:
+    return f"{plural[:-3]}y" if plural.endswith("ies") else _PLURAL.sub("", plural)
+
+
+@cache
+def _service_classes() -> dict[str, str]:
+    paths = sorted({name.rpartition(".")[0] for name in _tables()["services"]})
+    return {
+        "".join((*words, "service")).replace("_", ""): path if "v2." in path else f"v1.{path}"
+        for path in paths
+        for words in product(*((part, singular(part)) for part in path.split(".")))
+    }
 
 
 def spellings(name: str) -> list[str]:
