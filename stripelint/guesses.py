@@ -150,7 +150,8 @@ def is_quantity(column: str) -> bool:
 
 
 def counts_goods(name: str) -> bool:
-    return _has(name, "quantity qty count seats units tickets nights credits coins points")
+    goods = "quantity qty count seats units tickets credits coins points tokens"
+    return _has(name, f"{goods} minutes hours nights days weeks months") and not is_amount(name)
 
 
 def is_ledger(resource: str) -> bool:
@@ -392,6 +393,11 @@ def is_purchase(name: str) -> bool:
         "order invoice payment purchase sale booking reservation transaction charge checkout cart "
         "registration request job",
     )
+
+
+def is_part_of_purchase(name: str) -> bool:
+    """Something of which one payment pays for several."""
+    return _has(name, "line item") and not is_refund(name)
 
 
 def is_refund(name: str) -> bool:

@@ -21,7 +21,7 @@ def task(case):
         "stripe.billing.CreditGrant.create(customer=order.customer)",
         "stripe.SubscriptionSchedule.create(customer=order.customer)",
         "stripe.Subscription.modify(order.plan, add_invoice_items=[{'price': order.price}])",
-        "stripe.Subscription.modify(order.plan, billing_cycle_anchor='now', "
+        "stripe.Subscription.modify(order.plan, billing_cycle_anchor={'type': 'now'}, "
         "proration_behavior='none')",
         "stripe.Invoice.add_lines(order.invoice, lines=[{'amount': cents}])",
         "stripe.CreditNote.create(invoice=order.invoice, amount=cents)",

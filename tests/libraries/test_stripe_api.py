@@ -177,7 +177,7 @@ def test_services_agree_with_the_requests_of_the_installed_sdk() -> None:
         assert api.http_method(*sent.value.args) == method, name
 
 
-@same_sdk
+@pytest.mark.usefixtures("same_sdk")
 def test_each_service_is_known_by_its_class():
     client = stripe.StripeClient("unused")
     for owner in {name.rpartition(".")[0] for name in api._tables()["services"]}:

@@ -1,13 +1,12 @@
 """A route deletes a subscriber, and leaves the subscription running."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from stripelint import guesses
 from stripelint.checks import on_demand
-from stripelint.checks.amounts import deleters, subscribers
-from stripelint.checks.held_ids import Held
+from stripelint.checks.amounts import admission, deleters, subscribers
 from stripelint.checks.rule import Rule
 from stripelint.delivery import locations, provenance
 from stripelint.delivery.flows import Flow
@@ -24,7 +23,7 @@ from stripelint.syntax import ir
 
 RULE = Rule("PAY609", "deleted-account-still-billed", Severity.WARNING)
 _SIGNAL = re.compile(rb"(?:pre|post|before|after)_delete")
-_CONNECTED = re.compile(rb"_delete\.connect\(\s*[\w.]*?(\w+)\s*[,)]")
+_CONNECTED = re.compile(rb"""_delete(?:\.connect\(|["'],)\s*[\w.]*?(\w+)\s*[,)]""")
 _LOGIN_MODELS = frozenset(("AbstractUser", "AbstractBaseUser", "UserMixin"))
 """The bases of the model that the request's user is a row of."""
 _PROTECTING = frozenset(("PROTECT", "RESTRICT"))
@@ -45,12 +44,18 @@ Tables: TypeAlias = dict[str, tuple[Resource, str]]
 
 def check(integration: Integration) -> Iterator[Finding]:
     held = subscribers.holders(integration)
+    places = subscribers.columns(integration, held)
     tables = {
         name: place
-        for place in subscribers.columns(integration, held)
+        # Where a user has a subscription and so has their team, the user's own is named.
+        for place in sorted(places, key=lambda each: not guesses.is_group(each[0].label))
         for name in _names(integration, place[0])
     }
-    found = [*_in_routes(integration, tables, held), *_in_generic_views(integration, tables)]
+    state = subscribers.State(integration, held)
+    found = [
+        *_in_routes(integration, tables, state),
+        *_in_generic_views(integration, tables, state),
+    ]
     if found and not _is_cancelled_by_signal(integration):
         yield from found
 
@@ -59,9 +64,10 @@ def _message(holder: Resource, column: str) -> str:
     return f"A deleted customer is still billed: nothing cancels `{holder.label}.{column}`."
 
 
-def _in_routes(integration: Integration, tables: Tables, held: list[Held]) -> Iterator[Finding]:
+def _in_routes(
+    integration: Integration, tables: Tables, state: subscribers.State
+) -> Iterator[Finding]:
     functions = [each for name in tables for each in deleters.functions(integration.program, name)]
-    state = subscribers.State(integration, held)
     for flow in on_demand.entering(integration, functions):
         for step in (each for each in _deletions(flow) if each.resource.key in tables):
             resource, column = tables[step.resource.key]
@@ -69,6 +75,7 @@ def _in_routes(integration: Integration, tables: Tables, held: list[Held]) -> It
                 subscribers.ends_one(flow)
                 or state.is_asked(flow, step)
                 or _is_passed_on(flow, column)
+                or _may_see_to_team(flow.run.entered, step.resource.key, resource)
                 or (
                     step.resource.model is None
                     and _is_cancelled_by_model(integration, step.resource.key)
@@ -81,13 +88,15 @@ def _in_routes(integration: Integration, tables: Tables, held: list[Held]) -> It
                     through=step,
                     sequence=_SEQUENCE,
                     fix=_FIX,
-                    doubt=subscribers.unseen(flow, step),
+                    doubt=state.unseen(flow, step),
                     is_guess=True,
                     cause=RULE.cause(flow),
                 )
 
 
-def _in_generic_views(integration: Integration, tables: Tables) -> Iterator[Finding]:
+def _in_generic_views(
+    integration: Integration, tables: Tables, state: subscribers.State
+) -> Iterator[Finding]:
     program = integration.program
     for table, place in tables.items():
         for path, cls, overrides in deleters.generic_views(program, table):
@@ -105,7 +114,12 @@ def _in_generic_views(integration: Integration, tables: Tables) -> Iterator[Find
                 flow.of(StripeCall) or _is_passed_on(flow, place[1]) for flow in flows
             )
             if is_inherited and not (
-                is_judged or is_seen_to or _is_cancelled_by_model(integration, table)
+                is_judged
+                or is_seen_to
+                or state.tested_first(admission.of_class(program, path, cls))
+                or state.tested_first(deleters.filters(cls))
+                or _may_see_to_team((each.function for each in overrides), table, place[0])
+                or _is_cancelled_by_model(integration, table)
             ):
                 site = Site(path, cls.line, cls.column, cls.qualname)
                 yield RULE.without_flow(site, _message(*place), _SEQUENCE, _FIX, is_guess=True)
@@ -113,20 +127,28 @@ def _in_generic_views(integration: Integration, tables: Tables) -> Iterator[Find
 
 def _names(integration: Integration, holder: Resource) -> list[str]:
     """The table that holds the id and, if that is no account itself, the one that owns its rows."""
+    is_group = guesses.is_group(holder.label)
     if holder.model:
         # A protected row keeps its owner from being deleted.
-        units = (u for u in holder.model.definition.body if _PROTECTING.isdisjoint(u.words))
+        units = [u for u in holder.model.definition.body if _PROTECTING.isdisjoint(u.words)]
+        # The row of a team goes on without any one of its users, unless it is declared not to.
+        units = [u for u in units if not is_group or "CASCADE" in (*u.words, *u.strings)]
         fields = [name for unit in units for name in (*unit.binds, *unit.words)]
     else:
         effects = (e for f in integration.flows for e in f.of(Effect) if e.resource == holder)
         fields = [name for e in effects for name in (*e.values, *(w.column for w in e.where))]
     fields = ["user" if name == "AUTH_USER_MODEL" else name.removesuffix("_id") for name in fields]
     owners = {Resource(name).key for name in fields if guesses.is_tenant(name)}
-    # The row of a team goes on without any one of its users.
-    is_owned = len(owners) == 1 and not guesses.is_group(holder.label)
+    is_owned = len(owners) == 1 and (holder.model or not is_group)
     bases = spellings(holder.model.definition.bases) if holder.model else ()
     is_login = not _LOGIN_MODELS.isdisjoint(bases)
     return [holder.key, *(["user"] if is_login else owners if is_owned else ())]
+
+
+def _may_see_to_team(code: Iterable[ir.Function], deleted: str, holder: Resource) -> bool:
+    """Code that deletes a team's owner may first hand the team over, or refuse."""
+    is_owner = deleted != holder.key and guesses.is_group(holder.label)
+    return is_owner and any(guesses.is_group(word) for each in code for word in each.words)
 
 
 def _deletions(flow: Flow) -> Iterator[Effect]:
@@ -185,6 +207,8 @@ def _is_cancelled_by_signal(integration: Integration) -> bool:
         )
         for each in program.definitions(path)
         if {"instance", "target"} & {param.name for param in each.function.params}
+        or each.function.name in names
+        or _SIGNAL.search(" ".join(spellings(each.function.decorators)).encode(errors="replace"))
     )
     flows = (
         f for each in receivers for f in on_demand.flows_of(integration, classify(program, each))

@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from stripelint import guesses
-from stripelint.interpreter.program import Definition, Program, code_of, instructions, spellings
+from stripelint.interpreter.program import (
+    Definition,
+    Program,
+    code_of,
+    instructions,
+    nodes,
+    spellings,
+)
 from stripelint.libraries.stores import tables
 from stripelint.syntax import ir
 
@@ -148,3 +155,11 @@ def _serves(program: Program, cls: ir.Class, table: str) -> bool:
         if unit := next((each for each in cls.body if name in each.binds), None):
             return _is_named(table, (each.removeprefix("get_") for each in unit.words))
     return False
+
+
+def filters(cls: ir.Class) -> Iterator[str]:
+    """The columns by which a generic view narrows the rows that it may delete."""
+    for node in code_of(cls):
+        code = node.body if isinstance(node, ir.Function) and node.name in _CHOOSING else node
+        for keyword in (each for each in nodes(code) if isinstance(each, ir.Keyword)):
+            yield from (keyword.name or "").split("__")

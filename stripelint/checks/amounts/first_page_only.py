@@ -9,7 +9,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Effect, Step, StripeCall
-from stripelint.graph.values import Result, sources
+from stripelint.graph.values import ClientInput, Result, Unknown, Value, sources
 from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stripe import payments
 
@@ -64,6 +64,8 @@ def _doubt(flow: Flow, call: StripeCall) -> str:
         return "It takes a cursor, so its caller may go through the pages."
     if any(_copies_from(call, step) for step in flow.work):
         return ""
+    if any(map(_is_asked_for, sources(call.params.get("limit")))):
+        return "Its caller says how many it wants, so one page may be meant."
     size = pages.limit(call) or payments.DEFAULT_PAGE
     if size == payments.FULL_PAGE and call.method.name in payments.CATALOGUE:
         return "Few catalogues outgrow a full page."
@@ -72,6 +74,11 @@ def _doubt(flow: Flow, call: StripeCall) -> str:
         if size < payments.DEFAULT_PAGE
         else ""
     )
+
+
+def _is_asked_for(atom: Value) -> bool:
+    is_parameter = isinstance(atom, Unknown) and atom.is_parameter and not atom.path
+    return is_parameter or isinstance(atom, ClientInput)
 
 
 def _copies_from(call: StripeCall, step: Step) -> bool:

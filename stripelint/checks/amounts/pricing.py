@@ -11,6 +11,7 @@ from stripelint.graph.steps import Effect, StripeCall, Test
 from stripelint.graph.values import (
     ClientInput,
     Const,
+    Path,
     Payload,
     Record,
     Ref,
@@ -88,6 +89,8 @@ def doubt(integration: Integration, flow: Flow, call: StripeCall, field: str) ->
         return "The card is read in person, so it may be staff who enter the amount."
     if guesses.is_count(field):
         return f"By its name, `{field}` may be how many are bought."
+    if _names_its_own_credit(integration, flow, call, field):
+        return ""
     if _is_voluntary(flow, call) or guesses.is_voluntary(field):
         return "By its names, this may be a donation or a top-up."
     return "Nothing was found that this payment buys." if _buys_nothing(flow, call) else ""
@@ -107,10 +110,34 @@ def _buys_in_proportion(integration: Integration, flow: Flow, call: StripeCall, 
     noted = [*own.items(), *((c, v) for c, v in stored if returns.client_names(v) == [field])]
     if any(_is_converted(value) or guesses.is_balance(str(key)) for key, value in noted):
         return True
+    return any(
+        path[-1] in own or path[0] in payments.AMOUNTS_PAID for path in _credited(integration)
+    )
+
+
+def _names_its_own_credit(
+    integration: Integration, flow: Flow, call: StripeCall, field: str
+) -> bool:
+    """Whether the client says, apart from the amount, how much is credited. That is no top-up."""
+    tags, credited = call.params.get("metadata"), _credited(integration)
+    if not isinstance(tags, Record) or any(path[0] in payments.AMOUNTS_PAID for path in credited):
+        return False
+    priced = {name for each in amounts(call.params) for name in returns.client_names(each)}
+    tested = [returns.client_names(each.value) for each in flow.of(Test)]
+    return any(
+        name not in priced and not any({name, field} <= {*each} for each in tested)
+        for key, value in tags.fields
+        if ("metadata", key) in credited
+        for name in returns.client_names(value)
+    )
+
+
+def _credited(integration: Integration) -> list[Path]:
+    """The fields of a payment that decide what a handler credits for it."""
     paid = (each for each in integration.deliveries if each.is_payment_success)
     credits = (value for each in paid for effect in each.of(Effect) for value in _credits(effect))
-    paths = (provenance.own_path(atom) or () for each in credits for atom in sources(each))
-    return any(path[-1] in own or path[0] in payments.AMOUNTS_PAID for path in paths if path)
+    paths = (provenance.own_path(atom) for each in credits for atom in sources(each))
+    return [path for path in paths if path]
 
 
 def _credits(effect: Effect) -> Iterator[Value]:

@@ -16,15 +16,16 @@ from stripelint.graph import conditions
 from stripelint.graph.steps import Effect, StripeCall
 from stripelint.graph.values import Result, is_none, literals
 from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.libraries.stripe import payments
 
 RULE = Rule("PAY608", "second-subscription", Severity.WARNING)
+_STARTS = (payments.COMPLETED, "customer.subscription.created")
 
 
 def check(integration: Integration) -> Iterator[Finding]:
     held = subscribers.holders(integration)
     replaced = [each for each in held if _replaces(integration, each)]
-    # A handler that ends the old subscription as the new one starts leaves only one.
-    if not replaced or any(subscribers.ends_one(each.flow) for each in held if each.flow.types):
+    if not replaced or _ends_the_old_one(integration, held):
         return
     state = subscribers.State(integration, held)
     starts = [call for _, call in integration.calls if _starts(call)]
@@ -56,10 +57,20 @@ def check(integration: Integration) -> Iterator[Finding]:
                     "ended. If so, change it with `Subscription.modify` or send them to the "
                     "billing portal. Let a customer whose subscription has ended through."
                 ),
-                doubt=subscribers.unseen(flow, call),
+                doubt=state.unseen(flow, call),
                 is_guess=True,
                 files=store.flow.files,
             )
+
+
+def _ends_the_old_one(integration: Integration, held: list[Held]) -> bool:
+    """A handler that does so as the new subscription starts leaves only one."""
+    starts = (flow for each in _STARTS for flow in integration.delivering(each))
+    return any(subscribers.ends_one(each.flow) for each in held if each.flow.types) or any(
+        call.method.name in subscribers.CANCELLING
+        for flow in starts
+        for call in flow.of(StripeCall)
+    )
 
 
 def _store(flow: Flow, call: StripeCall, held: list[Held], replaced: list[Held]) -> Held | None:

@@ -1,7 +1,10 @@
 """The rows that hold a subscription's id, and what a route does about that subscription."""
 
+from collections.abc import Iterable
+
 from stripelint import guesses
 from stripelint.checks import held_ids, on_demand
+from stripelint.checks.amounts import admission
 from stripelint.checks.held_ids import Held
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
@@ -25,9 +28,9 @@ from stripelint.graph.values import (
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import rows, schema, tables
 
+CANCELLING = ("Subscription.cancel", "Subscription.delete")
 _ENDING = (
-    "Subscription.cancel",
-    "Subscription.delete",
+    *CANCELLING,
     "Subscription.modify",
     "Customer.delete",
     "SubscriptionSchedule.cancel",
@@ -101,6 +104,7 @@ class State:
     """Where a project keeps what it knows of a subscription."""
 
     def __init__(self, integration: Integration, held: list[Held]) -> None:
+        self._program = integration.program
         self.tables = {each.write.resource.key for each in held}
         storing = dict.fromkeys(each.flow for each in held)
         self.columns = {
@@ -127,6 +131,17 @@ class State:
         filters = step.where if isinstance(step, Effect) else ()
         is_gated = any(flow.gates(tests, each) for each in copies)
         return is_gated or any(self._tells(each.column) for each in filters)
+
+    def unseen(self, flow: Flow, step: Step) -> str:
+        """What may see to the subscription before a step, out of sight."""
+        view = flow.entry.definition
+        names = admission.of_function(self._program, view) if view else ()
+        return _unfollowed(flow, step) or self.tested_first(names)
+
+    def tested_first(self, names: Iterable[str]) -> str:
+        """A doubt, if the names in a test that was not run are those of the subscription."""
+        name = next((each for each in names if each.islower() and self._tells(each)), "")
+        return name and f"The view's own test reads `{name}`, and may turn a subscriber away."
 
     def _tells(self, column: str) -> bool:
         return column in self.columns or guesses.is_about_subscription(column)
@@ -163,14 +178,18 @@ def _only_refuses_the_same(test: Test) -> bool:
     return len(chosen) == 1 and bool(provenance.stored_columns(value))
 
 
-def unseen(flow: Flow, step: Step) -> str:
-    """What may see to the subscription before a step, out of sight."""
+def _unfollowed(flow: Flow, step: Step) -> str:
     conditions = [test.value for test in flow.of(Test) if flow.decides(test, step)]
     for gap in flow.of(Gap):
         if _may_ask(gap, conditions) and (flow.precedes(gap, step) or flow.precedes(step, gap)):
             return f"`{gap.name}` could not be followed, and may see to the subscription."
     if any(map(_reads_like_state, conditions)):
         return "Something that was not followed is tested first, and may be the subscription."
+    # A loop may leave at the first one, with no test.
+    walked = (getattr(use.subject, "step", None) for use in flow.run.uses if use.how == "walk")
+    lists = (each for each in walked if isinstance(each, StripeCall) and flow.precedes(each, step))
+    if any(each.method.returns == "subscription" for each in lists):
+        return "It goes through a list of subscriptions first."
     return ""
 
 

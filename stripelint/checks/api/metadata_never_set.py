@@ -122,6 +122,9 @@ def _writes(integration: Integration) -> list[StripeCall]:
 
 def _sets(params: Value, path: tuple[str, ...], key: str) -> bool | None:
     """Whether the metadata under a path has a key; `None` if some of it cannot be seen."""
+    in_form = "][".join((*path, "metadata", key)).replace("]", "", 1) + "]"
+    if isinstance(params, Record) and params.get(in_form):
+        return True
     found = [params]
     is_open = False
     for name in (*path, "metadata", key):
@@ -136,7 +139,9 @@ def _reaches(call: StripeCall, kind: str, key: str) -> bool:
     if call.method.name in _SESSIONS:
         return _sets(call.params, _THROUGH[kind], key) is not False
     is_own = call.method.returns in (kind, {"charge": "payment_intent"}.get(kind))
-    return is_own and _sets(call.params, (), key) is not False
+    # `save()` sends whatever was assigned to the object.
+    is_save = call.method.name.endswith(".modify") and not call.params.fields
+    return is_own and (is_save or _sets(call.params, (), key) is not False)
 
 
 def _lost_for(flow: Flow, use: Use, kind: str, calls: list[StripeCall]) -> list[Step]:

@@ -120,13 +120,37 @@ def _is_difference(flow: Flow, step: Step, amount: Value) -> bool:
     given = (each.step for each in sources(amount) if isinstance(each, Result))
     if any(work.is_write(each) and _has_total(Seq(provenance.inputs(each))) for each in given):
         return True
-    read = {table.key for table, _ in map(rows.locate, provenance.stored(amount))}
-    if isinstance(step, Effect) and step.kind is Kind.INSERT and step.resource.key in read:
+    if _tables_read(amount) & _balanced(flow) or _replaces_entry(flow, step):
         return True
     terms = [each for each in _terms(amount) if _has_total(each)]
     # A long calculation keeps only its sources, of which the balance is one.
     return any(len({*provenance.stored(each)}) > 1 for each in terms if not each.args) or any(
         _has_total(each.args[0]) and _is_kept(each.args[1]) for each in terms if each.op == "-"
+    )
+
+
+def _tables_read(value: Value) -> set[str]:
+    return {table.key for table, _ in map(rows.locate, provenance.stored(value))}
+
+
+def _balanced(flow: Flow) -> set[str]:
+    """The tables whose new row is worked out from the total and from their own earlier rows."""
+    return {
+        each.resource.key
+        for each in flow.of(Effect)
+        if each.kind is Kind.INSERT
+        and any(
+            _has_total(v) and each.resource.key in _tables_read(v) for v in each.values.values()
+        )
+    }
+
+
+def _replaces_entry(flow: Flow, step: Step) -> bool:
+    """Whether a new row takes the place of the one that an earlier event made."""
+    return (isinstance(step, Effect) and step.kind is Kind.INSERT) and any(
+        (each.kind, each.resource.key) == (Kind.DELETE, step.resource.key)
+        and flow.precedes(each, step)
+        for each in flow.of(Effect)
     )
 
 

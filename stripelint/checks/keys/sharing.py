@@ -73,7 +73,8 @@ def _in_one_run(flow: Flow, call: StripeCall, atoms: list[Atom]) -> str:
     if is_fixed and (sources(call.params) or sources(Seq(call.ids))):
         return "every call made here"
     varying = any(containers.varies(atom) for atom in provenance.inputs(call))
-    if call.context.loops and varying and not any(_may_vary(atom) for atom in atoms):
+    apart_by = (*atoms, *sources(_account(call)))
+    if call.context.loops and varying and not any(_may_vary(atom) for atom in apart_by):
         return "every pass of the loop"
     for other in flow.of(StripeCall):
         if (
@@ -100,8 +101,11 @@ def _spelling(part: Value) -> object:
 
 def _scope(call: StripeCall) -> tuple[object, ...]:
     """Keys are kept apart by API and by account, and from the identifiers of meter events."""
-    is_connected = call.params.get("stripe_account") is not None
-    return call.method.path[:3], is_connected, attempts.takes_identifier(call)
+    return call.method.path[:3], _account(call) is not None, attempts.takes_identifier(call)
+
+
+def _account(call: StripeCall) -> Value | None:
+    return call.params.get("stripe_account") or call.options.get("stripe_account")
 
 
 def _may_vary(atom: Value) -> bool:
@@ -336,7 +340,8 @@ def _is_chosen(integration: Integration, flow: Flow, call: StripeCall, atom: Val
             other.site == call.site and len(other.context.calls) > depth
             for _, other in integration.calls
         )
-        return atom.is_parameter and not atom.path and not has_caller
+        is_given = not atom.path or guesses.is_part_of_purchase(atom.name)
+        return atom.is_parameter and is_given and not has_caller
     if isinstance(atom, Payload):
         return not flow.types
     if (read := _read(atom)) and read.kind is Kind.READ:

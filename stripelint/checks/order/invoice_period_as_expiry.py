@@ -10,11 +10,12 @@ from stripelint.delivery import locations, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
-from stripelint.graph.steps import Effect
+from stripelint.graph.steps import Effect, StripeCall
 from stripelint.graph.values import Const, Ref, Seq, Term, Value, numbers, parts, sources
 from stripelint.graph.vocabulary import Kind
 
 RULE = Rule("PAY406", "invoice-period-as-expiry", Severity.ERROR)
+_PREVIEWS = ("Invoice.create_preview", "Invoice.upcoming")
 _SHORTEST_MONTH = 28
 _DAY = 86_400
 
@@ -67,8 +68,15 @@ def _looks_back(flow: Flow, value: Value) -> bool:
     return any(
         getattr(atom, "path", ())[-1:] == ("period_end",)
         and "invoice" in held_ids.owners(flow, atom)
+        and not _is_of_next_invoice(atom)
         for atom in sources(value)
     )
+
+
+def _is_of_next_invoice(atom: Value) -> bool:
+    """The period that the next invoice will look back on is the one that runs now."""
+    call = getattr(atom, "step", None)
+    return isinstance(call, StripeCall) and call.method.name in _PREVIEWS
 
 
 def _looks_ahead(atom: Value) -> bool:
