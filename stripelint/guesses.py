@@ -395,6 +395,14 @@ def is_purchase(name: str) -> bool:
     )
 
 
+def happens_once_per_customer(name: str) -> bool:
+    return _has(name, "welcome signup onboarding trial first initial")
+
+
+def is_for_staff(name: str) -> bool:
+    return _has(name, "admin staff superuser superadmin")
+
+
 def is_part_of_purchase(name: str) -> bool:
     """Something of which one payment pays for several."""
     return _has(name, "line item") and not is_refund(name)

@@ -11,7 +11,6 @@ from stripelint.graph.values import (
     UNBOUND,
     UNKNOWN,
     Const,
-    Fresh,
     Func,
     Object,
     Payload,
@@ -246,7 +245,7 @@ def _unsupported(m: Machine, state: State, node: ir.Unsupported) -> Value:
     parts = [state.freeze(evaluate(m, state, part)) for part in node.parts]
     if node.what == "slice with a step":
         return term("slice", Const(-1) if parts == [Const(-1)] else derived(*parts))
-    if node.what == "formatted value" and isinstance(parts[0], Fresh):
+    if node.what == "formatted value" and parts[1:] and strings.is_moment(parts[0]):
         return strings.call_method(m, state, parts[0], "strftime", Arguments(parts[1:]))
     if node.what == "formatted value" and len(parts) == 1:
         return term("repr", *parts)

@@ -13,9 +13,11 @@ from stripelint.graph.values import (
     PerType,
     Seq,
     Setting,
+    Term,
     Value,
     derived,
     literals,
+    sources,
     term,
     text_of,
 )
@@ -31,6 +33,8 @@ _FOLDED = frozenset(
     "lower upper casefold title capitalize replace split rsplit partition rpartition startswith "
     "endswith removeprefix removesuffix strip lstrip rstrip count find".split()
 )
+COARSE = "coarse"
+"""The operator of a term that is a moment, cut down to a minute or more."""
 _FIELD = re.compile(r"\{(\w*)[^{}]*\}")
 
 
@@ -52,6 +56,9 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
         return Seq((replace(subject, default=None) if is_gone else subject,), exact=False)
     if isinstance(subject, Fresh) and _is_coarse(name, arguments):
         return derived()
+    is_coarse = _is_coarse(name, arguments) or _drops_seconds(name, arguments)
+    if (is_coarse or _is_cut_down(subject)) and is_moment(subject):
+        return term(COARSE, subject, *arguments.all())
     if name == "quantize" or name.startswith("to_integral"):
         return term("round", subject)
     if name == "scaleb" and (product := floats.shifted(m, subject, arguments.get(0))):
@@ -71,6 +78,11 @@ def call_method(m: Machine, state: State, subject: Value, name: str, arguments: 
     return derived(subject, *arguments.all())
 
 
+def is_moment(value: Value) -> bool:
+    """Whether it comes from the clock, or from chance."""
+    return any(isinstance(each, Fresh) for each in sources(value))
+
+
 def _format(template: str, arguments: Arguments) -> Value:
     pieces = _FIELD.split(template)
     values = [
@@ -83,4 +95,16 @@ def _format(template: str, arguments: Arguments) -> Value:
 def _is_coarse(method: str, arguments: Arguments) -> bool:
     """A date, or a minute, is chosen to stay the same for the attempts that a key covers."""
     layout = (text_of(arguments.get(0)) or "") if method == "strftime" else ""
-    return method == "date" or ("%" in layout and not re.search("%[SsfTXc]", layout))
+    return method in ("date", "isocalendar") or (
+        "%" in layout and not re.search("%[SsfTXc]", layout)
+    )
+
+
+def _drops_seconds(method: str, arguments: Arguments) -> bool:
+    return method == "replace" and {"second", "microsecond"} <= arguments.keywords.keys()
+
+
+def _is_cut_down(value: Value) -> bool:
+    if isinstance(value, Term) and value.op in ("+", "-"):
+        return _is_cut_down(value.args[0])
+    return isinstance(value, Term) and value.op == COARSE

@@ -38,7 +38,7 @@ PURE_METHODS = frozenset(
     if not name.startswith("_")
 ) | frozenset(
     "isoformat strftime timestamp date astimezone total_seconds quantize to_dict dict model_dump "
-    "weekday isoweekday datetime "
+    "weekday isoweekday isocalendar datetime "
     "to_integral to_integral_value to_integral_exact scaleb "
     "close cursor json hexdigest seek truncate refresh refresh_from_db expire dispose".split()
 )

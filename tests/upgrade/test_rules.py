@@ -439,3 +439,33 @@ def test_the_sdk_is_known_through_whatever_holds_it(tmp_path, body):
 """)
 def test_a_value_that_a_parameter_no_longer_takes(tmp_path, body):
     check(tmp_path, body, is_upgrade=True)
+
+
+@cases("""
+    import stripe as sdk
+    sdk.api_version = "2024-04-10"
+    def read(key):
+        return stripe.Invoice.retrieve(key).paid
+
+    class Billing:
+        def __init__(self):
+            self.api = stripe
+            self.api.api_version = "2024-04-10"
+        def read(self, key):
+            return self.api.Invoice.retrieve(key).paid
+
+    import openai
+    openai.api_version = "2024-04-10"
+    def read(key):
+        return stripe.Invoice.retrieve(key).paid  # expect: PAY702
+
+    def read(key):
+        return stripe.Invoice.retrieve(key, headers={"Stripe-Version": "2024-04-10"}).paid
+
+    OLD = {"stripe_version": "2024-04-10"}
+    client = stripe.StripeClient("key", **OLD)
+    def read(key):
+        return client.v1.invoices.retrieve(key).paid
+""")
+def test_an_older_api_version_counts_however_it_is_set(tmp_path, body):
+    check(tmp_path, body, is_upgrade=True)

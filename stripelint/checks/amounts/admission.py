@@ -1,4 +1,4 @@
-"""The names in the tests that Django and DRF put before a view, which a run does not enter."""
+"""The names in the tests that stand before a view, which a run may not enter."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,6 +6,21 @@ from stripelint.interpreter.program import Definition, Program, spellings
 from stripelint.syntax import ir
 
 _TESTS = ("test_func", "has_object_permission")
+
+
+def required_by(view: Definition) -> Iterator[str]:
+    """Those of its decorators, its dependencies, its mixins and its permission classes."""
+    function = view.function
+    yield from spellings(
+        [function.decorators, [(e.default, e.annotation) for e in function.params]]
+    )
+    for cls in (each for each in view.within if isinstance(each, ir.Class)):
+        yield from spellings([cls.bases, cls.decorators])
+        yield from _permissions(cls)
+
+
+def _permissions(cls: ir.Class) -> list[str]:
+    return [word for unit in cls.body if "permission_classes" in unit.binds for word in unit.words]
 
 
 def of_function(program: Program, definition: Definition) -> Iterator[str]:
@@ -20,11 +35,8 @@ def of_function(program: Program, definition: Definition) -> Iterator[str]:
 
 def of_class(program: Program, path: str, cls: ir.Class) -> Iterator[str]:
     """Its own test, a mixin's, or that of a permission class."""
-    listed = (
-        word for unit in cls.body if "permission_classes" in unit.binds for word in unit.words
-    )
     own = (each for each in program.definitions(path) if each.within[-1:] == (cls,))
-    others = _named(program, [*spellings(cls.bases), *listed])
+    others = _named(program, [*spellings(cls.bases), *_permissions(cls)])
     yield from _words(each for each in (*own, *others) if each.function.name in _TESTS)
 
 

@@ -60,8 +60,10 @@ def _first_lines(integration: Integration, flow: Flow) -> Iterator[Finding]:
 
 
 def _doubt(flow: Flow, call: StripeCall) -> str:
-    if sources(call.params.get("starting_after")):
+    if any(sources(call.params.get(each)) for each in pages.CURSORS):
         return "It takes a cursor, so its caller may go through the pages."
+    if pages.is_drained(flow, call):
+        return "It asks again after it has changed these, so the loop may empty the list."
     if any(_copies_from(call, step) for step in flow.work):
         return ""
     if any(map(_is_asked_for, sources(call.params.get("limit")))):

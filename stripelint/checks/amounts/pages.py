@@ -9,14 +9,27 @@ from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.graph.steps import Effect, Step, StripeCall, Test, Use, is_sdk_object
-from stripelint.graph.values import ELEMENT, Payload, Result, Value, numbers, sources
+from stripelint.graph.values import (
+    ELEMENT,
+    Payload,
+    Result,
+    Seq,
+    Term,
+    Value,
+    numbers,
+    sources,
+    term,
+)
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import containers
+from stripelint.interpreter.program import instructions, nodes
 from stripelint.libraries import urls
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.stripe.stripe_objects import type_of
+from stripelint.syntax import ir
 
 LINE_ITEMS = "checkout.Session.list_line_items"
+CURSORS = ("starting_after", "ending_before")
 
 
 def first_pages(integration: Integration, flow: Flow) -> Iterator[tuple[StripeCall, Use]]:
@@ -29,13 +42,42 @@ def first_pages(integration: Integration, flow: Flow) -> Iterator[tuple[StripeCa
         whole = [use for use in uses if getattr(use.subject, "path", ()) in ((), ("data",))]
         walk, count = (next((u for u in whole if u.how == how), None) for how in ("walk", "count"))
         kinds = {use.how for use in uses}
-        if "page" in kinds:
+        if "page" in kinds or _is_seen_full(flow, call):
             continue
         if walk and (kinds & {"total", "index"} or _is_acted_on(flow, call)):
             yield call, walk
         # Otherwise it may be the count of what is shown, or only say whether there are any.
         elif count and not walk and whole == uses and limit(call) == payments.FULL_PAGE:
             yield call, count
+
+
+def _is_seen_full(flow: Flow, call: StripeCall) -> bool:
+    """`len(page.data) == 100` is as good as `has_more`."""
+    lengths = (term("len", Result(call, path)) for path in ((), ("data",)))
+    tests = [each.value.args for each in flow.of(Test) if isinstance(each.value, Term)]
+    return any(
+        length in compared and limit(call) in numbers(Seq(compared))
+        for length in lengths
+        for compared in tests
+    )
+
+
+def is_drained(flow: Flow, call: StripeCall) -> bool:
+    """Whether a `while` asks again after each object is changed, which may take it off the list."""
+    loops = (
+        (loop, site)
+        for caller, site in call.context.way_to(call.site)
+        for loop in instructions(caller.function.body)
+        if isinstance(loop, ir.While)
+    )
+    is_repeated = any(
+        isinstance(node, ir.Call) and node.line == site.line
+        for loop, site in loops
+        for node in nodes(loop)
+    )
+    changes = (each for each in flow.of(StripeCall) if each.method.verb != "get")
+    given = (atom for each in changes for atom in sources(Seq(each.ids)))
+    return is_repeated and any(isinstance(each, Result) and each.step is call for each in given)
 
 
 def embedded_lines(flow: Flow) -> Iterator[tuple[Use, Step]]:
@@ -66,7 +108,7 @@ def limit(call: StripeCall) -> int | None:
 
 def _is_open_ended(integration: Integration, call: StripeCall) -> bool:
     given = {str(key) for key, _ in call.params.fields}
-    cursor = call.params.get("starting_after") or call.params.get("page")
+    cursor = next(filter(None, map(call.params.get, (*CURSORS, "page"))), None)
     follows_page = any(map(is_sdk_object, sources(cursor)))
     is_paged_by_hand = cursor and (call.context.loops or follows_page)
     if call.params.rest or is_paged_by_hand or limit(call) == 1:

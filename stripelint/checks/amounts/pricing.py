@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stripelint import guesses
-from stripelint.checks.amounts import returns
+from stripelint.checks.amounts import admission, returns
 from stripelint.delivery import provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
@@ -21,6 +21,7 @@ from stripelint.graph.values import (
     Union,
     Value,
     literals,
+    parts,
     sources,
     sources_of,
     text_of,
@@ -66,9 +67,16 @@ def _is_servers(flow: Flow, field: str) -> bool:
 
 def _price_fields(amount: Value) -> list[str]:
     """The request's fields that are the amount. In a product, a name tells it from a count."""
-    names = returns.client_names(amount)
+    names = returns.client_names(amount) if not _has_stored_floor(amount) else []
     named = [n for n in names if guesses.is_amount(n) and "id" not in guesses.words(n)]
     return named or (names if _is_verbatim(amount) else [])
+
+
+def _has_stored_floor(amount: Value) -> bool:
+    """With `max(offer, product.price)`, the client can only pay more."""
+    greatest = (each for each in parts(amount) if isinstance(each, Term) and each.op == "max")
+    floors = (arg for each in greatest for arg in each.args if not returns.client_names(arg))
+    return any(any(provenance.stored_columns(each)) for each in floors)
 
 
 def _is_verbatim(value: Value) -> bool:
@@ -87,6 +95,10 @@ def doubt(integration: Integration, flow: Flow, call: StripeCall, field: str) ->
         return "What is granted seems to follow the amount, so a lower price buys less."
     if "card_present" in map(text_of, literals(call.params.get("payment_method_types"))):
         return "The card is read in person, so it may be staff who enter the amount."
+    if _is_for_staff(flow, call):
+        return "By its names, only staff may use this route."
+    if _is_checked_when_paid(integration, flow, field):
+        return "A handler compares what was paid with a stored amount."
     if guesses.is_count(field):
         return f"By its name, `{field}` may be how many are bought."
     if _names_its_own_credit(integration, flow, call, field):
@@ -94,6 +106,30 @@ def doubt(integration: Integration, flow: Flow, call: StripeCall, field: str) ->
     if _is_voluntary(flow, call) or guesses.is_voluntary(field):
         return "By its names, this may be a donation or a top-up."
     return "Nothing was found that this payment buys." if _buys_nothing(flow, call) else ""
+
+
+def _is_for_staff(flow: Flow, call: StripeCall) -> bool:
+    tests = (each.value for each in flow.of(Test) if each.outcome and flow.decides(each, call))
+    flags = (name for each in tests for name in getattr(each, "path", ())[-1:])
+    view = flow.entry.definition
+    return any(map(guesses.is_for_staff, (*flags, *(admission.required_by(view) if view else ()))))
+
+
+def _is_checked_when_paid(integration: Integration, flow: Flow, field: str) -> bool:
+    """A column that the route fills with the client's own amount proves nothing."""
+    written = (each for effect in flow.of(Effect) for each in effect.values.items())
+    own = {column for column, value in written if field in returns.client_names(value)}
+    return any(
+        any(
+            (provenance.own_path(e) or ("",))[0] in payments.AMOUNTS_PAID
+            for e in sources(test.value)
+        )
+        and any(column not in own for _, column in provenance.stored_columns(test.value))
+        and any(paid.decides(test, step) for step in paid.work)
+        for paid in integration.deliveries
+        if paid.is_payment_success
+        for test in paid.of(Test)
+    )
 
 
 def _buys_in_proportion(integration: Integration, flow: Flow, call: StripeCall, field: str) -> bool:
@@ -202,8 +238,9 @@ def _is_voluntary(flow: Flow, call: StripeCall) -> bool:
 def truncations(
     integration: Integration, flow: Flow
 ) -> Iterator[tuple[Truncated, StripeCall | None]]:
+    meant = {cut for call in flow.of(StripeCall) for cut in _meant_cuts(call)}
     for call in flow.of(StripeCall):
-        cuts = sources_of(amounts(call.params))
+        cuts = (each for each in sources_of(amounts(call.params)) if each not in meant)
         yield from ((cut, call) for cut in cuts if isinstance(cut, Truncated))
     # An amount in cents that is stored, or handed to the client to pay, is as wrong.
     for cut, name in flow.run.truncations:
@@ -211,5 +248,15 @@ def truncations(
         is_service = site.path in integration.stripe_files and (
             flow.entry.is_certain or not guesses.is_tooling(site.path)
         )
-        if guesses.is_charged_amount(name) and is_service:
+        if guesses.is_charged_amount(name) and is_service and cut not in meant:
             yield cut, None
+
+
+def _meant_cuts(call: StripeCall) -> Iterator[Value]:
+    """Each `int(x) * 100` whose currency allows no cents, or to which the cents are added."""
+    currencies = (each.get("currency") for each in parts(call.params) if isinstance(each, Record))
+    is_whole = any((text_of(each) or "").lower() in payments.WHOLE_HUNDREDS for each in currencies)
+    for amount in amounts(call.params):
+        is_mended = any(isinstance(each, Term) and each.op == "%" for each in parts(amount))
+        if is_whole or is_mended:
+            yield from (e for e in sources(amount) if isinstance(e, Truncated) and e.is_early)

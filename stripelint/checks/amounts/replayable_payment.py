@@ -28,6 +28,7 @@ from stripelint.graph.values import (
 )
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores import rows, schema
+from stripelint.libraries.web.exchange import SESSION
 
 RULE = Rule("PAY606", "replayable-payment", Severity.ERROR)
 _FETCHES = {
@@ -219,6 +220,8 @@ def _unseen(flow: Flow, fetch: StripeCall, effect: Effect) -> str:
     ):
         return "The row is looked for first, and a second request may find it."
     for test in (each for each in flow.of(Test) if flow.decides(each, effect)):
+        if SESSION in sources(test.value) and _is_bound(test.value, fetch):
+            return "The visitor's session must hold the id, and may forget it once it is used."
         for atom in sources(test.value):
             if isinstance(atom, Result) and isinstance(atom.step, Gap) and _is_bound(atom, fetch):
                 return f"`{atom.step.name}` could not be followed, and may refuse a used payment."

@@ -8,6 +8,7 @@ from stripelint.delivery import locations, provenance, suppositions, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
+from stripelint.graph import conditions
 from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, Step, StripeCall
 from stripelint.graph.values import (
@@ -15,6 +16,7 @@ from stripelint.graph.values import (
     Result,
     Seq,
     Value,
+    is_none,
     literals,
     options,
     sources,
@@ -27,6 +29,7 @@ RULE = Rule("PAY610", "sync-skips-cancelled", Severity.WARNING)
 _LIST = "Subscription.list"
 _FETCH = "Subscription.retrieve"
 _ENDED = ("canceled", "ended")
+_IN_TROUBLE = ("past_due", "unpaid", "incomplete", "paused")
 _WITH_CANCELLED = ("all", *_ENDED)
 
 
@@ -40,7 +43,7 @@ def check(integration: Integration) -> Iterator[Finding]:
         lists = [call for call in flow.of(StripeCall) if call.method.name == _LIST]
         if any(map(_may_list_cancelled, lists)):
             continue
-        copies = _copies(flow, lists) if lists else []
+        copies = _copies(flow, lists) if not all(map(_lists_only_trouble, lists)) else []
         if copies and not (
             _ends_the_rest(flow, lists, copies) or _has_companion(integration, copies)
         ):
@@ -73,6 +76,21 @@ def _may_list_cancelled(call: StripeCall) -> bool:
         return bool(call.params.rest)
     return any(
         not isinstance(each, Const) or each.value in _WITH_CANCELLED for each in options(status)
+    )
+
+
+def _lists_only_trouble(call: StripeCall) -> bool:
+    """A job that flags the overdue does not claim to keep every status up to date."""
+    status = call.params.get("status")
+    return status is not None and all(text_of(each) in _IN_TROUBLE for each in options(status))
+
+
+def _fills_blank(write: Effect) -> bool:
+    """As a backfill does, which links the rows that have no subscription yet."""
+    return any(
+        each.op == "==" and (is_none(each.value) or text_of(each.value) == "")
+        for each in conditions.required(write)
+        if each.column in write.values
     )
 
 
@@ -116,6 +134,7 @@ def _copies(flow: Flow, lists: list[StripeCall]) -> list[Effect]:
     return [
         write
         for write in flow.of(Effect)
+        if not _fills_blank(write)
         if any(_has_status(each, lists) for each in work.overwritten(write).values())
         or (write in waiting and (work.overwritten(write) or write.kind is Kind.DELETE))
     ]

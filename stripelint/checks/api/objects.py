@@ -36,9 +36,10 @@ BEHIND_VERSION = "It stands behind what looks like a test of the version."
 
 _DATE = rb"""["'](\d{4}-\d\d-\d\d)"""
 _SETS_VERSION = re.compile(
-    rb"(?:stripe\w*\.api_version|StripeClient\((?:[^()]|\([^()]*\))*?stripe_version)\s*=(?!=)\s*"
+    rb"(?:\.api_version|StripeClient\((?:[^()]|\([^()]*\))*?stripe_version)\s*=(?!=)\s*"
     rb"(?:" + _DATE + rb"|([\w.]+)(?=[\s,)]))?"
 )
+_ALIAS = re.compile(rb"(?m)import stripe as (\w+)|(\w+) *= *stripe\s*$")
 
 
 class Frame(NamedTuple):
@@ -117,7 +118,7 @@ class Code:
         """Whether a call, or else an event, has an API version from which something is gone."""
         if call is None:
             version = self.integration.declarations.api_version
-        elif asked := call.params.get("stripe_version"):
+        elif asked := _version_asked_by(call):
             version = text_of(asked) or "?"
         else:
             version = None
@@ -133,7 +134,7 @@ class Code:
         """The API version that the code sets for itself; `?` if that cannot be read."""
         project = self.integration.project
         for path in project.matching(_SETS_VERSION):
-            if match := _SETS_VERSION.search(project.bare(path)):
+            if match := next(filter(_is_stripes, _SETS_VERSION.finditer(project.bare(path))), None):
                 dates = {match[1]} if match[1] else self._dates_named(match[2] or b"")
                 return dates.pop().decode() if len(dates) == 1 else "?"
         return None
@@ -143,6 +144,23 @@ class Code:
         constant = re.compile(rb"\b" + name + rb"(?:: *\w+)? *= *" + _DATE)
         files = project.matching(constant) if name.isupper() else ()
         return {date for path in files for date in constant.findall(project.bare(path))}
+
+
+def _is_stripes(setting: re.Match[bytes]) -> bool:
+    """Other SDKs have an `api_version` too, and so has a stored event."""
+    code = setting.string
+    before = code[code.rfind(b"\n", 0, setting.start()) + 1 : setting.start()]
+    holder = before.rpartition(b".")[2].strip()
+    aliases = {name for pair in _ALIAS.findall(code) for name in pair if name}
+    return not setting[0].startswith(b".") or b"stripe" in holder or holder in aliases
+
+
+def _version_asked_by(call: StripeCall) -> Value | None:
+    """By a keyword, a header or its client."""
+    headers = call.options.get("headers")
+    given = (*call.params.fields, *call.options.fields, *getattr(headers, "fields", ()))
+    named = (v for k, v in given if str(k).lower() in ("stripe_version", "stripe-version"))
+    return next(named, None)
 
 
 @memoised

@@ -15,6 +15,7 @@ from stripelint.findings import Finding, Severity
 from stripelint.graph import environment, logic
 from stripelint.graph.steps import Step, StripeCall, Test, Use, Verify
 from stripelint.graph.values import (
+    FALSE,
     Record,
     Ref,
     Seq,
@@ -23,6 +24,7 @@ from stripelint.graph.values import (
     Term,
     Union,
     Value,
+    literals,
     parts,
     sources_of,
     text_of,
@@ -35,6 +37,7 @@ _LIVE_KEY = re.compile(rb"\b[rs]k_live_([A-Za-z0-9]{20,})\b")
 _PLACEHOLDER = re.compile(r"(?i)(.)\1{4}|abcde|12345|your|example|secret|here")
 _READERS = {"log": "the log", "response": "the response"}
 _WRAPPERS = ("SecretStr", "Secret")
+_HARMLESS = ("sk_test", "rk_test", "pk_")
 _API_KEY = "stripe.api_key"
 
 
@@ -147,13 +150,19 @@ def _shown(program: Program, flow: Flow, use: Use, secrets: set[str]) -> Iterato
             continue
         # `%.8s` shows only the start.
         is_cut = any("%." in (text_of(part) or "") for part in parts(use.subject))
-        is_blank = _is_ruled_out(
-            use.after, partial(logic.truth_if, part=each, assumed=logic.TRUTHY)
-        )
+        is_blank = _is_ruled_out(use.after, partial(logic.truth, assume=partial(_if_live, each)))
         if name and not (
             is_cut or is_blank or (use.name == "return" and _is_helper(program, flow))
         ):
             yield name
+
+
+def _if_live(secret: Value, value: Value) -> Value | None:
+    """A secret that is worth having is set, and does not start as a test or publishable key."""
+    if isinstance(value, Term) and value.op == "startswith" and value.args[0] == secret:
+        starts = [str(each.value) for each in literals(Seq(value.args[1:]))]
+        return FALSE if all(each.startswith(_HARMLESS) for each in starts) else None
+    return logic.TRUTHY if value == secret else None
 
 
 def _is_wrapped(program: Program, flow: Flow, use: Use, secret: Setting) -> bool:

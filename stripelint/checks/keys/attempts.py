@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from stripelint.checks.api.conditions import Body, spelled
 from stripelint.delivery import money, provenance, work
 from stripelint.delivery.flows import Flow
 from stripelint.graph import values
@@ -15,11 +16,14 @@ from stripelint.graph.values import (
     Site,
     Term,
     Union,
+    Unknown,
     Value,
     sources,
     text_of,
 )
+from stripelint.interpreter.strings import COARSE
 from stripelint.libraries.stripe import payments
+from stripelint.syntax import ir
 
 _NAMING = ("customer", "destination", "payment_intent", "charge", "payment_method", "currency")
 """Parameters that are always texts."""
@@ -91,7 +95,7 @@ def parts(key: Value) -> tuple[Value, ...]:
 def _made_afresh(flow: Flow, call: StripeCall, key: Value) -> Fresh | None:
     """The uuid or clock reading in a key, unless it outlives the attempt."""
     fresh = _always_fresh(key)
-    if fresh is None or is_made_on_import(flow, fresh):
+    if fresh is None or is_made_on_import(flow, fresh) or _goes_into_session(fresh):
         return None
     if any(fresh in provenance.inputs(step) for step in _earlier_writes(flow, call)):
         return None
@@ -100,6 +104,23 @@ def _made_afresh(flow: Flow, call: StripeCall, key: Value) -> Fresh | None:
     )
     is_redelivered = bool(flow.of(Verify) or flow.types)
     return None if is_outside_retry and not is_redelivered else fresh
+
+
+def _goes_into_session(fresh: Fresh) -> bool:
+    """The visitor's session keeps a key for their next request."""
+    for call, site in fresh.context.way_to(fresh.site):
+        if "session" not in call.function.words:
+            continue
+        body = Body(call.function.body)
+        for node in body.settings:
+            match node:
+                case (
+                    ir.Assign(target=ir.Index(value=holder), value=kept)
+                    | ir.Call(callee=ir.Attr(value=holder, name="setdefault"), args=[_, kept])
+                ) if kept and spelled(holder) == ["session"]:
+                    if not body.sources([kept]).isdisjoint(body.at(site.line, site.column)):
+                        return True
+    return False
 
 
 def _earlier_writes(flow: Flow, call: StripeCall) -> list[Step]:
@@ -138,7 +159,9 @@ def _always_fresh(value: Value) -> Fresh | None:
         found = [_always_fresh(each) for each in value.options]
         return found[0] if all(found) else None
     # The clock is divided to count hours or days.
-    if isinstance(value, Term) and value.op in ("//", "/"):
+    if isinstance(value, Term) and value.op in ("//", "/", COARSE):
+        return None
+    if isinstance(value, Unknown) and value.path in (("year",), ("month",), ("day",)):
         return None
     if isinstance(value, Term) and value.args:
         return next(filter(None, map(_always_fresh, value.args)), None)

@@ -24,6 +24,7 @@ from stripelint.graph.values import (
     Unknown,
     Value,
     literals,
+    numbers,
     sources,
     sources_of,
     text_of,
@@ -74,7 +75,9 @@ def _in_one_run(flow: Flow, call: StripeCall, atoms: list[Atom]) -> str:
         return "every call made here"
     varying = any(containers.varies(atom) for atom in provenance.inputs(call))
     apart_by = (*atoms, *sources(_account(call)))
-    if call.context.loops and varying and not any(_may_vary(atom) for atom in apart_by):
+    # A loop is run once, so a count that it keeps looks like a constant.
+    is_numbered = any(map(numbers, attempts.parts(call.key or NONE)))
+    if call.context.loops and varying and not (is_numbered or any(map(_may_vary, apart_by))):
         return "every pass of the loop"
     for other in flow.of(StripeCall):
         if (
@@ -217,7 +220,10 @@ def _by_owner(call: StripeCall, atoms: list[Atom]) -> Iterator[Sharing]:
     if named and not customers.issubset(named):
         return
     if all(atom in parties or _names_owner(atom) for atom in atoms):
-        yield Sharing(f"every {_noun(call)} for the same customer")
+        texts = (text_of(each) or "" for each in attempts.parts(call.key or NONE))
+        is_once = any(map(guesses.happens_once_per_customer, texts))
+        doubt = "By the key's words, a customer may get only one." if is_once else ""
+        yield Sharing(f"every {_noun(call)} for the same customer", doubt=doubt)
     elif (amount := call.params.get("amount")) in attempts.parts(call.key or NONE) and all(
         atom in parties or _names_owner(atom) or atom in sources(amount) for atom in atoms
     ):

@@ -126,6 +126,8 @@ AMOUNTS = (
 )
 ZERO_DECIMAL = frozenset("bif clp djf gnf jpy kmf krw mga pyg rwf vnd vuv xaf xof xpf".split())
 """The currencies that Stripe counts in whole units. It takes ISK, HUF and UGX in hundredths."""
+WHOLE_HUNDREDS = ("huf", "isk", "twd", "ugx")
+"""Those sent in hundredths, of which a charge or a payout may have to be a whole hundred."""
 
 AMOUNTS_PAID = ("amount", "amount_total", "amount_subtotal", "amount_received", "amount_paid")
 
@@ -260,7 +262,9 @@ CATALOGUE = ("Product.list", "Price.list", "Plan.list", "TaxRate.list", "billing
 DEFAULT_PAGE, FULL_PAGE = 10, 100
 NARROW_FILTERS = frozenset(
     "customer email payment_intent charge invoice subscription product lookup_keys ids "
-    "checkout_session transfer_group code source".split()
+    "checkout_session transfer_group code source customer_account customer_details payment "
+    "setup_intent payment_method payment_record client_reference_id related_customer lookup_key "
+    "credit_grant transaction verification_session account_holder test_clock".split()
 )
 """List parameters that leave only the few objects of one customer or one payment."""
 DECIDING_PARAMETERS = (
