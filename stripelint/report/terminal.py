@@ -1,5 +1,6 @@
 """Colour, wrapping and escaping for text that a person reads."""
 
+import re
 import textwrap
 import unicodedata
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ GREEN = colorama.Fore.GREEN
 CYAN = colorama.Fore.CYAN
 
 MAX_WIDTH = 100
+# GitHub Actions obeys a line of its log that starts with `::`, or that holds `##[`.
+_COMMAND = re.compile(r"(?<!\S):(?=:)|(?<=##)\[")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +33,7 @@ class Style:
     def wrap(self, text: str, first: str = "", rest: str | None = None) -> list[str]:
         """Escape and wrap text behind the prefixes. Names and paths are never split."""
         return textwrap.wrap(
-            escape(text),
+            _COMMAND.sub(lambda found: rf"\x{ord(found[0]):x}", escape(text)),
             width=self.width,
             initial_indent=first,
             subsequent_indent=" " * len(first) if rest is None else rest,

@@ -8,6 +8,7 @@ from cli.support import BAD_PROJECT, REFUND, write
 from report.samples import finding
 from stripelint.findings import Analysis, InternalError, Severity, TraceStep
 from stripelint.report import sarif
+from stripelint.report.terminal import Style
 
 
 @pytest.fixture
@@ -111,3 +112,7 @@ def test_statistics(analyser, run):
     assert result.out == "10  PAY401  stale-overwrite\n 1  PAY301  non-idempotent-handler\n"
     rows = json.loads(run("--statistics", "--output-format", "json").out)
     assert rows[0] == {"code": "PAY401", "name": "stale-overwrite", "count": 10}
+
+
+def test_wrapped_text_is_no_workflow_command():
+    assert Style(width=8).wrap("a::b ::error::c ##[d]") == ["a::b", r"\x3a:error::c", r"##\x5bd]"]
