@@ -82,13 +82,10 @@ def reasons(flow: Flow) -> Iterator[Reason]:
                 for c in flow.of(Catch)
                 if c.statement in failure.context.tries and flow.precedes(failure, c)
             )
-            yield Unproven(
-                next(clauses, failure).site,
-                "A failure caught here may still end in a 2xx response.",
-            )
-    for step in flow.work:
-        if isinstance(step, Effect) and step.is_quiet and not work.mail_site(step):
-            yield Unproven(step.site, "An error status in the answer to this raises nothing.")
+            clause = next(clauses, None)
+            what = "An error status" if clause and not clause.names else "A failure caught"
+            text = f"{what} here may still end in a 2xx response."
+            yield Unproven((clause or failure).site, text)
     yield Proof(flow.entry.site, "Errors propagate, so Stripe retries.")
 
 

@@ -7,8 +7,8 @@ from stripelint.delivery import provenance, store, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.runs import Stop
 from stripelint.delivery.schedules import Outcome
-from stripelint.graph.steps import Effect, Step, Test, Unresolved
-from stripelint.graph.values import Const, Result, Value, sources
+from stripelint.graph.steps import Effect, Step, StripeCall, Test, Unresolved
+from stripelint.graph.values import Const, Result, Value, parts, sources
 from stripelint.graph.vocabulary import Conflict
 
 
@@ -72,7 +72,9 @@ def unsure_tests(flow: Flow, outcome: Outcome, step: Step) -> Iterator[Test]:
     """The arms that may keep a second delivery from a step, although no run showed that they do."""
     for test in flow.of(Test):
         is_open = test not in outcome.settled and (
-            _asks_about_payment(test.value) or _is_moved_out_of_sight(flow, test.value)
+            _asks_about_payment(test.value)
+            or _is_moved_out_of_sight(flow, test.value)
+            or _is_moved_at_stripe(flow, test)
         )
         if flow.decides(test, step) and (test in outcome.unsure or is_open):
             yield test
@@ -86,6 +88,19 @@ def _is_moved_out_of_sight(flow: Flow, tested: Value) -> bool:
         and not given.isdisjoint((atom, Result(atom.step)))
         and any(guesses.holds_state(column) for _, column in provenance.stored_columns(atom))
         for atom in provenance.stored(tested)
+    )
+
+
+def _is_moved_at_stripe(flow: Flow, test: Test) -> bool:
+    """Whether it reads a field of a fetched object, which the delivery then sets there."""
+    return any(
+        str(name) in atom.path[-1]
+        for atom in sources(test.value)
+        if isinstance(atom, Result) and isinstance(atom.step, StripeCall) and atom.path
+        for call in flow.of(StripeCall)
+        if call.method.returns == atom.step.method.returns and flow.precedes(test, call)
+        for given in parts(call.params)
+        for name, _ in getattr(given, "fields", ())
     )
 
 

@@ -19,7 +19,7 @@ from stripelint.graph.steps import Effect, Gap, StripeCall
 from stripelint.graph.values import Site, Value, is_none, sources
 from stripelint.graph.vocabulary import Conflict
 from stripelint.interpreter.program import spellings
-from stripelint.libraries.stores import schema, tables
+from stripelint.libraries.stores import queries, schema, tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
@@ -152,7 +152,8 @@ class Integration:
     def _is_unique(self, flow: Flow, insert: Effect) -> bool | None:
         """Whether a second delivery's insert collides with the first's."""
         given = {**{each.column: each.value for each in insert.where}, **insert.values}
-        if insert.conflict in (Conflict.FETCH, Conflict.UPDATE) and insert.where:
+        is_keyed = insert.where and not queries.is_conditional_upsert(insert)
+        if insert.conflict in (Conflict.FETCH, Conflict.UPDATE) and is_keyed:
             given = {each.column: each.value for each in insert.where}
         same = {_plain(column) for column, value in given.items() if self._is_stable(value)}
         if insert.store in (tables.REDIS.name, tables.CACHE.name):
@@ -197,7 +198,7 @@ class Integration:
         return True
 
     def _is_stable(self, value: Value) -> bool:
-        if is_none(value) or provenance.varies(value):
+        if is_none(value) or provenance.varies(value) or schema.is_random(value):
             return False
         # A unique column lets any number of nulls through.
         modes = {each.mode for each in self.checkouts}

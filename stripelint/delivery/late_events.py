@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeAlias
 
 from stripelint import guesses
-from stripelint.delivery import first_payments, guards, provenance, store, work
+from stripelint.delivery import first_payments, guards, provenance, row_keys, store, work
 from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.delivery.row_keys import Event
@@ -28,6 +28,7 @@ from stripelint.graph.values import (
     literals,
     options,
     sources,
+    sources_of,
 )
 from stripelint.graph.vocabulary import Kind
 from stripelint.libraries.stores.clauses import ANY_COLUMN
@@ -36,6 +37,7 @@ from stripelint.libraries.stripe import payments, stripe_api
 Order: TypeAlias = tuple[Flow, Event, Event]
 """A flow that gets ahead of a write, with its event and the one that is overtaken."""
 _IsState: TypeAlias = Callable[[Resource, str], bool]
+_MAKE_SUBSCRIBERS = ("checkout.Session.create", "Subscription.create", "Customer.create")
 _WHOLE_IF = {
     "==": (True, True),
     "!=": (False, False),
@@ -87,7 +89,24 @@ def overwrites(integration: Integration, flow: Flow) -> Iterator[Breach | Reason
 def downgrades(integration: Integration, flow: Flow) -> Iterator[Downgrade]:
     if payments.SUBSCRIPTION_ENDED in flow.types:
         for effect in _downgrades_by_customer(flow, integration.states):
-            yield Downgrade(flow=flow, step=effect, doubt=flow.doubt(effect))
+            doubt = flow.doubt(effect) or _new_customers(integration, effect)
+            yield Downgrade(flow=flow, step=effect, doubt=doubt)
+
+
+def _new_customers(integration: Integration, write: Effect) -> str:
+    """A session that is given no customer makes one, which then has only this subscription."""
+    made = [c for _, c in integration.calls if c.method.name.endswith(_MAKE_SUBSCRIBERS)]
+    keys = {provenance.own_path(atom) for atom in sources_of(provenance.keys(write))}
+    is_shared = any(
+        c.method.name != "checkout.Session.create" or c.params.get("customer") or c.params.rest
+        for c in made
+    )
+    # With `if not user.customer_id:`, the first customer's id stays.
+    found_by = {each.column for each in (store.read_of(write.row) if write.row else write).where}
+    tested = (v for each in integration.delivering(payments.COMPLETED) for v in each.tested)
+    is_kept = any(c in found_by for v in tested for _, c in provenance.stored_columns(v))
+    is_new = made and not (is_shared or is_kept) and keys == {("customer",)}
+    return "Each checkout makes a new customer, so the old id may match no row." if is_new else ""
 
 
 def candidates(flow: Flow, states: States) -> Iterator[Overwrite]:
@@ -364,10 +383,10 @@ def _copies_snapshot(
 
 
 def _only_grows(value: Value, column: str, copied: frozenset[str]) -> bool:
-    """`max(row.total, given)`. SQL's `GREATEST` is told from `COALESCE` by what it is given."""
+    """`max(row.total, given)`. SQL's `GREATEST` and `CASE` are told from `COALESCE` by input."""
     own = {name for _, name in provenance.stored_columns(value)}
     own |= {atom.name for atom in sources(value) if isinstance(atom, Column)}
-    is_greatest = isinstance(value, Term) and value.op == "max"
+    is_greatest = (isinstance(value, Term) and value.op == "max") or provenance.is_timed(value)
     return column in own and (is_greatest or copied == {"amount_refunded"})
 
 
@@ -488,7 +507,7 @@ def _downgrades_by_customer(flow: Flow, states: States) -> Iterator[Effect]:
         t for t in flow.of(Test) if names_it(t.value) and provenance.stored_columns(t.value)
     }
     asking |= {s for s in flow.of(StripeCall) if s.method.is_list}
-    by_id = {s for s in flow.of(Effect) if any(map(names_it, provenance.keys(s)))}
+    by_id = {s for s in flow.of(Effect) if row_keys.is_picked_by(s, names_it)}
     # Keeping a row for each subscription helps only where such rows are then looked at.
     own = {each.resource.key for each in by_id}
     looks = ((t, a) for t in flow.of(Test) for a in provenance.stored(t.value))

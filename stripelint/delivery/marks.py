@@ -98,7 +98,9 @@ def _lost_behind(deliveries: Deliveries) -> Iterator[EarlyMark]:
             is_returned = not failed.context.is_deferred and not any(
                 each.effect is mark for each in state.log
             )
-            if is_returned and all(map(_is_accepted, ends)):
+            # A `finally` may commit it too, while the error passes.
+            is_raised = bool(flow.of(Respond)) and all(e.status == runs.NO_RESPONSE for e in ends)
+            if is_returned and not is_raised and all((e.status or 0) < 400 for e in ends):
                 continue
             if _can_be_lost(step, mark):
                 found |= course.bits[step]
@@ -108,12 +110,8 @@ def _lost_behind(deliveries: Deliveries) -> Iterator[EarlyMark]:
                     doubt=flow.doubt(step),
                     mark=mark,
                     commit=_commit(flow, mark, failed, is_returned),
-                    is_returned=is_returned,
+                    is_returned=is_returned and not is_raised,
                 )
-
-
-def _is_accepted(end: State) -> bool:
-    return end.status is None or end.status < 400
 
 
 def _failures(deliveries: Deliveries) -> Iterator[tuple[Step, State, States, int]]:
@@ -121,7 +119,9 @@ def _failures(deliveries: Deliveries) -> Iterator[tuple[Step, State, States, int
     course, (first, first_ends) = deliveries.course, deliveries.first
     working = course.bits_of(course.flow.possible_work)
     flow = course.flow
-    clauses = {each.step: each for each in flow.of(Failure) if each.reason == "fault"}
+    # Whatever is done about an error status, a request can also raise.
+    raising = (each for each in flow.of(Failure) if each.site not in each.context.tries)
+    clauses = {each.step: each for each in raising if each.reason == "fault"}
     admits = deliveries.allowance()
     aftermath: dict[object, States] = {}
     for step, (states, more) in deliveries.arrivals.items():

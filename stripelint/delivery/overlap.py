@@ -78,7 +78,7 @@ def _race(integration: Integration, own: Credit, rival: Credit, mode: str) -> St
     # Without such a claim, two deliveries of one event have shown all that two events would.
     is_claimed = any(
         each.kind is Kind.CLAIM or any(map(provenance.has_event_id, provenance.inputs(each)))
-        for each in redelivery.deliveries.slice.marks
+        for each in (*redelivery.deliveries.slice.marks, *checker.course.locks)
     )
     cells, bit = redelivery.cells, checker.course.bits[own.step]
     repeated = checker.course.bits_of(each.step for each in redelivery.repeats)

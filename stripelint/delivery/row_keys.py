@@ -1,6 +1,6 @@
 """Row identity: whether two statements, perhaps run for two events, can mean the same row."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import NamedTuple, TypeGuard
 
@@ -117,6 +117,16 @@ def is_same_row(asking: Effect, event: Event, write: Effect, by: Event) -> bool:
     return not is_other and (
         write.kind is not Kind.INSERT or _could_find(asking, write, by != event)
     )
+
+
+def is_picked_by(effect: Effect, is_key: Callable[[Value], bool]) -> bool:
+    """Whether a statement needs such a key to find its row. With `key OR customer` it does not."""
+    own = effect.row.step if isinstance(effect.row, Result) else effect
+    own = own if isinstance(own, Effect) else effect
+    columns = {each.column for each in own.where if is_key(each.value)}
+    if not columns:
+        return any(map(is_key, provenance.keys(effect)))
+    return conditions.matches(own, lambda f: f.column not in columns) is not True
 
 
 def _keys(effect: Effect) -> dict[str, Value]:

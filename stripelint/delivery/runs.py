@@ -67,6 +67,8 @@ class Run:
     slice: Slice
     reader: Reader
     closed: frozenset[Step] = frozenset()
+    meets_other: bool = False
+    """Whether the other delivery is of another event, which a lock on this one's id lets by."""
     paused: State = field(default_factory=State)
     """Another delivery that is under way, whose locks and unfinished writes make this one wait."""
     rival: Rival | None = None
@@ -288,7 +290,8 @@ class Run:
             kept = (each for each in state.locks if each.resource != step.resource or each.locks)
             return replace(state, locks=frozenset(kept)), done
         if step in self.course.locks:
-            for held in self.paused.locks:
+            is_own = self.meets_other and any(map(provenance.has_event_id, provenance.keys(step)))
+            for held in () if is_own else self.paused.locks:
                 if held.resource.key == step.resource.key:
                     self.stops[Stop(step, held)] = None
                     return None
@@ -315,11 +318,9 @@ class Run:
             # An open write to a row makes the next one that depends on that row wait.
             is_dependent = step in self.course.versions or step.conflict is Conflict.UPDATE
             same = (w for w in self.paused.pending if w.effect.resource == step.resource)
-            waits_for = (
-                next(same, None)
-                if is_dependent
-                else self.reader.obstacle(step, self.paused.pending)
-            )
+            waits_for = next(same, None)
+            if not (is_dependent or step.gives_earlier):
+                waits_for = self.reader.obstacle(step, self.paused.pending)
             if waits_for and not self._looks_first(step):
                 self.stops[Stop(step, waits_for.effect)] = None
                 return None

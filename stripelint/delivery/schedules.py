@@ -108,7 +108,8 @@ class Deliveries:
 
     def run(self, *, is_second: bool = False, is_late: bool = False) -> Run:
         closed = self._closed.union(self._doubted or () if is_second else ())
-        self._runs.append(Run(self.slice, self._readers[is_late], closed))
+        meets_other = self._other != self.event
+        self._runs.append(Run(self.slice, self._readers[is_late], closed, meets_other))
         return self._runs[-1]
 
     @cached_property

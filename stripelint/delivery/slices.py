@@ -1,6 +1,6 @@
 """The part that each step plays when a flow is run, and the writes that bear on a question."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from stripelint.delivery.flows import LONG, Flow
 from stripelint.delivery.store import IsUnique
 from stripelint.graph import logic
 from stripelint.graph.steps import (
+    Catch,
     Connection,
     Effect,
     Failure,
@@ -64,7 +65,8 @@ class Course:
         self.everything = self.bits_of(self.bits)
         self.work = {step: bit << is_open(step) for step, bit in self.bits.items()}
         """What each step adds to the work of a run."""
-        self.outages = {each for each in flow.of(Failure) if each.reason != "conflict"}
+        failures = (each for each in flow.of(Failure) if each.reason != "conflict")
+        self.outages = {*failures, *_idle_clauses(flow)}
         self._ended: dict[object, tuple[frozenset[Step], int]] = {}
 
     @cached_property
@@ -189,17 +191,19 @@ class Course:
 
     @cached_property
     def void_locks(self) -> dict[Test, frozenset[Effect]]:
-        """The arms that show that a locking read found no row. Only Firestore locks one then."""
+        """The arms that show that the row of a locking read is absent. Only Firestore locks it."""
         found = {}
         for test in self.reads if self.locks else ():
+            atoms = (a for a in provenance.stored(test.value) if _finds_nothing(test, a))
             void = frozenset(
-                self.locks[read]
-                for atom in provenance.stored(test.value)
-                if (read := store.read_of(atom)) in self.locks
-                and read.kind is Kind.READ
-                and read.store != tables.FIRESTORE.name
-                and _finds_nothing(test, atom)
-                and not self._has_used(read, test)
+                self.locks[lock]
+                for read in map(store.read_of, atoms)
+                for lock in self.locks
+                if lock.kind is read.kind is Kind.READ
+                and (lock.resource, lock.condition) == (read.resource, read.condition)
+                and (lock is read or not lock.required)
+                and lock.store != tables.FIRESTORE.name
+                and not self._has_used(lock, test)
             )
             if void:
                 found[test] = void
@@ -370,6 +374,14 @@ def is_open(step: Step) -> bool:
     """Whether it lasts only once something commits."""
     is_stored = isinstance(step, Effect) and (step.durable or step.store == tables.MEMORY.name)
     return step.context.is_deferred or (work.is_write(step) and not is_stored)
+
+
+def _idle_clauses(flow: Flow) -> Iterator[Catch]:
+    """Those for a duplicate round a session's `add`, which sends nothing, and round no flush."""
+    added = {site for each in flow.of(Effect) if each.pending for site in each.context.tries}
+    added -= {site for e in flow.of(Failure) if e.reason == "conflict" for site in e.context.tries}
+    clauses = (each for each in flow.of(Catch) if each.statement in added)
+    return (each for each in clauses if {*each.names} <= tables.DUPLICATES - tables.OUTAGES)
 
 
 def _touches(effect: Effect, cells: frozenset[Cell], written: set[str]) -> bool:

@@ -18,18 +18,20 @@ from stripelint.graph.steps import Effect, Filter, Resource
 from stripelint.graph.values import (
     CHANGED,
     Const,
+    Fresh,
     Record,
     Result,
     Site,
     Term,
     Unknown,
     Value,
+    derived,
     is_none,
     sources,
     text_of,
 )
 from stripelint.graph.vocabulary import Conflict, Kind
-from stripelint.libraries.stores import rows, tables
+from stripelint.libraries.stores import queries, rows, tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 
 FIRST_RETRY = 3600
@@ -153,7 +155,11 @@ class Reader:
                 left, right = tested.args[:2]
                 is_left = atom in sources(left)
                 op = tested.op if is_left else _MIRRORED.get(tested.op, "")
-                if (outcome := self._across(op, each, right if is_left else left)) is not None:
+                side, given = (left, right) if is_left else (right, left)
+                # `row.claimed_at + lease` is later than what was stored.
+                is_shifted = op in _ORDERS and isinstance(side, Term) and side.op == "+"
+                stored = Found(derived(each.value), each.write) if is_shifted else each
+                if (outcome := self._across(op, stored, given)) is not None:
                     return outcome
         outcome = logic.truth(tested, {atom: each.value for atom, each in found.items()}.get)
         if outcome is None:
@@ -165,17 +171,20 @@ class Reader:
     def _across(self, op: str, stored: Found, given: Value) -> bool | None:
         """Compare what another delivery stored with a time or an id of this one."""
         by = stored.write.by or self.event
-        if op in _ORDERS and provenance.varies(stored.value) and provenance.varies(given):
-            return None if self.is_late else op in (">", ">=")
         if op in _ORDERS and _is_ticket(stored.value) and _is_ticket(given):
             return op in ("<", "<=")
-        if op in _ORDERS and row_keys.is_same_field(stored.value, given):
+        if op in _ORDERS and provenance.varies(stored.value) and provenance.varies(given):
+            return None if self.is_late else op in (">", ">=")
+        is_same_field = row_keys.is_same_field(stored.value, given)
+        if op in _ORDERS and is_same_field:
             is_ranked = by.type == self.event.type or provenance.is_timed(given)
             return bool(logic.COMPARISONS[op](by.age, self.event.age)) if is_ranked else None
-        has_changed = by.age != self.event.age and row_keys.is_same_field(stored.value, given)
+        if self.event.status and provenance.is_status(given):
+            return logic.compare(op, stored.value, Const(self.event.status))
+        is_moving = provenance.is_timed(given) or "status" in provenance.snapshot_fields(given)
         if op in ("==", "!=") and (
             row_keys.differ(stored.value, by, given, self.event)
-            or (has_changed and "status" in provenance.snapshot_fields(given))
+            or (is_moving and by.age != self.event.age and is_same_field)
         ):
             return op == "!="
         return None
@@ -185,7 +194,8 @@ class Reader:
         if not log:
             return None
         if atom.path == (CHANGED,) and read is not NO_READ:
-            is_created = read.conflict is Conflict.UPDATE and not _is_conditional_upsert(read)
+            is_conditional = queries.is_conditional_upsert(read)
+            is_created = read.conflict is Conflict.UPDATE and not is_conditional
             stop = (self.holder if is_created else self.obstacle)(read, log)
             stop = None if read.required else stop
             return Found(logic.NOTHING, stop) if stop else None
@@ -294,7 +304,7 @@ class Reader:
         if effect.kind is Kind.CLAIM:
             claims = (each for each in log if each.effect.kind is Kind.CLAIM)
             return next((each for each in claims if each.by == self.event), None)
-        if effect.kind is Kind.INSERT and not _is_conditional_upsert(effect):
+        if effect.kind is Kind.INSERT and not queries.is_conditional_upsert(effect):
             if effect.conflict is Conflict.UPDATE:
                 return None
             return (self.holder if effect.conflict is Conflict.FETCH else self._collision)(
@@ -335,8 +345,11 @@ def read_of(atom: Result | Unknown) -> Effect:
 
 
 def _is_ticket(value: Value) -> bool:
-    """Whether it is drawn from a counter, and so is greater for each delivery than for the last."""
-    return isinstance(value, Result) and bool(work.incremented(read_of(value)))
+    """Whether it is read off a counter or the clock, and so is greater for each delivery."""
+    if isinstance(value, Term) and value.op in ("int", "float", "timestamp") and value.args:
+        return _is_ticket(value.args[0])
+    is_counted = isinstance(value, Result) and bool(work.incremented(read_of(value)))
+    return is_counted or isinstance(value, Fresh)
 
 
 def _may_hold(one: Resource, other: Resource) -> bool:
@@ -403,12 +416,3 @@ def _adding(tested: Value, found: dict[Value, Found], views: Mapping[Effect, Log
         and set(sources(member)) <= set(provenance.inputs(each.effect))
     )
     return next(adding, None) if provenance.names_payment(member) else None
-
-
-def _is_conditional_upsert(effect: Effect) -> bool:
-    """`ON CONFLICT (id) DO UPDATE SET ... WHERE`. In other stores the filters are the key."""
-    return (
-        effect.conflict is Conflict.UPDATE
-        and effect.store == tables.SQL.name
-        and bool(effect.where)
-    )

@@ -33,7 +33,7 @@ from stripelint.libraries import inert
 from stripelint.libraries.stripe import payments
 
 _KEPT = "The event is stored, although nothing was seen to take it up again."
-_OPTIONAL = "The handler's other work is not inside this `try`, so this may be optional."
+_OPTIONAL = "The handler's other work goes on without this, so it may be optional."
 _SLIGHT = "No money or entitlement is seen to depend on what is lost."
 
 
@@ -185,7 +185,7 @@ def _loss(
         and work.is_write(each)
         and not work.only_links(each)
         and (each in later or flow.precedes(each, failure))
-        and each.context.tries != lost[0].context.tries
+        and each.context.tries != (failure if lost[0] is step else lost[0]).context.tries
     ]
     if any(_is_copy(each, lost[0]) for each in working):
         return lost[0], "The same row is written to another store too, so this may be only a copy."

@@ -140,10 +140,11 @@ def _run(m: Machine, entry: Entry, view: View | None, strays: Strays) -> None:
         held = [*carried(after, [value])]
         entry.returns_fetched |= any(map(stripe_objects.is_for_caller_to_judge, held))
         entry.returns_from_stripe |= any(map(is_sdk_object, held))
-        for status in (
-            exchange.statuses(after, value, entry.framework) if entry.role is Role.ROUTE else [None]
-        ):
-            m.emit(after.fork(), Respond(site=site, status=status))
+        if entry.role is not Role.ROUTE:
+            m.emit(after.fork(), Respond(site=site, status=None))
+            continue
+        for each, status in exchange.answers(m, after, value, entry.framework, site):
+            m.emit(each, Respond(site=site, status=status))
 
 
 def _as_sent(state: State, value: Value) -> Value:

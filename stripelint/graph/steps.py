@@ -190,7 +190,7 @@ class Effect(Step):
     creates: bool = False
     """Whether it is a `SET` that makes its row if that is absent, and its condition allows."""
     gives_earlier: bool = False
-    """Whether the row that an upsert gives is the one that was there, and none if it inserted."""
+    """Whether the row that a write gives is the one that was there, and none if it inserted."""
     is_versioned: bool = False
     """Whether saving it fails if the row has changed since it was read."""
     is_racy: bool = False
@@ -201,8 +201,6 @@ class Effect(Step):
     """Whether it acts on the row or the message in which the event waits for a worker."""
     gives_list: bool = False
     """Whether its rows are taken as a list, which is never `None`."""
-    is_quiet: bool = False
-    """Whether it is a request whose error status raises nothing."""
     caveat: Caveat | None = None
 
     @property
@@ -282,6 +280,7 @@ class Failure(Step):
 @dataclass(eq=False, slots=True, kw_only=True)
 class Catch(Step):
     names: tuple[str, ...]
+    """Empty for an HTTP client, which hands back an error status in place of raising."""
     statement: Site
     """The `try`, or the `suppress()`, that it belongs to."""
 

@@ -50,4 +50,5 @@ class Caveat(Enum):
     DISCARDED = "is changed, and then read again before it is saved"
     OTHER_DATABASE = "may be in another database than the transaction around it"
     UNWATCHED = "is changed outside the transaction that a `WATCH` would abort"
+    IN_MEMORY = "is in a database that each process keeps in its own memory"
     TRIGGER = "has a trigger, which is not followed"

@@ -135,7 +135,7 @@ def update(state: State, subject: Object, record: Record) -> None:
         state.store(subject, key, value)
     if record.rest:
         old = state.load(subject, REST)
-        state.store(subject, REST, join((*record.rest, old) if old else record.rest))
+        state.store(subject, REST, join((old, *record.rest) if old else record.rest))
 
 
 def append(state: State, subject: Object, more: Seq) -> None:
@@ -361,7 +361,8 @@ def _look_up(
             return fields[known[0]]
         if not table.rest:
             return default or UNKNOWN
-        rests = (each for rest in table.rest for each in options(rest))
+        # In `{**old, **new}` the last has the first say.
+        rests = reversed([each for rest in table.rest for each in options(rest)])
         return join(_from_rest(m, state, rest, key, site, default) for rest in rests)
     note_index(m, key, [held for held, _ in unlisted(table)])
     if same := [value for held, value in unlisted(table) if held == key and sources(key)]:

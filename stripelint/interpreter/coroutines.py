@@ -77,7 +77,9 @@ def _takers(function: ir.Function) -> dict[ir.Call, ir.Call]:
 def _is_waited_for(function: ir.Function, spawn: ir.Call) -> bool:
     if _method(spawn) in _TAKES_OVER:
         return False
-    is_grouped = "TaskGroup" in function.words and "asyncio" not in spellings(spawn.callee)
+    calls = (each for each in instructions(function.body) if isinstance(each, ir.Call))
+    loops = {"asyncio", *(each.target for each in calls if _method(each).endswith("_loop"))}
+    is_grouped = "TaskGroup" in function.words and loops.isdisjoint(spellings(spawn.callee))
     return spawn.is_awaited or is_grouped or any(_waits(function, spawn))
 
 
@@ -94,8 +96,18 @@ def _waits(function: ir.Function, spawn: ir.Call) -> Iterator[bool]:
 
 
 def is_dropped(function: ir.Function, call: ir.Call) -> bool:
-    """Whether nothing waits for, or keeps, what a call gives."""
-    return not call.is_awaited and call.target not in function.last_read
+    """Whether nothing waits for, or keeps, what a call gives. Testing it does neither."""
+    is_unused = call.target not in function.last_read
+    return not call.is_awaited and (is_unused or call.target in _tested(function))
+
+
+@memoised
+def _tested(function: ir.Function) -> set[str]:
+    tests = [a.condition for e in instructions(function.body) for a in getattr(e, "arms", ())]
+    for each in tests:
+        if not isinstance(each, ir.Thunk):
+            tests += each.operands if isinstance(each, ir.Junction) else [each.operand]
+    return {getattr(each.value, "id", "") for each in tests if isinstance(each, ir.Thunk)}
 
 
 @memoised

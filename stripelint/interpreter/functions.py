@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from stripelint.graph import logic
 from stripelint.graph.steps import Call, spelling
 from stripelint.graph.values import (
     UNKNOWN,
@@ -219,7 +220,8 @@ def call(m: Machine, state: State, func: Func, arguments: Arguments, site: Site)
             )
         ]
     if func.function.is_async and _is_never_awaited(m, func, site):
-        return [(state, m.hooks.spawned(m, state, func, arguments, site) or UNKNOWN)]
+        m.hooks.spawned(m, state, func, arguments, site)
+        return [(state, logic.TRUTHY)]
     if func.function.is_generator and _is_looped_over(m, site):
         return [(state, loops.Suspended(func, arguments, site))]
     return summaries.call(

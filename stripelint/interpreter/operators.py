@@ -137,7 +137,7 @@ def binary(state: State, op: str, left: Value, right: Value) -> Value:
         stored = [atom for atom in sources_of((left, right)) if _is_stored_field(atom)]
         marks = [Summed(atom) for atom in stored if isinstance(atom, Result | Column | Unknown)]
         return fold(_ARITHMETIC[op], left, right) or term(op, left, right, marks=marks)
-    return term(op, left, right)
+    return (op == "//" and fold(operator.floordiv, left, right)) or term(op, left, right)
 
 
 def _is_text(value: Value) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from stripelint.cache.memos import memoised
 from stripelint.graph.values import (
     NONE,
     Caught,
@@ -25,6 +26,7 @@ from stripelint.interpreter import (
     unwinding,
 )
 from stripelint.interpreter.machine import Exit, Machine
+from stripelint.interpreter.program import spellings
 from stripelint.interpreter.state import State
 from stripelint.syntax import ir
 
@@ -87,8 +89,27 @@ def _call(m: Machine, node: ir.Call, state: State) -> list[State]:
 
 
 def _assign(m: Machine, node: ir.Assign, state: State) -> list[State]:
+    if isinstance(node.target, ir.Attr) and (conditional := _unless_kept(node)):
+        return block(m, [conditional], [state])
     assignments.run(m, state, node)
     return [state]
+
+
+@memoised
+def _unless_kept(node: ir.Assign) -> ir.If | None:
+    """`row.state = new if is_newer else row.state` is a write under a test."""
+    if not isinstance(choice := node.value, ir.Choice):
+        return None
+    test = ir.Thunk(node.line, node.column, [], choice.test)
+    ways: tuple[tuple[ir.Condition, ir.Expr, ir.Expr], ...] = (
+        (test, choice.then, choice.otherwise),
+        (ir.Negation(test), choice.otherwise, choice.then),
+    )
+    for condition, new, kept in ways:
+        if isinstance(kept, ir.Attr) and [*spellings(kept)] == [*spellings(node.target)]:
+            arm = ir.Arm(condition, [ir.Assign(node.line, node.column, node.target, new)])
+            return ir.If(node.line, node.column, [arm], [])
+    return None
 
 
 def _delete(m: Machine, node: ir.Delete, state: State) -> list[State]:

@@ -47,6 +47,7 @@ def app(code):
         "asyncio.create_task(asyncio.to_thread(pay, obj))",
         "asyncio.run_coroutine_threadsafe(work(obj), loop)",
         "loop.run_in_executor(None, pay, obj)",
+        "async with asyncio.TaskGroup():\n    asyncio.get_event_loop().create_task(work(obj))",
         "await request.app.jobs.spawn(work(obj))",
         "request.app.state.group.start_soon(work, obj)",
         "Payer(obj).start()",

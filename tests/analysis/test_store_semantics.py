@@ -555,8 +555,8 @@ def test_keys_that_pick_no_earlier_row(tmp_path, source):
 
 with_rest = using(
     paid,
-    '# module:\nimport httpx\napi = httpx.Client(base_url=os.environ["API"] + "/rest/v1")\n'
-    + dedent(SCHEMA),
+    '# module:\nimport httpx\napi = httpx.Client(base_url=os.environ["API"] + "/rest/v1", '
+    'event_hooks={"response": [raise_on_5xx]})\n' + dedent(SCHEMA),
 )
 TOP_UP = """
         mine = {"customer": f"eq.{obj.customer}"}

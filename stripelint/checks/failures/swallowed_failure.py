@@ -23,9 +23,16 @@ def check(integration: Integration) -> Iterator[Finding]:
         verdict = judging.verdict(integration, flow, Hazard.FAILED)
         found = [*verdict.broken_by(swallowing.Swallowed)]
         swallowers = {each.catch.statement for each in found if not each.doubt}
+        tried = {each.catch.statement for each in found if each.catch.names}
         for each in found:
             if each.failed.context.detached:
                 yield _in_worker(flow, each)
+                continue
+            if not each.catch.names:
+                # Where a clause swallows the request's exceptions too, that is the place to start.
+                clauses = tried if each.doubt else swallowers
+                if clauses.isdisjoint(each.catch.context.tries):
+                    yield _ignored_status(integration, each)
                 continue
             is_in_helper = each.catch.site.function != flow.entry.site.function
             outer = [*_next_catchers(flow, each.catch)] if is_in_helper else []
@@ -106,6 +113,29 @@ def _evidence(swallowed: swallowing.Swallowed) -> list[tuple[Site, str]]:
         (swallowed.failed.site, "can fail"),
         (swallowed.catch.site, "catches the failure"),
     ]
+
+
+def _ignored_status(integration: Integration, swallowed: swallowing.Swallowed) -> Finding:
+    flow, site = swallowed.flow, swallowed.catch.site
+    return RULE.finding(
+        site,
+        (
+            "An error status in the answer to this request raises nothing, so Stripe gets a 2xx "
+            "response and does not retry."
+        ),
+        flow=flow,
+        through=swallowed.failed,
+        evidence=_evidence(swallowed)[:1],
+        sequence=[
+            f"Stripe delivers {flow.quoted_event}, and the other service answers 503.",
+            "The handler goes on, and answers 2xx.",
+            "Stripe counts the event as delivered, and the work is never done.",
+        ],
+        fix=advice.before_retrying(integration, site)
+        + "Call `raise_for_status()` on the response, and let the error fail the request.",
+        doubt=swallowed.doubt,
+        cause=RULE.cause(flow, "status"),
+    )
 
 
 def _in_worker(flow: Flow, swallowed: swallowing.Swallowed) -> Finding:

@@ -396,9 +396,9 @@ def _with_task_self(m: Machine, state: State, func: Func, arguments: Arguments) 
     mark = func.mark(*systems.DECORATORS)
     if mark and is_true(mark.argument(None, "bind")):
         base = mark.argument(None, "base")
-        return arguments.preceded_by(
-            classes.unbuilt(base) if isinstance(base, Class) else Ref("celery.Task()")
-        )
+        is_named = any("task_id" in each.func.function.words for each in m.active)
+        task = Ref("celery.Task()", keywords=(("task_id", derived()),) if is_named else ())
+        return arguments.preceded_by(classes.unbuilt(base) if isinstance(base, Class) else task)
     return None
 
 

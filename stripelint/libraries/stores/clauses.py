@@ -19,7 +19,9 @@ from stripelint.graph.values import (
     Record,
     Ref,
     Seq,
+    Summed,
     Term,
+    Unknown,
     Value,
     derived,
     is_true,
@@ -27,7 +29,7 @@ from stripelint.graph.values import (
     term,
     text_of,
 )
-from stripelint.interpreter import containers, operators
+from stripelint.interpreter import containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import expressions, tables
@@ -36,6 +38,8 @@ from stripelint.libraries.stores.description import Arg, Shape
 ANY_COLUMN = "*"
 """Stands for columns whose names are not known."""
 
+PROPOSED = "$proposed"
+"""The row that an upsert tried to insert, as in `statement.excluded`."""
 _LOOKUPS = {
     "exact": "==",
     "iexact": "==",
@@ -114,10 +118,14 @@ def read(state: State, spec: Arg, arguments: Arguments) -> Clauses:
             yield Filter(spec.column, spec.op, given)
         case Shape.MEMBER if given and not isinstance(given, Const):
             yield Filter(spec.column, spec.op, given)
+        case Shape.PROPOSED if given:
+            for each in given.items if isinstance(given, Seq) else (given,):
+                name = each.name if isinstance(each, Column) else text_of(each) or ANY_COLUMN
+                yield Filter(name, "==", Unknown(PROPOSED, (name,)))
         case Shape.UNREAD:
             yield UNREAD
         case Shape.AMOUNT:
-            yield _added(state, spec.column, derived(*arguments.after(1, "name", "key").all()))
+            yield _added(spec.column, derived(*arguments.after(1, "name", "key").all()))
         case Shape.DYNAMO_UPDATE if given:
             yield from _dynamo_update(state, _longest(given), arguments)
         case Shape.DYNAMO_CONDITION if given:
@@ -167,7 +175,7 @@ def _keywords(record: Record) -> Iterator[Filter]:
         if lookup == "isnull":
             yield Filter(column, "==" if is_true(value) else "!=", NONE)
         elif column in ("inc", "dec", "push"):
-            yield _added(State(()), lookup, value)
+            yield _added(lookup, value)
         elif column and lookup in _LOOKUPS:
             yield Filter(column, _LOOKUPS[lookup], value)
         elif key not in _NOT_COLUMNS:
@@ -180,6 +188,9 @@ def _conditions(values: Iterable[Value]) -> Clauses:
         match value:
             case Term(args=(Column() as column, other)) if value.op in _INFIX:
                 yield Filter(column.name, _INFIX[value.op], other)
+            case Term(op="and", args=(Term(op="==", args=(Column(), _)) as first, *_)):
+                # To Python such a comparison is false, so its own `and` drops the rest.
+                yield from _conditions([first])
             case Term(op="&" | "|" | "~" | "and" | "or" | "not"):
                 operands = (_conditions([each]) for each in value.args)
                 yield from _joined(_CONNECTIVES.get(value.op, value.op), operands)
@@ -209,8 +220,9 @@ def _combination(call: Ref) -> Clauses:
     yield from _joined(connective.lower().rstrip("_"), [*operands, *tests])
 
 
-def _added(state: State, column: str, amount: Value) -> Filter:
-    return Filter(column, "==", operators.binary(state, "+", Column(column), amount))
+def _added(column: str, amount: Value) -> Filter:
+    """The amount may be a text: DynamoDB's client spells numbers so, and `$push` takes any."""
+    return Filter(column, "==", term("+", Column(column), amount, marks=[Summed(Column(column))]))
 
 
 def _mapping(state: State, given: Value, adds: bool = False) -> Clauses:
@@ -244,7 +256,7 @@ def _mapping(state: State, given: Value, adds: bool = False) -> Clauses:
         elif name.startswith("$"):
             yield from _mapping(state, value, name in _ADDING)
         elif adds or (isinstance(value, Ref) and value.last in tables.INCREMENTS):
-            yield _added(state, name, value)
+            yield _added(name, value)
         else:
             yield from _operand(state, name, value)
     yield from (Filter(ANY_COLUMN, "==", rest) for rest in record.rest)
@@ -260,7 +272,7 @@ def _operand(state: State, column: str, value: Value) -> Clauses:
         return
     for key, inner in fields:
         if key in _ADDING:
-            yield _added(state, column, inner)
+            yield _added(column, inner)
         elif key == "$exists":
             yield Filter(column, "!=" if is_true(inner) else "==", NONE)
         elif key in ("$not", "not"):
@@ -305,7 +317,7 @@ def _dynamo_update(state: State, text: str | None, arguments: Arguments) -> Iter
             adds = verb.upper() == "ADD" or (
                 target in others and re.search(r"[+-]|list_append", action)
             )
-            yield _added(state, column, value) if adds else Filter(column, "==", value)
+            yield _added(column, value) if adds else Filter(column, "==", value)
 
 
 def _dynamo_condition(state: State, condition: Value, arguments: Arguments) -> Clauses:

@@ -10,7 +10,7 @@ import re
 from functools import lru_cache
 
 from stripelint.graph.steps import Connection, Effect
-from stripelint.graph.values import NONE, Const, Ref, Site, Value, numbers, options
+from stripelint.graph.values import NONE, Const, Ref, Site, Value, is_none, numbers, options
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
@@ -65,6 +65,20 @@ def given_by(m: Machine, state: State, callee: Ref, arguments: Arguments) -> int
     number = max(numbers(state.load(_PATH, _OPENED) or Const(_KEPT)), default=_KEPT) + 1
     state.store(_PATH, _OPENED, Const(number))
     return number
+
+
+def _is_made(handle: Ref) -> bool:
+    return bool(handle.connection and _OPENS.fullmatch(handle.name.removesuffix("()")))
+
+
+def tested(m: Machine, state: State, handle: Ref, site: Site) -> Value | None:
+    """A helper that is handed a session does not open its own."""
+    return Const(True) if _is_made(handle) else None
+
+
+def compared(m: Machine, state: State, handle: Ref, op: str, other: Value) -> Value | None:
+    is_asked = op in ("is", "is not") and is_none(other)
+    return Const(op != "is") if is_asked and _is_made(handle) else None
 
 
 def enter(state: State, block: Site, connection: Connection) -> None:

@@ -30,6 +30,8 @@ class Shape(Enum):
     """Like `SINGLE`, unless it is a constant, which names a column and picks no row."""
     AMOUNT = auto()
     """A bare value, to add to the column that the `Arg` names."""
+    PROPOSED = auto()
+    """`["status"]`: the columns that an upsert takes from the row that it tried to insert."""
     DYNAMO_UPDATE = auto()
     DYNAMO_CONDITION = auto()
     POSTGREST_FILTER = auto()

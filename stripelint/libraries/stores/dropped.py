@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from stripelint.graph import logic
 from stripelint.graph.steps import Effect, Query
-from stripelint.graph.values import UNKNOWN, Class, Object, Ref, Result, Site, Value
+from stripelint.graph.values import Class, Object, Ref, Result, Site, Value
 from stripelint.graph.vocabulary import Kind
 from stripelint.interpreter import calls, coroutines
 from stripelint.interpreter.arguments import Arguments
@@ -35,7 +36,7 @@ def call_method(
     context = m.context._replace(catches=frozenset(), atomic=(), detached=start)
     with m.collecting(), m.within(context):
         calls.call_method(m, state.fork(), receiver, name, arguments, site)
-    return UNKNOWN
+    return logic.TRUTHY
 
 
 def _is_dropped(m: Machine, name: str, site: Site) -> bool:

@@ -20,6 +20,7 @@ from stripelint.graph.values import (
     Value,
     options,
     term,
+    text_of,
 )
 from stripelint.graph.vocabulary import Caveat, Conflict, Kind
 from stripelint.interpreter.arguments import Arguments
@@ -76,6 +77,8 @@ def execute(
             found = list(raw_sql.queries(state, option, source, rest, is_sqlite="sqlite" in driver))
             if _MYSQL_UPSERT.search(source):
                 found = [_as_mysql_counts(each, driver) for each in found]
+            if _is_in_memory(transactions.behind(handle)):
+                found = [replace(each, caveat=Caveat.IN_MEMORY) for each in found]
             result = result or NONE
         transactions.isolate(m, state, handle, site)
         gives = _gives(name, driver, source)
@@ -90,6 +93,10 @@ def execute(
         if last.path == (CHANGED,):
             state.store(transactions.behind(handle), "total_changes", last)
     return receipts.of_scalars(result) if result and name in _SCALARS else result
+
+
+def _is_in_memory(connection: Value) -> bool:
+    return isinstance(connection, Ref) and text_of(connection.argument(0, "database")) == ":memory:"
 
 
 def _as_mysql_counts(query: Query, driver: str) -> Query:

@@ -25,6 +25,8 @@ from stripelint.interpreter.hooks import Answer, Block, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
 from stripelint.libraries.stores import (
+    clauses,
+    connections,
     dropped,
     errors,
     executing,
@@ -72,6 +74,8 @@ def _attribute(
             return rows.field(m, state, subject, name, site, as_item)
         case Query() if name in ("c", "columns"):
             return Unknown(_COLUMNS)
+        case Query() if name in ("excluded", "inserted"):
+            return Unknown(clauses.PROPOSED)
         case Unknown() if subject.name == _COLUMNS:
             return Column(name)
         case Query(store=tables.FIRESTORE.name, condition=(*_, Filter() as key)) if name == "id":
@@ -207,6 +211,8 @@ def register(hooks: Hooks) -> None:
     hooks.contains.add(_contains, Result)
     hooks.compared.add(errors.compared)
     hooks.tested.add(queries.tested, Query)
+    hooks.tested.add(connections.tested, Ref)
+    hooks.compared.add(connections.compared, Ref)
     hooks.forced.add(queries.read_now, Query)
     hooks.iterated.add(executing.rows_of)
     hooks.set_attribute.add(_set_attribute)

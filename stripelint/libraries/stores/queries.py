@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from stripelint.graph import conditions, logic
@@ -20,7 +22,9 @@ from stripelint.graph.values import (
     Result,
     Seq,
     Site,
+    Summed,
     Term,
+    Unknown,
     Value,
     derived,
     is_none,
@@ -49,6 +53,7 @@ from stripelint.libraries.stores import (
 )
 from stripelint.libraries.stores.description import Gives, Op, Store
 
+_BARE_SQL = (tables.SQL.name, tables.SQLALCHEMY_CORE.name)
 _COLUMN_TESTS = {"in_": "in", "notin_": "not in", "not_in": "not in", "is_": "=="}
 _COLUMN_TESTS |= {"isnot": "!=", "is_not": "!=", "is_distinct_from": "!="}
 
@@ -195,7 +200,10 @@ def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments)
     if table := arguments.get(None, "TableName"):
         resource = Resource(text_of(table) or getattr(table, "name", ""))
     selected = selection(arguments)
-    if query.kind is not Kind.READ and not selected:
+    if query.kind is Kind.INSERT and any(isinstance(e, Ref | Const) for e in arguments.positional):
+        # `returning(literal_column("xmax = 0"))`
+        selected = tuple(e.name if isinstance(e, Column) else "" for e in arguments.positional)
+    elif query.kind is not Kind.READ and not selected:
         # `returning(Order)`
         selected = ("*",)
     where = tuple(each for spec in op.where for each in clauses.read(state, spec, arguments))
@@ -268,6 +276,8 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
     connection = store.connection if query.connection is None else query.connection
     is_held = query.is_enlisted or (store.is_ambient and connections.blocks(m, state, connection))
     is_write = query.kind not in (Kind.READ, Kind.LOCK, Kind.UNLOCK)
+    if query.conflict is Conflict.UPDATE:
+        query = _with_proposed(query)
     if query.names_no_key and _matches_no_key(m, query, site):
         query = replace(query, conflict=Conflict.ERROR, updates=())
     if gives is Gives.ROW_AND_CREATED and any(map(_is_drawn, query.condition)):
@@ -310,7 +320,7 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
         return Seq((Result(effect), Result(effect, (CHANGED,))))
     if gives is Gives.CHANGED_AND_DETAILS:
         return Seq((Result(effect, (CHANGED,)), derived()))
-    if gives is Gives.EARLIER:
+    if gives is Gives.EARLIER and query.kind is Kind.INSERT:
         return Result(effect)
     if is_write and not (
         query.kind is Kind.INSERT and gives is Gives.ROW and query.store != tables.SQL.name
@@ -318,7 +328,7 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
         changed = Result(effect, (CHANGED,))
         if gives is Gives.NUMBER:
             return term("int", changed)
-        return receipts.wrap(changed) if gives is Gives.RECEIPT else changed
+        return receipts.wrap(changed) if gives is Gives.RECEIPT else fetched(changed, gives)
     if gives is Gives.SNAPSHOT:
         # Firestore gives a list for a query, and a snapshot only for a document.
         is_list = store is tables.FIRESTORE and [f.column for f in effect.where[-1:]] != ["id"]
@@ -330,11 +340,33 @@ def run(m: Machine, state: State, query: Query, gives: Gives, site: Site) -> Val
     return fetched(rows, gives)
 
 
+def _with_proposed(upsert: Query) -> Query:
+    given = {Unknown(clauses.PROPOSED, (column,)): value for column, value in upsert.values}
+
+    def filled(value: Value) -> Value:
+        if isinstance(value, Ref) and value.name.startswith("peewee.EXCLUDED."):
+            value = Unknown(clauses.PROPOSED, (value.last,))
+        if isinstance(value, Unknown):
+            return given.get(value, value)
+        inner = [given[a] for a in sources(value) if isinstance(a, Unknown) and a in given]
+        return derived(value, *inner) if inner else value
+
+    takes_any = Unknown(clauses.PROPOSED, (clauses.ANY_COLUMN,)) in dict(upsert.updates).values()
+    return replace(
+        upsert,
+        condition=conditions.mapped(upsert.condition, lambda f: f._replace(value=filled(f.value))),
+        updates=tuple((column, filled(value)) for column, value in upsert.updates),
+        overwrites=upsert.overwrites or takes_any,
+    )
+
+
 def _is_drawn(test: Clause[Filter]) -> bool:
     """`get_or_create(at=now())` never finds a row."""
     if not (isinstance(test, Filter) and test.op == "=="):
         return False
-    return isinstance(test.value, Fresh) or schema.is_random(test.value)
+    key = test.value
+    pieces = key.args if isinstance(key, Term) and key.op == "text" else (key,)
+    return any(isinstance(each, Fresh) for each in pieces) or schema.is_random(key)
 
 
 def _with_indexes(m: Machine, insert: Effect) -> None:
@@ -354,12 +386,33 @@ def _with_indexes(m: Machine, insert: Effect) -> None:
 
 
 def _always_counts(query: Query) -> bool:
-    """`ON CONFLICT (key) DO UPDATE` counts its row either way, unless it has a condition."""
+    """Only a computed column, such as `xmax = 0` or a counter, tells what such an upsert did."""
+    telling = {"", *counters(query.updates)}
     return (
-        query.conflict is Conflict.UPDATE
-        and not (tables.STORES[query.store].autocommit or query.names_no_key or query.condition)
-        and set(query.selected) <= {"id", "1"}
+        _always_gives_row(query) and not query.names_no_key and telling.isdisjoint(query.selected)
     )
+
+
+def counters(updates: Iterable[tuple[str, Value]]) -> set[str]:
+    return {column for column, v in updates if any(isinstance(a, Summed) for a in sources(v))}
+
+
+def is_conditional_upsert(write: Effect) -> bool:
+    """`ON CONFLICT (id) DO UPDATE SET ... WHERE`. In other stores the filters are the key."""
+    is_sql = write.store in (*_BARE_SQL, "peewee")
+    return is_sql and write.conflict is Conflict.UPDATE and bool(write.where)
+
+
+def _always_gives_row(write: Query | Effect) -> bool:
+    """`ON CONFLICT (key) DO UPDATE` counts its row either way, unless it has a condition."""
+    return write.store in _BARE_SQL and write.conflict is Conflict.UPDATE and not write.condition
+
+
+def gives_stored(write: Effect, column: str) -> bool:
+    """Whether a column of the row that a write returns holds what was there before."""
+    if write.gives_earlier:
+        return column in write.values
+    return _always_gives_row(write) and column in write.values and column not in write.updates
 
 
 def _matches_no_key(m: Machine, upsert: Query, site: Site) -> bool:
@@ -372,16 +425,24 @@ def _matches_no_key(m: Machine, upsert: Query, site: Site) -> bool:
 
 
 def fetched(result: Result, gives: Gives) -> Value:
-    """Like `take`. The row that holds a count, or says whether a lock was got, is always there."""
+    """Like `take`. The row of a count, a lock or an upsert is there whatever it says."""
     taken, step = take(result, gives), result.step
-    is_there = isinstance(step, Effect) and (step.kind is Kind.LOCK or step.selected == (COUNT,))
+    is_there = isinstance(step, Effect) and (
+        step.kind is Kind.LOCK
+        or step.selected == (COUNT,)
+        or (bool(step.selected) and _always_gives_row(step))
+    )
     return receipts.wrap(taken) if is_there and gives is Gives.ROW else taken
 
 
 def take(result: Result, gives: Gives) -> Result:
     """Apply an accessor, such as `first` or `fetchall`, to what a statement returned."""
     step = result.step
-    if result.path not in ((), (ROWS,)) or not isinstance(step, Effect):
+    if not isinstance(step, Effect):
+        return result
+    if gives is Gives.VALUE and step.selected and gives_stored(step, step.selected[0]):
+        return Result(step, step.selected[:1])
+    if result.path not in ((), (ROWS,)):
         return result
     if gives is Gives.COUNT or step.selected == (COUNT,):
         return Result(step, (COUNT,))

@@ -31,7 +31,7 @@ from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
 from stripelint.interpreter.state import State
-from stripelint.libraries.stores import tables
+from stripelint.libraries.stores import queries, tables
 from stripelint.libraries.stores.description import Gives
 
 _SCALARS = Const("scalars")
@@ -152,20 +152,30 @@ def _method(
     # PostgreSQL's status ends in the number of rows.
     if name == "endswith" and (ending := (text_of(first) or "")[-1:]) in ("0", "1"):
         return changed if ending == "1" else term("not", changed)
+    if name == "startswith" and (start := text_of(first)):
+        is_whole = start.endswith((" 0", " 1")) and start != "INSERT 0"
+        return TRUE if not is_whole else changed if start[-1] == "1" else term("not", changed)
     if name in ("split", "rsplit") and not arguments.keywords:
         return Seq((term("int", changed),), exact=False)
     return calls.call_method(m, state, changed, name, arguments, site)
 
 
 def _compared(m: Machine, state: State, count: Result, op: str, other: Value) -> Value | None:
-    """Redis's `incr(key) == 1` asks whether the key is new, and so makes a claim of the write."""
+    """`incr(key) == 1` asks whether the key is new, and so makes a claim of the write.
+
+    So does the same test of a counter that an upsert returns.
+    """
     write = count.step
-    if not (isinstance(write, Effect) and write.store == tables.REDIS.name and write.creates):
+    if not isinstance(write, Effect) or op not in ("==", "!=", ">") or numbers(other) != [1]:
         return None
-    is_keyed = any(isinstance(a, Payload) for a in sources_of(each.value for each in write.where))
-    if op not in ("==", "!=", ">") or numbers(other) != [1] or not is_keyed:
+    keys = sources_of(each.value for each in write.where)
+    added = queries.counters(write.updates.items())
+    if count.path == (CHANGED,) and write.selected and added.issuperset(write.selected):
+        write.updates = {column: v for column, v in write.updates.items() if column not in added}
+    elif write.store == tables.REDIS.name and write.creates and Payload in map(type, keys):
+        write.kind, write.conflict, write.values = Kind.INSERT, Conflict.IGNORE, {"value": other}
+    else:
         return None
-    write.kind, write.conflict, write.values = Kind.INSERT, Conflict.IGNORE, {"value": other}
     return count if op == "==" else term("not", count)
 
 

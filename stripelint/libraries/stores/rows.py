@@ -81,7 +81,8 @@ def index(m: Machine, state: State, row: Result, key: Value) -> Value | None:
     if is_column and (stored := inbox.column(m, state, row, row.step.selected[position])):
         return stored
     if row.path in ((COUNT,), (CHANGED,)):
-        return row
+        name = row.step.selected[position] if is_column else ""
+        return Result(row.step, (name,)) if queries.gives_stored(row.step, name) else row
     if not (isinstance(key, Const) and isinstance(key.value, int)):
         return None
     if row.path == (ROWS,) or (not row.path and row.step.store == tables.FIRESTORE.name):
@@ -104,6 +105,8 @@ def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item:
     is_wrapper = name == "data" and row.path in ((ROWS,), (CHANGED,)) and not as_item
     if not is_wrapper and (stored := inbox.column(m, state, row, name)):
         return stored
+    if row.path == (CHANGED,) and queries.gives_stored(step, name):
+        return Result(step, (name,))
     if row.path in ((COUNT,), (CHANGED,)):
         return term("int", row) if name == "rowcount" else row
     if row.path in ((), (ROWS,), (ELEMENT,)):

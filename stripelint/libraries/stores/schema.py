@@ -9,10 +9,12 @@ from typing import NamedTuple, TypeAlias
 
 from stripelint.graph.steps import Resource
 from stripelint.graph.values import (
+    Body,
     Class,
     Column,
     Const,
     Fresh,
+    Header,
     Ref,
     Seq,
     Term,
@@ -20,6 +22,7 @@ from stripelint.graph.values import (
     is_true,
     literals,
     options,
+    sources,
     text_of,
 )
 from stripelint.interpreter import classes, scopes
@@ -64,6 +67,13 @@ def is_random(value: Value) -> bool:
     """Whether it is drawn afresh, or is a text with such a part, and so equals nothing stored."""
     if isinstance(value, Term) and value.op in ("text", "str"):
         return any(map(is_random, value.args))
+    atoms = {*sources(value)} - {Body()}
+    if atoms == {Header("stripe-signature")}:
+        # Each attempt is signed afresh.
+        return True
+    if isinstance(value, Ref):
+        # Each delivery queues a task of its own, unless the sender chooses the id.
+        return value.name == "celery.Task().request.id" and not value.argument(None, "task_id")
     return isinstance(value, Fresh) and value.call.startswith(("uuid.", "secrets.token"))
 
 

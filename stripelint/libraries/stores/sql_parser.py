@@ -214,7 +214,12 @@ def _table(node: Node) -> str:
 
 def _returning(node: Node) -> tuple[str, ...]:
     clause = node.args.get("returning")
-    return tuple(map(_result_name, clause.expressions)) if clause else ()
+    given = map(_unwrap, clause.expressions) if clause else ()
+    return tuple(_result_name(e) if _literals(e) or _is_plain(e) else "" for e in given)
+
+
+def _is_plain(node: Node) -> bool:
+    return isinstance(node, exp.Column | exp.Star) and node.name.lower() != "xmax"
 
 
 def _result_name(node: Node) -> str:

@@ -53,7 +53,7 @@ class Statement:
     selected: tuple[str, ...] = ()
     """Result columns, in order: a name, "*", "$count" for COUNT or EXISTS, "1" for a literal.
 
-    For an advisory lock, the function that takes it or gives it back.
+    What a write computes has no name. For an advisory lock, the function that takes or frees it.
     """
     values: Mapping[str, Term] = field(default_factory=dict)
     """What is inserted or set, or the key of an advisory lock. Unnamed ones are "0", "1"..."""

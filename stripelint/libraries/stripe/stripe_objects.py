@@ -37,7 +37,7 @@ EVERY_PAGE = "$pages"
 _RELATED = stripe_api.Method("fetch_related_object", "get", "{}", 1, None, False)
 _OPENS = ("PaymentIntent.create", "Invoice.create", "Subscription.create")
 _OWN_TYPE = ("object", "OBJECT_NAME")
-_CONVERTERS = frozenset(("to_dict", "to_dict_recursive", "model_dump", "dict", "json"))
+_CONVERTERS = frozenset("to_dict to_dict_recursive _to_dict_recursive model_dump dict json".split())
 
 
 class Typed(NamedTuple):

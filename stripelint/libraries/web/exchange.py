@@ -22,16 +22,19 @@ from stripelint.graph.values import (
     Result,
     Seq,
     Site,
+    Term,
     Unknown,
     Value,
     derived,
     is_code,
     is_true,
     literals,
+    numbers,
     options,
+    parts,
     text_of,
 )
-from stripelint.interpreter import attributes, calls, containers
+from stripelint.interpreter import attributes, branches, calls, containers
 from stripelint.interpreter.arguments import Arguments
 from stripelint.interpreter.hooks import Answer, Hooks
 from stripelint.interpreter.machine import Machine
@@ -196,6 +199,19 @@ def statuses(state: State, value: Value, framework: Framework | None) -> list[in
     # Paths that were merged may have had different outcomes, and the error is the likelier one.
     is_mixed = state.faulted and any(code and code >= 400 for code in codes) and len(codes) > 1
     return [None] if is_mixed else codes
+
+
+def answers(
+    m: Machine, state: State, value: Value, framework: Framework | None, site: Site
+) -> list[tuple[State, int | None]]:
+    """The same, each on its own path. `200 if found else 409` is a test like any other."""
+    codes = statuses(state, value, framework)
+    given = (*value.args, *dict(value.keywords).values()) if isinstance(value, Ref) else (value,)
+    for each in parts(Seq(given)) if len(codes) == 2 else ():
+        if isinstance(each, Term) and each.op == "choice" and numbers(each) == codes:
+            arms = branches.on_value(m, state.fork(), each.args[0], site)
+            return [(after, code) for arm, code in zip(arms, codes, strict=True) for after in arm]
+    return [(state.fork(), code) for code in codes]
 
 
 def as_success(raised: Value) -> Value | None:

@@ -57,7 +57,7 @@ class Postgres(Sqlite):
         if self.db.execute(f"{others} AND {own}").fetchone():
             return True
         try:
-            self.db.execute("SELECT 1 FROM things FOR UPDATE NOWAIT")
+            self.db.execute("SELECT 1 FROM things FOR SHARE NOWAIT")
         except self.busy:
             return True
         return False

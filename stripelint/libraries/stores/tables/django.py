@@ -36,7 +36,8 @@ _ADVICE = Advice(
     transaction="Wrap both in one `transaction.atomic()` block.",
 )
 
-BULK_UPSERT = replace(REPLACE, gives=Gives.ROWS, values=FIRST)
+_LISTED = (Arg(Shape.PROPOSED, None, "update_fields"),)
+BULK_UPSERT = replace(REPLACE, gives=Gives.ROWS, values=FIRST, updates=_LISTED, overwrites=False)
 QUERYSET = {
     **each(
         "all none order_by reverse distinct values annotate alias only defer "

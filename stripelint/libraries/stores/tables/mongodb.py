@@ -36,6 +36,7 @@ _FIND_AND_UPSERT = replace(
     gives=Gives.EARLIER,
     variants={"return_document": replace(_MONGO_UPSERT, gives=Gives.ROW)},
 )
+_FIND_AND_SET = Op(Kind.SET, Gives.CHANGED, _FILTER, SECOND)
 _MONGO_OPS = {
     "find_one": Op(gives=Gives.ROW, where=_FILTER),
     "count_documents": Op(gives=Gives.COUNT, where=_FILTER),
@@ -46,12 +47,10 @@ _MONGO_OPS = {
     ),
     **each(
         "find_one_and_update find_one_and_replace",
-        Op(
-            Kind.SET,
-            Gives.CHANGED,
-            _FILTER,
-            SECOND,
-            variants={"upsert": _FIND_AND_UPSERT},
+        replace(
+            _FIND_AND_SET,
+            gives=Gives.EARLIER,
+            variants={"upsert": _FIND_AND_UPSERT, "return_document": _FIND_AND_SET},
         ),
     ),
     **each("delete_one delete_many", Op(Kind.DELETE, Gives.RECEIPT, _FILTER)),

@@ -23,7 +23,8 @@ from stripelint.libraries.stores.description import (
 )
 from stripelint.libraries.stores.tables.sql import SQL
 
-_UPSERT = Op(conflict=Conflict.UPDATE, updates=(Arg(Shape.MAPPING, None, "update"),))
+_UPDATES = (Arg(Shape.PROPOSED, None, "preserve"), Arg(Shape.MAPPING, None, "update"))
+_UPSERT = Op(conflict=Conflict.UPDATE, updates=_UPDATES)
 
 PEEWEE = Store(
     "peewee",
@@ -53,7 +54,7 @@ PEEWEE = Store(
             variants={
                 **each("IGNORE NOTHING", Op(conflict=Conflict.IGNORE)),
                 "where": replace(_UPSERT, where=(Arg(Shape.EXPRESSIONS, None, "where"),)),
-                "update": replace(_UPSERT, is_sure=True),
+                **each("update preserve", replace(_UPSERT, is_sure=True)),
             },
         ),
         "update": Op(Kind.SET, values=KEYWORDS + FIRST),

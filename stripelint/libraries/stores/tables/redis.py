@@ -56,6 +56,7 @@ REDIS = Store(
             variants={
                 "get": replace(_SWAP, variants={"nx": replace(_SWAP, overwrites=False)}),
                 "nx": replace(_PUT_IF_ABSENT, expires=_EX),
+                "keepttl": replace(_SET, variants={"xx": replace(_ADD, values=_VALUE)}),
                 "xx": replace(_ADD, values=_VALUE, expires=_EX),
             },
         ),

@@ -48,10 +48,12 @@ CONNECTION_DRIVERS = ("sqlite3", "psycopg", "psycopg2", "psycopg_pool")
 POOLS = {
     "connection": frozenset(("ConnectionPool", "AsyncConnectionPool")),
     "getconn": frozenset(("SimpleConnectionPool", "ThreadedConnectionPool", "ConnectionPool")),
-    "acquire": frozenset(("create_pool",)),
+    **dict.fromkeys(
+        ("acquire", "execute", "fetch", "fetchrow", "fetchval"), frozenset(("create_pool",))
+    ),
     "get_connection": frozenset(("MySQLConnectionPool",)),
 }
-"""For each method that lends a connection, the calls that make a pool which has it."""
+"""For each method that lends or borrows a connection, the calls that make a pool which has it."""
 RECEIPT_DRIVERS = (
     "sqlite3",
     "aiosqlite",

@@ -54,7 +54,8 @@ _STATEMENT_OPS = {
     "execution_options": Op(variants={"populate_existing": Op(refreshes=True)}),
     "returning": Op(selects=True),
     "filter_by": Op(where=KEYWORDS),
-    "with_for_update": Op(locks=True),
+    # Any number of transactions can hold a lock for reading.
+    "with_for_update": Op(locks=True, variants={"read": Op(locks=False)}),
     "select_from": Op(names=True),
     "values": Op(values=KEYWORDS + FIRST),
     "on_conflict_do_nothing": Op(conflict=Conflict.IGNORE),
