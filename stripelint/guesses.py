@@ -400,7 +400,7 @@ def happens_once_per_customer(name: str) -> bool:
 
 
 def is_for_staff(name: str) -> bool:
-    return _has(name, "admin staff superuser superadmin")
+    return _has(name, "admin staff superuser superadmin") and not _has(name, "or")
 
 
 def is_part_of_purchase(name: str) -> bool:

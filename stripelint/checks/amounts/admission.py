@@ -2,21 +2,35 @@
 
 from collections.abc import Iterable, Iterator
 
-from stripelint.interpreter.program import Definition, Program, spellings
+from stripelint.interpreter.program import Definition, Program, nodes, spellings
 from stripelint.syntax import ir
 
 _TESTS = ("test_func", "has_object_permission")
 
 
 def required_by(view: Definition) -> Iterator[str]:
-    """Those of its decorators, its dependencies, its mixins and its permission classes."""
-    function = view.function
-    yield from spellings(
-        [function.decorators, [(e.default, e.annotation) for e in function.params]]
+    """Those of its decorators, its dependencies, its mixins and its permission classes.
+
+    One of several, as in `require_role("buyer", "admin")`, is not required.
+    """
+    function, owners = view.function, [each for each in view.within if isinstance(each, ir.Class)]
+    code: list[object] = [function.decorators, [(e.default, e.annotation) for e in function.params]]
+    for cls in owners:
+        code += (cls.bases, cls.decorators)
+        code += (unit.code for unit in cls.body if "permission_classes" in unit.binds)
+    choices = {name for node in nodes(code) for name in _choices(node)}
+    yield from (name for name in spellings(code) if name not in choices)
+
+
+def _choices(node: ir.Node) -> list[str]:
+    if isinstance(node, ir.BinOp) and node.op == "|":
+        return list(spellings(node))
+    listed = (
+        node.args if isinstance(node, ir.Call) else node.items if isinstance(node, ir.Seq) else []
     )
-    for cls in (each for each in view.within if isinstance(each, ir.Class)):
-        yield from spellings([cls.bases, cls.decorators])
-        yield from _permissions(cls)
+    # The names in a list of permissions all have to hold, but texts and members are roles.
+    roles = [each for each in listed if isinstance(each, ir.Const | ir.Attr)]
+    return list(spellings(roles)) if len(roles) > 1 else []
 
 
 def _permissions(cls: ir.Class) -> list[str]:

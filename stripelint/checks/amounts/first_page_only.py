@@ -9,9 +9,11 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.integration import Integration
 from stripelint.findings import Finding, Severity
 from stripelint.graph.steps import Effect, Step, StripeCall
-from stripelint.graph.values import ClientInput, Result, Unknown, Value, sources
+from stripelint.graph.values import ClientInput, Const, Result, Unknown, sources
 from stripelint.graph.vocabulary import Conflict, Kind
+from stripelint.interpreter.program import nodes, spellings
 from stripelint.libraries.stripe import payments
+from stripelint.syntax import ir
 
 RULE = Rule("PAY603", "first-page-only", Severity.WARNING)
 
@@ -66,7 +68,7 @@ def _doubt(flow: Flow, call: StripeCall) -> str:
         return "It asks again after it has changed these, so the loop may empty the list."
     if any(_copies_from(call, step) for step in flow.work):
         return ""
-    if any(map(_is_asked_for, sources(call.params.get("limit")))):
+    if _is_limited_by_caller(call):
         return "Its caller says how many it wants, so one page may be meant."
     size = pages.limit(call) or payments.DEFAULT_PAGE
     if size == payments.FULL_PAGE and call.method.name in payments.CATALOGUE:
@@ -78,9 +80,20 @@ def _doubt(flow: Flow, call: StripeCall) -> str:
     )
 
 
-def _is_asked_for(atom: Value) -> bool:
-    is_parameter = isinstance(atom, Unknown) and atom.is_parameter and not atom.path
-    return is_parameter or isinstance(atom, ClientInput)
+def _is_limited_by_caller(call: StripeCall) -> bool:
+    """A caller that asks for a full page wants all that it can get."""
+    given = call.params.get("limit")
+    if isinstance(given, Const) and call.context.calls:
+        function = call.context.calls[-1].function
+        keywords = (each for each in nodes(function.body) if isinstance(each, ir.Keyword))
+        passed = {*spellings([each.value for each in keywords if each.name == "limit"])}
+        is_passed = any(each.name in passed - {"self", "cls"} for each in function.params)
+        return is_passed and given.value != payments.FULL_PAGE
+    return any(
+        isinstance(each, ClientInput)
+        or (isinstance(each, Unknown) and each.is_parameter and not each.path)
+        for each in sources(given)
+    )
 
 
 def _copies_from(call: StripeCall, step: Step) -> bool:
