@@ -231,7 +231,7 @@ def _in_folder(path: str, vocabulary: str) -> bool:
     return any(_is_only(name, vocabulary, "db data") for name in path.split("/")[:-1])
 
 
-_DEVELOPMENT = "dev development test tests testing local ci example sample mock e2e demo"
+_DEVELOPMENT = "dev devstack development test tests testing local ci example sample mock e2e demo"
 _SETTINGS = "settings setting config configs conf configuration"
 
 

@@ -113,6 +113,10 @@ def _may_verify(step: Unresolved) -> bool:
 
 
 def _other_doubt(flow: Flow, action: Step) -> str:
+    for call in action.context.calls[1:]:
+        said = guesses.words(call.function.name)
+        if "stripe" not in said and not guesses.OTHER_SENDERS.isdisjoint(said):
+            return f"By its name, `{call.function.name}` is for another sender's events."
     for mark in flow.entry.marks:
         if guesses.could_verify(mark.last) and mark.package not in ("django", "rest_framework"):
             return (

@@ -125,6 +125,7 @@ def handouts(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
             not isinstance(effect, Effect)
             or effect.resource.key in mirrored
             or effect in keys
+            or (effect.store == tables.MEMORY.name and not provenance.stems_from_event(effect))
             or work.only_links(effect)
             or provenance.backs_up_fetched(flow.of(Effect), effect)
             or _follows_payment(effect)
@@ -195,7 +196,8 @@ def _fulfils(effect: Effect) -> bool:
     statuses = [value for column, value in states.items() if not guesses.is_entitlement(column)]
     if any(guesses.is_waiting_state(str(each.value)) for each in literals(Seq(tuple(statuses)))):
         return False
-    is_entitled = any(map(guesses.is_entitlement, states)) or any(
+    given = (column for column, value in states.items() if not is_none(value))
+    is_entitled = any(map(guesses.is_entitlement, given)) or any(
         map(provenance.is_date_ahead, work.overwritten(effect).values())
     )
     # Storing the payment's status beside the plan does not hold the plan back.

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 
 from stripelint import guesses
-from stripelint.entrypoints import consumption, readers, receiving
+from stripelint.entrypoints import clues, consumption, readers, receiving
 from stripelint.entrypoints.readers import Reader
 from stripelint.graph.entries import Entry, Role
 from stripelint.graph.steps import (
@@ -45,7 +45,7 @@ from stripelint.syntax import ir
 
 MAX_WASTED = 40_000
 """The fuel that candidates which never get the event may use on one queue or table, before
-no new one is tried."""
+no new one is tried. As much again is kept for those that spell an event's type."""
 
 
 class Consumers:
@@ -178,7 +178,9 @@ class Consumers:
         """The functions that a reader entered, if it turns out to be a consumer."""
         m, run = self.m, self.m.run
         candidate = reader if isinstance(reader, str) else reader.function
-        if self._wasted[start.resource] > MAX_WASTED and candidate not in self._fed:
+        is_likely = isinstance(candidate, ir.Function) and clues.handles_events(candidate)
+        allowed = 2 * MAX_WASTED if is_likely else MAX_WASTED
+        if self._wasted[start.resource] > allowed and candidate not in self._fed:
             return None
         scenarios = run.scenarios
         steps, uses, fuel, entered = len(run.steps), len(run.uses), run.fuel, run.entered

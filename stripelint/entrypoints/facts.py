@@ -60,7 +60,9 @@ def _is_webhook(entry: Entry) -> bool:
         return True
     if entry.role is not Role.ROUTE:
         return tells_types_apart and any(isinstance(step, Verify) for step in steps)
-    if any(run.reads_signature or run.takes_event for run in runs) or any(
+    # Middleware may look for the header only to let Stripe by.
+    is_gate = entry.definition is not None and "call_next" in entry.definition.function.words
+    if any((run.reads_signature and not is_gate) or run.takes_event for run in runs) or any(
         isinstance(s, Verify) and s.how in ("sdk", "refetch") for s in steps
     ):
         return True

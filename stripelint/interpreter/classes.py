@@ -239,7 +239,8 @@ def instance_attribute(m: Machine, state: State, subject: Object, name: str, sit
         return NONE
     if found is not None and not is_none(found) and not m.hooks.is_field(m, state, found):
         return bind(m, state, found, subject, site)
-    if found is None and (fallback := method(m, cls, "__getattr__")):
+    is_missing = found is None and name not in state.fields(subject)
+    if is_missing and (fallback := method(m, cls, "__getattr__")):
         bound = replace(fallback, receiver=subject)
         return calls.in_place(m, state, bound, Arguments([Const(name)]), site)
     unknown = Unknown(cls.name, (name,), is_parameter=UNBUILT in subject.fields)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from stripelint.project.conventions import is_project_marker
 from stripelint.project.discovery import Tree
-from stripelint.project.libraries import RESERVED, WELL_KNOWN
+from stripelint.project.libraries import RESERVED, WELL_KNOWN, WITH_SUBMODULES
 from stripelint.project.paths import ancestors, basename, is_within, join, parent
 from stripelint.project.reading import SourceError
 from stripelint.project.references import Reference, imports
@@ -134,7 +134,7 @@ class ImportResolver:
 
     def _absolute(self, importer: str, path: str) -> ModuleRef | None:
         top, _, rest = path.partition("/")
-        if top in RESERVED:
+        if top in RESERVED and (top in WITH_SUBMODULES or not rest):
             return None
         configured = sorted(self._source_roots, key=lambda root: -_shared_depth(importer, root))
         for root in configured:

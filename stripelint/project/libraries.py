@@ -10,6 +10,15 @@ _OTHER_VERSIONS = """
 
 RESERVED = frozenset({*sys.stdlib_module_names, *_OTHER_VERSIONS.split(), "stripe"})
 
+_PACKAGES = """
+    asyncio collections compression concurrent ctypes curses dbm distutils email encodings html http
+    importlib json logging multiprocessing os sqlite3 stripe tkinter unittest urllib wsgiref xml
+    xmlrpc
+"""
+
+WITH_SUBMODULES = frozenset(_PACKAGES.split())
+"""Any other reserved name is a plain module, so `profile.models` can only be the project's."""
+
 # Projects name their wrappers after these (`core/redis.py`, `proj/celery.py`, `alembic/env.py`).
 # Mistaking the library for the wrapper would hide every route or query made through it. Names that
 # an application could well choose for itself, such as `payments` or `notifications`, stay out.

@@ -10,5 +10,5 @@ def follow(client: stripe.StripeClient, subscription_id: str) -> None:
     row = SeasonPass.objects.filter(subscription_id=subscription_id)
     with transaction.atomic():
         # Writing locks the row, on SQLite too, so an older fetch cannot be stored last.
-        row.update(status="")
+        row.update(subscription_id=subscription_id)
         row.update(status=client.v1.subscriptions.retrieve(subscription_id).status)

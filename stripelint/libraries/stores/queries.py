@@ -197,6 +197,9 @@ def _apply(m: Machine, state: State, query: Query, op: Op, arguments: Arguments)
     is_bare = op.where and not resource.name and query.store == tables.SQLALCHEMY_CORE.name
     if first and (op.names or is_bare):
         resource = resource_named(m, first) or resource
+    if op.names and op.where and not resource.name:
+        # Keys with no fixed part share one space, in which their values tell them apart.
+        resource = Resource("key")
     if table := arguments.get(None, "TableName"):
         resource = Resource(text_of(table) or getattr(table, "name", ""))
     selected = selection(arguments)

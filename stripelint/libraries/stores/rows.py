@@ -9,6 +9,7 @@ from stripelint.graph.values import (
     CHANGED,
     COUNT,
     ELEMENT,
+    FALSE,
     NONE,
     ROWS,
     Class,
@@ -107,6 +108,8 @@ def field(m: Machine, state: State, row: Result, name: str, site: Site, as_item:
         return stored
     if row.path == (CHANGED,) and queries.gives_stored(step, name):
         return Result(step, (name,))
+    if (*row.path[-1:], name) == ("_state", "adding"):
+        return FALSE
     if row.path in ((COUNT,), (CHANGED,)):
         return term("int", row) if name == "rowcount" else row
     if row.path in ((), (ROWS,), (ELEMENT,)):
