@@ -340,6 +340,17 @@ class Machine:
         value: T = known.value
         return value
 
+    def is_nested(self, key: tuple[str, Hashable], limit: int) -> bool:
+        """Whether a new question would lie inside so many of its kind, and is to be left open.
+
+        The answers round it then depend on what was asked first, as those of a cycle do.
+        """
+        kinds = [each[0] for each in self._pending if isinstance(each, tuple)]
+        is_new = key not in self._memo and key not in self._pending
+        if is_cut := is_new and kinds.count(key[0]) >= limit:
+            self.cycles.meet(0)
+        return is_cut
+
     def recalled(self, key: Hashable) -> Any:
         """An answer that may have been worked out for another entry point, or else `None`.
 

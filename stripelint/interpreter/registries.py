@@ -16,6 +16,8 @@ from stripelint.interpreter.state import FACTORY, ITEMS, NOWHERE, REST, SHARED, 
 from stripelint.syntax import ir
 
 MAX_ALIASES = 40
+MAX_NESTING = 2
+"""What fills one registry may read another. Followed without end, that leads to all the code."""
 MUTATORS = frozenset("append add setdefault update extend insert appendleft extendleft".split())
 
 
@@ -41,8 +43,19 @@ def fill(m: Machine, container: Value, *, is_copied: bool = False) -> None:
         return
     key = ("filled", home)
     is_one = container in (m.recalled(key) or ()) or could_be_one(container)
-    if is_one and not (is_aside and m.frame.path != home.path):
+    is_read = is_one and not (is_aside and m.frame.path != home.path)
+    if is_read and not _is_default(m, home) and not m.is_nested(key, MAX_NESTING):
         m.memo(key, lambda: _fill(m, home), None)
+
+
+def _is_default(m: Machine, home: Home) -> bool:
+    """pydantic gives each instance a copy of a field's default."""
+    cls = home.root
+    return (
+        isinstance(cls, Class)
+        and classes.derives_from(m, cls, "BaseModel", "SQLModel")
+        and not set(home.names).isdisjoint(classes.field_names(m, cls))
+    )
 
 
 def is_unfilled(m: Machine, state: State, container: Value) -> bool:
