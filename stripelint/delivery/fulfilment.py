@@ -9,6 +9,7 @@ from stripelint.delivery.flows import Flow
 from stripelint.delivery.states import States, words
 from stripelint.graph.steps import Effect, StripeCall, Test, Unresolved
 from stripelint.graph.values import (
+    Object,
     Result,
     Seq,
     Site,
@@ -125,7 +126,7 @@ def handouts(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
             not isinstance(effect, Effect)
             or effect.resource.key in mirrored
             or effect in keys
-            or (effect.store == tables.MEMORY.name and not provenance.stems_from_event(effect))
+            or _keeps_an_object(effect)
             or work.only_links(effect)
             or provenance.backs_up_fetched(flow.of(Effect), effect)
             or _follows_payment(effect)
@@ -135,6 +136,17 @@ def handouts(flow: Flow, states: States) -> Iterator[tuple[Effect, str]]:
             yield effect, flow.doubt(effect) or _set_up(effect)
         elif (effect.kind is Kind.INSERT or _words(effect)) and not _waits(effect, states):
             yield effect, "By its names, this may only note that the session was completed."
+
+
+def _keeps_an_object(effect: Effect) -> bool:
+    """As a client is kept in memory for the next request."""
+    kept = [each for value in effect.values.values() for each in options(value)]
+    is_object = any(isinstance(each, Object) and each.cls for each in kept)
+    return (
+        effect.store == tables.MEMORY.name
+        and is_object
+        and not provenance.event_paths(Seq(tuple(provenance.keys(effect))))
+    )
 
 
 def _set_up(effect: Effect) -> str:

@@ -199,16 +199,17 @@ class Consumers:
         own, run.entered = run.entered, entered
         made = run.steps[steps:]
         is_fed = consumption.is_fed(start, made, table, inboxes)
-        if is_fed:
+        acts = is_fed and consumption.acts(run, made)
+        # Whatever spells a queue's way of receiving is handed the message, and may never look.
+        reads = any(isinstance(each.subject, Payload) for each in run.uses[uses:])
+        has_looked = table or acts or reads or len(scenarios.types) < len(types)
+        if is_fed and has_looked:
             self._fed.add(candidate)
-        if (
-            is_fed
-            and consumption.acts(run, made)
-            and (table is None or consumption.ticks_off(m, table, made))
-        ):
+        else:
+            self._wasted[start.resource] += fuel - run.fuel
+        if acts and (table is None or consumption.ticks_off(m, table, made)):
             entered |= own
             return own
-        self._wasted[start.resource] += 0 if is_fed else fuel - run.fuel
         del run.steps[steps:], run.uses[uses:]
         run.fuel, run.reads_signature = fuel, reads_signature
         run.origins = {site: step for site, step in run.origins.items() if step not in made}

@@ -7,8 +7,17 @@ from msgspec import Struct
 from stripelint import guesses
 from stripelint.entrypoints import return_routes
 from stripelint.graph.entries import Entry, Role
-from stripelint.graph.steps import Inspect, StripeCall, Verify
-from stripelint.graph.values import Payload, Unknown, Value, sources_of
+from stripelint.graph.steps import (
+    Effect,
+    Gap,
+    Inspect,
+    Parse,
+    Step,
+    StripeCall,
+    Verify,
+    given_to,
+)
+from stripelint.graph.values import Body, Header, Payload, Unknown, Value, sources_of
 from stripelint.interpreter.program import Address, Program
 from stripelint.libraries.stripe import payments
 from stripelint.libraries.stripe.stripe_api import is_stripe_type
@@ -61,7 +70,7 @@ def _is_webhook(entry: Entry) -> bool:
     if entry.role is not Role.ROUTE:
         return tells_types_apart and any(isinstance(step, Verify) for step in steps)
     # Middleware may look for the header only to let Stripe by.
-    is_gate = entry.definition is not None and "call_next" in entry.definition.function.words
+    is_gate = not any(map(_takes_delivery, steps))
     if any((run.reads_signature and not is_gate) or run.takes_event for run in runs) or any(
         isinstance(s, Verify) and s.how in ("sdk", "refetch") for s in steps
     ):
@@ -79,3 +88,9 @@ def _is_webhook(entry: Entry) -> bool:
     return tells_types_apart and (
         reads_snapshot or "stripe" in (entry.path + entry.site.function).lower()
     )
+
+
+def _takes_delivery(step: Step) -> bool:
+    if isinstance(step, Gap):
+        return any(isinstance(each, Body | Header) for each in given_to(step))
+    return isinstance(step, Parse | Verify | Effect | StripeCall)

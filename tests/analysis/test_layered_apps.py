@@ -11,9 +11,11 @@ def test_middleware_that_only_looks_for_the_header_is_no_handler(tmp_path):
         from starlette.middleware.base import BaseHTTPMiddleware
         class Origins(BaseHTTPMiddleware):
             async def dispatch(self, request, call_next):
-                if request.headers.get("stripe-signature") or request.headers.get("origin"):
+                if self.is_exempt(request) or request.headers.get("origin"):
                     return await call_next(request)
                 return HttpResponse(status=403)
+            def is_exempt(self, request):
+                return bool(request.headers.get("stripe-signature"))
     """
     assert not expect(tmp_path, module(source)).handlers
 
