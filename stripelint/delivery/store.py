@@ -31,7 +31,7 @@ from stripelint.graph.values import (
     text_of,
 )
 from stripelint.graph.vocabulary import Conflict, Kind
-from stripelint.libraries.stores import queries, rows, tables
+from stripelint.libraries.stores import caches, queries, rows, tables
 from stripelint.libraries.stores.clauses import ANY_COLUMN
 
 FIRST_RETRY = 3600
@@ -248,7 +248,7 @@ class Reader:
             return Found(logic.NOTHING, row[-1]) if row[-1].by else None
         if not any(each.by for each in row):
             return None
-        if asking.store == tables.FILE.name:
+        if asking.store == tables.FILE.name or _forgets(asking):
             return Found(logic.UNSETTLED, row[-1])
         deciding: list[Write] = []
         matches = conditions.matches(asking, lambda f: self._holds(asking, f, row, deciding))
@@ -365,6 +365,12 @@ def _is_on_own_row(write: Write, row: list[Write]) -> bool:
     """Whether it makes a row beside the one that is there, or changes such a row."""
     is_by_new_key = write.effect.row is not None and provenance.varies(write.effect.row)
     return write.is_new_row or (is_by_new_key and row[0].by is not None)
+
+
+def _forgets(read: Effect) -> bool:
+    """Whether it asks only for a recent row of this event. A lease asks for a state too."""
+    equal = [each.value for each in read.where if each.op not in _ORDERS]
+    return caches.window(read) < LAST_RETRY and all(map(provenance.names_payment, equal))
 
 
 def _was_read(read: Effect, row: list[Write]) -> bool:

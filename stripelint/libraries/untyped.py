@@ -81,7 +81,9 @@ def _as_written(m: Machine) -> Path:
     while isinstance(callee, ir.Index) or (isinstance(callee, ir.Name) and callee.id in made):
         callee = callee.value if isinstance(callee, ir.Index) else made[callee.id].callee
     word = next(spellings(callee), "call").partition("$")[0] or "call"
-    return (*m.frame.name.split("."), word)
+    owner = getattr(callee.value, "id", "") if isinstance(callee, ir.Attr) else ""
+    is_named = owner.isidentifier() and owner not in ("self", "cls")
+    return (owner, word) if is_named else (*m.frame.name.split("."), word)
 
 
 def _recognised(

@@ -1,5 +1,6 @@
 """Shapes of code that large applications have, and small ones do not."""
 
+import pytest
 from analysis.programs import cases, module, on, paid, view
 from harness import expect
 
@@ -98,6 +99,19 @@ def test_the_branch_of_another_provider_skips_no_check_of_stripes(tmp_path):
     expect(tmp_path, view(source))
 
 
+@pytest.mark.parametrize(("hours", "mark"), [(1, "  # audit: PAY301"), (24 * 30, "")])
+def test_a_look_up_of_recent_events_must_reach_back_to_the_first_delivery(tmp_path, hours, mark):
+    source = f"""
+        with transaction.atomic():
+            Wallet.objects.select_for_update().get(customer_id=obj.customer)
+            since = datetime.now() - timedelta(hours={hours})
+            if not SeenEvent.objects.filter(event_id=event.id, created__gte=since).exists():
+                SeenEvent.objects.create(event_id=event.id)
+                $CREDIT{mark}
+    """
+    expect(tmp_path, paid(source))
+
+
 def test_an_application_may_have_the_name_of_a_standard_module(tmp_path):
     source = """
         Member.objects.get(customer_id=obj.customer).top_up()
@@ -116,3 +130,15 @@ def test_an_application_may_have_the_name_of_a_standard_module(tmp_path):
                 print(self)
     """
     expect(tmp_path, paid(source))
+
+
+def test_a_call_into_a_file_that_does_not_parse_goes_by_what_is_written(tmp_path):
+    source = """
+        members.enrol(obj)  # expect: PAY003
+        # module:
+        import members
+        # file: members.py
+        def enrol(:  # expect: PAY001
+    """
+    [handler] = expect(tmp_path, paid(source)).handlers
+    assert "`members.enrol`" in handler.undecided[0]

@@ -8,6 +8,7 @@ import re
 from msgspec.structs import replace
 
 from stripelint import guesses
+from stripelint.graph import conditions
 from stripelint.graph.steps import Effect, Query
 from stripelint.graph.values import (
     NONE,
@@ -71,6 +72,13 @@ def seconds(value: Value, unit: float = 1, *, is_moment: bool = False) -> float:
     return max(each if each > 0 else math.inf for each in amounts)
 
 
+def window(read: Effect) -> float:
+    """How far back a look-up goes, as with `created >= now() - timedelta(hours=1)`."""
+    bounds = (each.value for each in conditions.required(read) if each.op in (">", ">="))
+    ages = (-_amount(each, 1) for each in bounds if any(type(a) is Fresh for a in sources(each)))
+    return min((age for age in ages if age > 0), default=math.inf)
+
+
 def _amount(value: Value, unit: float) -> float:
     """In seconds, with the present as zero; NaN if it is not known."""
     match value:
@@ -80,6 +88,8 @@ def _amount(value: Value, unit: float) -> float:
             return 0 if value.call in _CLOCKS else math.nan
         case Term(op="+", args=(left, right)):
             return _amount(left, unit) + _amount(right, unit)
+        case Term(op="-", args=(left, right)):
+            return _amount(left, unit) - _amount(right, unit)
         case Term(op="*", args=(left, right)):
             return _amount(left, unit) * _amount(right, 1)
         case Term(op="int" | "float" | "round" | "str" | "text" | "timestamp", args=(inner,)):
