@@ -13,6 +13,7 @@ from stripelint.delivery.runs import Stop
 from stripelint.delivery.schedules import Schedule
 from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
+from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, Step, StripeCall, Test
 from stripelint.graph.values import Result, Term, sources
 from stripelint.graph.vocabulary import Kind
@@ -171,6 +172,10 @@ def _modes(integration: Integration, first: Credit, second: Credit) -> list[str]
         return []
     if RETURN_PAGE in pair:
         return [""] if pair.isdisjoint(payments.INVOICE_PAID) else []
+    # Two endpoints may serve two accounts, or two products.
+    entry = first.flow.entry
+    if entry is not second.flow.entry and entry.is_certain and entry.role is Role.ROUTE:
+        return []
     modes = {each.mode for each in integration.checkouts}
     possible = [m for m in first_payments.MODES if m in modes or None in modes or not modes]
     if pair.isdisjoint(payments.INVOICE_PAID):

@@ -40,7 +40,7 @@ VERSIONS = {
 
 def found(**options) -> set[str]:
     report = api.run(**options)
-    assert not report.errors
+    assert not report.errors, report.errors
     return {f"{finding.path} {finding.code}" for finding in report.findings}
 
 
