@@ -106,11 +106,14 @@ def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
 
 def _tombstone(flow: Flow, miss: _Miss, provider: Flow) -> str:
     """The early event may leave a row elsewhere, from which the later one learns of it."""
-    for read in provider.of(Effect):
-        column = _stripe_key(read) if read.resource.key != miss.lookup.resource.key else ""
-        left = _provides(flow, read.resource, column) if column else None
-        if left and (flow.precedes(left, miss.place) or flow.precedes(miss.place, left)):
-            return f"It also writes to `{left.resource.label}`, where the other looks."
+    for met in (e for e in provider.of(Effect) if e.resource.key != miss.lookup.resource.key):
+        # An insert meets that row too, if they collide.
+        columns = met.values if met.kind is Kind.INSERT else ()
+        keys = [c for c in columns if provenance.names_payment(met.values[c])]
+        for column in filter(None, (_stripe_key(met), *keys)):
+            left = _provides(flow, met.resource, column)
+            if left and (flow.precedes(left, miss.place) or flow.precedes(miss.place, left)):
+                return f"It also writes to `{left.resource.label}`, where the other looks."
     return ""
 
 

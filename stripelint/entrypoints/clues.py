@@ -116,7 +116,7 @@ def _calls_held_service(program: Program, definition: Definition) -> bool:
 def callers_of_held(program: Program, seeds: list[str]) -> Iterator[Definition]:
     """The functions that call one of the SDK's methods under a name that the project gave it."""
     project = program.project
-    for home in filter(program.module, seeds):
+    for home in seeds:
         module = project.dotted(home).rpartition(".")[2]
         for name in sorted(mentions.held_methods(project.bare(home))):
             near = {home, *project.containing(module)}

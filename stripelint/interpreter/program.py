@@ -112,8 +112,7 @@ class Program:
     def pin(self, path: str) -> None:
         """Note that the work in hand would change if any line of a module moved."""
         if path in self._modules:
-            with suppress(SourceError):
-                self.project.data(path)
+            self.project.data(path)
 
     def answer(self, lookup: Lookup) -> str:
         """What a look-up gives now. That of a segment is in its module's shape instead."""

@@ -76,7 +76,9 @@ class Contents:
 
     def _stripped(self, file: str) -> bytes:
         if file not in self._bare:
-            self._bare[file] = without_comments(searchable(self.peek(file)))
+            # A file that cannot be read has no code. It is reported where it is parsed.
+            data = self._load(file, MAX_FILE_SIZE)
+            self._bare[file] = without_comments(searchable(data)) if type(data) is bytes else b""
         return self._bare[file]
 
     def for_all(self, topic: Topic, file: str, limit: int = MAX_FILE_SIZE) -> bytes:

@@ -133,8 +133,11 @@ class Project:
         return self._why_empty(name)
 
     def data(self, file: str) -> bytes:
-        """Return the bytes of a file, for a search. It is read only once. Raises SourceError."""
-        return searchable(self._bytes(file))
+        """Return the bytes of a file, for a search: none if `text` would refuse to read it."""
+        try:
+            return searchable(self._bytes(file))
+        except SourceError:
+            return b""
 
     def text(self, file: str) -> str:
         """Return the text of a file, without a BOM and with LF line ends. Raises SourceError."""

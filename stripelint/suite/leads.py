@@ -68,10 +68,10 @@ class Leads:
                     yield test
 
     def _read(self) -> Iterator[tuple[str, bytes]]:
-        # Every file is read as data, which makes a stored result depend on all of them.
+        # Every file is read, which makes a stored result depend on all of them.
         for path in self._sources.project.tests:
             try:
-                yield path, self._sources.project.data(path)
+                yield path, self._sources.project.text(path).encode()
             except SourceError:
                 self.unread.append(path)
 

@@ -60,7 +60,7 @@ def test_oversized_file_is_searched_but_not_loaded(tree: Tree) -> None:
     assert project.containing("stripe", ignore_case=True) == ["big.py"]
     assert project.unreadable() == {}
     with pytest.raises(SourceError, match="larger than 2 MB"):
-        project.data("big.py")
+        project.text("big.py")
 
 
 def test_searches_cover_sources_only(tree: Tree) -> None:

@@ -46,6 +46,12 @@ def test_a_file_past_a_limit_is_reported_and_the_rest_analysed(root, name):
     assert found() == {*DEFECTS, "big.py PAY001"}
 
 
+def test_a_file_that_is_too_large_may_hold_anything(root):
+    code = "import stripe\nstripe.api_version = V\nclient.v1.refunds\nStripeObject.get = get\n"
+    write(root, {**BAD_PROJECT, "big.py": code + PAST_A_LIMIT["bytes"]})
+    assert found() == {*DEFECTS, "big.py PAY001"}
+
+
 def test_a_crash_of_the_parser_costs_one_file_and_is_not_remembered(root, parser_with, cache):
     parser_with(
         "import resource, stripelint.syntax.limits as limits\n"

@@ -65,7 +65,7 @@ def spelled_at(project: Project, flow: Flow, text: str) -> list[Site]:
     quoted = re.compile(rf"[\"']{re.escape(text)}[\"']")
     places = [
         Site(path, number, match.start() + 1, seen.function if path == seen.path else "")
-        for path in sorted(flow.files & set(project.containing(text)))
+        for path in filter(project.data, sorted(flow.files & set(project.containing(text))))
         for number, line in enumerate(project.text(path).split("\n"), 1)
         if (match := quoted.search(line.partition("#")[0]))
     ]
