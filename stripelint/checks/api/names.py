@@ -141,7 +141,9 @@ class _Reader:
         sdk, rest = self._code.integration.sdk(self._path), list[str]()
         while isinstance(node, ir.Attr):
             rest, node = [node.name, *rest], node.value
-            needed = (name for root in _ROOTS for name in _needed(root, rest, passed))
+            # Any object may have a `customer` or an `error`, which were modules of the SDK too.
+            roots = [CLIENT] * (len(rest) > 1) if "".join(rest).islower() else _ROOTS
+            needed = (name for root in roots for name in _needed(root, rest, passed))
             spans = (span for name in needed for span in sdk_history.absences(name))
             if any(span.covers(sdk) is not False for span in spans):
                 for each in options(holders.value(self._m, self._path, definition, body, node)):

@@ -79,8 +79,13 @@ def absences(name: str) -> list[Span]:
 
 def _look_up(table: str, name: str) -> str:
     owner, _, member = name.rpartition(".")
-    rows: dict[str, str] = _tables()[table].get(owner, {})
-    return next((value for value, members in rows.items() if member in members.split()), "")
+    return _members(table, owner).get(member, "") if owner in _tables()[table] else ""
+
+
+@cache
+def _members(table: str, owner: str) -> dict[str, str]:
+    rows: dict[str, str] = _tables()[table][owner]
+    return {each: value for value, members in reversed(rows.items()) for each in members.split()}
 
 
 @cache
