@@ -13,7 +13,7 @@ from stripelint.delivery.verdicts import Breach
 from stripelint.graph import logic
 from stripelint.graph.steps import Catch, Effect, Filter, Resource, Step, Test, Unresolved
 from stripelint.graph.values import Const, Result, Seq, is_true, sources, text_of
-from stripelint.graph.vocabulary import Kind
+from stripelint.graph.vocabulary import Conflict, Kind
 from stripelint.libraries.stores import tables
 from stripelint.libraries.stripe import payments, stripe_api
 
@@ -107,14 +107,19 @@ def _can_overtake(flow: Flow, drop: _Miss, provider: Flow) -> bool:
 def _tombstone(flow: Flow, miss: _Miss, provider: Flow) -> str:
     """The early event may leave a row elsewhere, from which the later one learns of it."""
     for met in (e for e in provider.of(Effect) if e.resource.key != miss.lookup.resource.key):
-        # An insert meets that row too, if they collide.
-        columns = met.values if met.kind is Kind.INSERT else ()
-        keys = [c for c in columns if provenance.names_payment(met.values[c])]
-        for column in filter(None, (_stripe_key(met), *keys)):
-            left = _provides(flow, met.resource, column)
-            if left and (flow.precedes(left, miss.place) or flow.precedes(miss.place, left)):
-                return f"It also writes to `{left.resource.label}`, where the other looks."
+        column = _stripe_key(met)
+        left = _provides(flow, met.resource, column) if column else _in_the_way(flow, met)
+        if left and (flow.precedes(left, miss.place) or flow.precedes(miss.place, left)):
+            return f"It also writes to `{left.resource.label}`, where the other looks."
     return ""
+
+
+def _in_the_way(flow: Flow, insert: Effect) -> Effect | None:
+    """An upsert by one of Stripe's ids, with whose row another event's insert would collide."""
+    upserts = (e for e in flow.of(Effect) if e.creates or e.conflict is Conflict.UPDATE)
+    same = (each for each in upserts if each.resource.key == insert.resource.key)
+    columns = insert.values if insert.kind is Kind.INSERT else {}
+    return next((each for each in same if _stripe_key(each) in columns), None)
 
 
 def _slight(flow: Flow, provider: Flow) -> str:
