@@ -18,7 +18,7 @@ from stripelint.graph.entries import Role
 from stripelint.graph.steps import Effect, Resource, StripeCall
 from stripelint.graph.values import Site
 from stripelint.graph.vocabulary import Kind
-from stripelint.interpreter.program import spellings
+from stripelint.interpreter.program import nodes, spellings
 from stripelint.syntax import ir
 
 RULE = Rule("PAY609", "deleted-account-still-billed", Severity.WARNING)
@@ -113,8 +113,14 @@ def _in_generic_views(
             is_seen_to = any(map(guesses.is_about_subscription, words)) or any(
                 flow.of(StripeCall) or _is_passed_on(flow, place[1]) for flow in flows
             )
+            asks_state = "get_object" in words and any(
+                isinstance(node, ir.Attr) and guesses.holds_state(node.name)
+                for each in overrides
+                for node in nodes(each.function.body)
+            )
             if is_inherited and not (
                 is_judged
+                or asks_state
                 or is_seen_to
                 or state.tested_first(admission.of_class(program, path, cls))
                 or state.tested_first(deleters.filters(cls))
